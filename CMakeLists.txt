@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.28)
+project(
+  Sylvite
+  VERSION 0.1.0
+  DESCRIPTION "Tensor operators written in Halide"
+  LANGUAGES C CXX)
+
+option(SYLVITE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SYLVITE_BUILD_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(SYLVITE_BUILD_BENCH "Build the benchmarks" OFF)
+option(SYLVITE_BUILD_PYTHON "Build the Python module" OFF)
+option(SYLVITE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+set(SYLVITE_PREBUILT_KERNELS ""
+    CACHE PATH "The kernels/ folder of another build, to use in place of running Halide")
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "Sylvite builds for x86-64 Linux only.")
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+
+add_subdirectory(generators)
+add_subdirectory(runtime)
+
+if(SYLVITE_INSTALL)
+  include(Install)
+endif()
+if(SYLVITE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(SYLVITE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SYLVITE_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(SYLVITE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

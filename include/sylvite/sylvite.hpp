@@ -1,0 +1,239 @@
+// Sylvite for C++17: typed views, an owning context and exceptions, inline over the C API.
+// sylvite.h says what each operator and option means.
+#ifndef SYLVITE_SYLVITE_HPP_
+#define SYLVITE_SYLVITE_HPP_
+
+#include <sylvite/sylvite.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+namespace sylvite {
+
+class Error : public std::runtime_error {
+ public:
+  Error(sylvite_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+  [[nodiscard]] sylvite_status status() const { return status_; }
+
+ private:
+  sylvite_status status_;
+};
+
+// The bits of a 16-bit float.
+enum class Float16 : std::uint16_t {};
+enum class BFloat16 : std::uint16_t {};
+
+// Specialise this to pass arrays of your own element type.
+template <class T>
+inline constexpr sylvite_dtype dtype_of = [] {
+  static_assert(std::is_arithmetic_v<T>, "specialise sylvite::dtype_of for this type");
+  constexpr int integer = std::is_signed_v<T> ? SYLVITE_INT : SYLVITE_UINT;
+  return sylvite_dtype{std::is_integral_v<T> ? integer : int{SYLVITE_FLOAT}, 8 * sizeof(T), 1};
+}();
+template <>
+inline constexpr sylvite_dtype dtype_of<Float16> = {SYLVITE_FLOAT, 16, 1};
+template <>
+inline constexpr sylvite_dtype dtype_of<BFloat16> = {SYLVITE_BFLOAT, 16, 1};
+
+// Sizes or strides, from a braced list or a container.
+class Dims {
+ public:
+  Dims() = default;
+  Dims(std::initializer_list<std::int64_t> values) { assign(values); }
+  template <class Range, class = decltype(std::size(std::declval<const Range&>()))>
+  Dims(const Range& values) {
+    assign(values);
+  }
+  Dims(const sylvite_shape& shape) {
+    for (int d = 0; d < shape.ndim; ++d) values_.at(size_++) = shape.sizes[d];
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::int64_t* begin() const { return values_.data(); }
+  [[nodiscard]] const std::int64_t* end() const { return values_.data() + size_; }
+
+ private:
+  template <class Range>
+  void assign(const Range& values) {
+    if (std::size(values) > values_.size()) {
+      throw Error(SYLVITE_UNSUPPORTED,
+                  "View: rank is " + std::to_string(std::size(values)) + ", but the limit is 16");
+    }
+    for (const auto value : values) values_[size_++] = static_cast<std::int64_t>(value);
+  }
+
+  std::array<std::int64_t, SYLVITE_MAX_RANK> values_{};
+  std::size_t size_ = 0;
+};
+
+// Borrows the elements and keeps its own copy of the shape.
+class View {
+  template <class Container>
+  using IfContiguous = decltype(std::data(std::declval<Container&>()));
+
+ public:
+  template <class T>
+  View(T* data, const Dims& shape, const std::optional<Dims>& strides = std::nullopt)
+      : data_(const_cast<std::remove_const_t<T>*>(data)),
+        dtype_(dtype_of<std::remove_const_t<T>>),
+        shape_(shape),
+        strides_(strides) {
+    if (strides && strides->size() != shape.size()) {
+      throw Error(SYLVITE_INVALID_ARGUMENT, "View: " + std::to_string(strides->size()) +
+                                                " strides for rank " + std::to_string(shape.size()));
+    }
+  }
+  template <class T>
+  View(T* data, const Dims& shape, std::initializer_list<std::int64_t> strides)
+      : View(data, shape, std::optional<Dims>(strides)) {}
+
+  // A whole container, row-major.
+  template <class Container, class = IfContiguous<Container>,
+            class = std::enable_if_t<!std::is_array_v<Container>>>
+  View(Container& elements, const Dims& shape) : View(std::data(elements), shape) {
+    double count = 1;
+    for (const std::int64_t size : shape) count *= static_cast<double>(size);
+    if (count != static_cast<double>(std::size(elements))) {
+      throw Error(SYLVITE_INVALID_ARGUMENT, "View: the shape does not match the container's " +
+                                                std::to_string(std::size(elements)) + " elements");
+    }
+  }
+
+  // A whole container, as a vector.
+  template <class Container, class = IfContiguous<Container>>
+  View(Container& elements)
+      : View(std::data(elements), {static_cast<std::int64_t>(std::size(elements))}) {}
+
+  // For the C API. The result points into this view.
+  [[nodiscard]] sylvite_tensor tensor() const {
+    return {data_,
+            {SYLVITE_DEVICE_CPU, 0},
+            static_cast<std::int32_t>(shape_.size()),
+            dtype_,
+            shape_.begin(),
+            strides_ ? strides_->begin() : nullptr,
+            0};
+  }
+
+ private:
+  void* data_;
+  sylvite_dtype dtype_;
+  Dims shape_;
+  std::optional<Dims> strides_;
+};
+
+namespace detail {
+
+inline void check(sylvite_status status) {
+  if (status != SYLVITE_OK) throw Error(status, sylvite_last_error());
+}
+
+// A view, or its absence, as an argument of the C API.
+class Argument {
+ public:
+  explicit Argument(const View& view) : tensor_(view.tensor()) {}
+  explicit Argument(const std::optional<View>& view) {
+    if (view) tensor_ = view->tensor();
+  }
+  operator const sylvite_tensor*() const { return tensor_ ? &*tensor_ : nullptr; }
+
+ private:
+  std::optional<sylvite_tensor> tensor_;
+};
+
+}  // namespace detail
+
+class Context {
+ public:
+  // `options.struct_size` is filled in.
+  explicit Context(sylvite_context_options options = {}) {
+    options.struct_size = sizeof options;
+    sylvite_context* context = nullptr;
+    detail::check(sylvite_context_create(&options, &context));
+    context_.reset(context);
+  }
+
+  [[nodiscard]] std::string last_kernel() const { return sylvite_context_last_kernel(*this); }
+  operator sylvite_context*() const { return context_.get(); }
+
+ private:
+  std::unique_ptr<sylvite_context, void (*)(sylvite_context*)> context_{nullptr,
+                                                                        sylvite_context_destroy};
+};
+
+enum class BagMode : std::int32_t {
+  sum = SYLVITE_BAG_SUM,
+  mean = SYLVITE_BAG_MEAN,
+  max = SYLVITE_BAG_MAX
+};
+
+struct EmbeddingBagOptions {
+  BagMode mode = BagMode::sum;
+  bool include_last_offset = false;
+  std::optional<std::int64_t> padding_idx{};
+  std::optional<View> per_sample_weights{};
+  std::optional<View> offset2bag{};
+  std::optional<View> bag_size{};
+  std::optional<View> max_indices{};
+};
+
+struct LogcumsumexpOptions {
+  bool reverse = false;
+  bool exclusive = false;
+};
+
+struct MatmulOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+};
+
+// `offsets` is std::nullopt for 2-D indices.
+inline void embedding_bag(const View& weight, const View& indices,
+                          const std::optional<View>& offsets, const View& out,
+                          const EmbeddingBagOptions& options = {},
+                          sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const Argument weights(options.per_sample_weights);
+  const Argument offset2bag(options.offset2bag);
+  const Argument bag_size(options.bag_size);
+  const Argument max_indices(options.max_indices);
+  const sylvite_embedding_bag_options plain = {sizeof plain,
+                                               static_cast<std::int32_t>(options.mode),
+                                               options.include_last_offset,
+                                               options.padding_idx.has_value(),
+                                               options.padding_idx.value_or(0),
+                                               weights,
+                                               offset2bag,
+                                               bag_size,
+                                               max_indices};
+  detail::check(sylvite_embedding_bag(context, Argument(weight), Argument(indices),
+                                      Argument(offsets), Argument(out), &plain));
+}
+
+inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
+                         const LogcumsumexpOptions& options = {},
+                         sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const sylvite_logcumsumexp_options plain = {sizeof plain, options.reverse, options.exclusive};
+  detail::check(sylvite_logcumsumexp(context, Argument(input), dim, Argument(out), &plain));
+}
+
+inline void matmul(const View& a, const View& b, const View& out, const MatmulOptions& options = {},
+                   sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const sylvite_matmul_options plain = {sizeof plain, options.transpose_a, options.transpose_b};
+  detail::check(sylvite_matmul(context, Argument(a), Argument(b), Argument(out), &plain));
+}
+
+}  // namespace sylvite
+
+#endif  // SYLVITE_SYLVITE_HPP_
