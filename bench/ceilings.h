@@ -1,0 +1,17 @@
+// The most that this machine can compute and move on a number of threads.
+#ifndef SYLVITE_BENCH_CEILINGS_H_
+#define SYLVITE_BENCH_CEILINGS_H_
+
+namespace sylvite::bench {
+
+// In floating-point operations a second, on the widest vectors.
+double fma_peak_f32(int threads);
+double fma_peak_f64(int threads);
+
+// In bytes a second, beyond the cache. A copy counts what it reads and what it writes.
+double read_bandwidth(int threads);
+double copy_bandwidth(int threads);
+
+}  // namespace sylvite::bench
+
+#endif  // SYLVITE_BENCH_CEILINGS_H_

@@ -1,0 +1,110 @@
+// The Google Benchmark suite: every line of workloads.txt, then the machine's ceilings.
+// Takes --threads=N besides Google Benchmark's own flags.
+#include <benchmark/benchmark.h>
+#include <sylvite/sylvite.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <exception>
+#include <iostream>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "ceilings.h"
+#include "trial.h"
+#include "workload.h"
+
+namespace sylvite::bench {
+namespace {
+
+int parse_threads(std::string_view argument) {
+  constexpr std::string_view kFlag = "--threads=";
+  int threads = 0;
+  if (argument.starts_with(kFlag)) {
+    const auto [end, error] =
+        std::from_chars(argument.begin() + kFlag.size(), argument.end(), threads);
+    if (end == argument.end() && threads > 0) return threads;
+  }
+  throw std::invalid_argument(
+      "expected --threads=N with N above 0, or a flag that --help lists, "
+      "but got " +
+      std::string(argument));
+}
+
+class Suite {
+ public:
+  explicit Suite(int threads) : threads_(threads), context_({.threads = threads}) {}
+
+  void add(const Workload& workload) {
+    const auto run = [this, workload](benchmark::State& state) { time(state, workload); };
+    benchmark::RegisterBenchmark(workload.name().c_str(), run)
+        ->UseRealTime()
+        ->Unit(benchmark::kMicrosecond);
+  }
+
+  void add_ceiling(const char* name, const char* unit, double (*measure)(int threads)) const {
+    const auto run = [=, threads = threads_](benchmark::State& state) {
+      while (state.KeepRunning()) state.counters[unit] = measure(threads);
+    };
+    benchmark::RegisterBenchmark(name, run)->Iterations(1)->Unit(benchmark::kMillisecond);
+  }
+
+ private:
+  void time(benchmark::State& state, const Workload& workload) {
+    const Trial& trial = prepare(workload);
+    while (state.KeepRunning()) trial.call();
+    state.counters[trial.unit] = {static_cast<double>(trial.amount),
+                                  benchmark::Counter::kIsIterationInvariantRate};
+    state.SetLabel(context_.last_kernel());
+  }
+
+  // Google Benchmark enters a benchmark several times, and a table can take seconds to fill, so
+  // the latest trial is kept.
+  const Trial& prepare(const Workload& workload) {
+    static const std::map<std::string, decltype(&matmul_trial)> kMakers = {
+        {"embedding_bag", embedding_bag_trial},
+        {"logcumsumexp", logcumsumexp_trial},
+        {"matmul", matmul_trial}};
+    if (workload.name() == trial_name_) return trial_;
+    trial_ = {};
+    trial_name_ = workload.name();
+    try {
+      trial_ = kMakers.at(workload.operator_name())(workload, context_);
+    } catch (const std::exception& error) {
+      throw std::runtime_error(workload.name() + ": " + error.what());
+    }
+    return trial_;
+  }
+
+  int threads_;
+  Context context_;
+  std::string trial_name_;
+  Trial trial_{};
+};
+
+}  // namespace
+}  // namespace sylvite::bench
+
+int main(int argc, char** argv) try {
+  using namespace sylvite::bench;
+  benchmark::Initialize(&argc, argv);
+  int threads = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  for (int i = 1; i < argc; ++i) threads = parse_threads(argv[i]);
+  benchmark::AddCustomContext("threads", std::to_string(threads));
+
+  Suite suite(threads);
+  for (const Workload& workload : all_workloads()) suite.add(workload);
+  suite.add_ceiling("ceiling/fma/f32", "FLOP/s", fma_peak_f32);
+  suite.add_ceiling("ceiling/fma/f64", "FLOP/s", fma_peak_f64);
+  suite.add_ceiling("ceiling/read", "bytes/s", read_bandwidth);
+  suite.add_ceiling("ceiling/copy", "bytes/s", copy_bandwidth);
+  const bool matched = benchmark::RunSpecifiedBenchmarks() > 0;
+  benchmark::Shutdown();
+  return matched ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << "sylvite_bench: " << error.what() << '\n';
+  return 1;
+}

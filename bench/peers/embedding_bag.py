@@ -1,0 +1,89 @@
+"""embedding_bag beside PyTorch's, which takes no output. NumPy has no such operator."""
+
+import itertools
+from collections.abc import Callable
+
+import torch
+from torch.nn import functional
+
+from peers.contest import OURS, Call, Contest, Contestant, empty, exported, random, writing_to
+from peers.workloads import Workload
+from sylvite import _core
+
+
+def random_indices(shape: tuple[int, int], rows: int, skewed: bool) -> torch.Tensor:
+    if not skewed:
+        return torch.randint(rows, shape)
+    scatter = 2_654_435_761  # A prime: popular rows are not neighbours.
+    return (rows ** torch.rand(shape, dtype=torch.float64)).long() * scatter % rows
+
+
+def bag_offsets(bags: int, count: int, skewed: bool) -> torch.Tensor:
+    if not skewed:
+        return torch.arange(bags) * count // bags
+    return functional.pad(count // 2 + torch.arange(bags - 1) * (count // 2) // (bags - 1), (1, 0))
+
+
+def reference(
+    table: torch.Tensor,
+    indices: torch.Tensor,
+    offsets: torch.Tensor,
+    mode: str,
+    padding: int | None,
+) -> torch.Tensor:
+    """Widens only the rows in use, and sends padded entries to a spare row behind them."""
+    rows = torch.cat([table[indices], table[:1]]).double()
+    positions = torch.arange(len(indices))
+    if padding is not None:
+        positions[indices == padding] = len(indices)
+    return functional.embedding_bag(positions, rows, offsets, mode=mode, padding_idx=-1)
+
+
+def contest(workload: Workload, context: _core.Context) -> Contest:
+    rows, width = workload.shape("table")
+    bags, length = workload.shape("bags")
+    count = bags * length
+    skewed = "skewed" in workload.settings
+    mode = workload.settings["mode"]
+    padding = int(workload.settings["padding_idx"]) if "padding_idx" in workload.settings else None
+
+    table, out = random(workload, (rows, width)), empty(workload, (bags, width))
+    offsets = bag_offsets(bags, count, skewed)
+    # Index sets take turns, and together gather the table's size several times over. All
+    # contestants share the rotation, so that none finds rows that another has just fetched.
+    sets = random_indices((max(8, 4 * rows // count), count), rows, skewed)
+    rotation = itertools.cycle(range(len(sets)))
+    their_sets, our_sets = sets.unbind(), list(sets.numpy())
+    our_table, our_offsets, our_out = exported(table), exported(offsets), exported(out)
+
+    def ours(mode: str, padding: int | None, pick: Callable[[], int] = rotation.__next__) -> Call:
+        bag_mode = _core.BagMode[mode]
+        return lambda: _core.embedding_bag(
+            our_table,
+            our_sets[pick()],
+            our_offsets,
+            our_out,
+            mode=bag_mode,
+            padding_idx=padding,
+            context=context,
+        )
+
+    def pytorch(
+        mode: str, padding: int | None, pick: Callable[[], int] = rotation.__next__
+    ) -> Callable[[], torch.Tensor]:
+        return lambda: functional.embedding_bag(
+            their_sets[pick()], table, offsets, mode=mode, padding_idx=padding
+        )
+
+    our_result = writing_to(out, ours(mode, padding, lambda: 0)).result
+    plain_sums = {"our sum": ours("sum", None), "PyTorch's sum": pytorch("sum", None)}
+    return Contest(
+        contestants={
+            OURS: Contestant(ours(mode, padding), our_result),
+            "PyTorch": Contestant(pytorch(mode, padding), pytorch(mode, padding, lambda: 0)),
+        },
+        expected=reference(table, sets[0], offsets, mode, padding),
+        amount=count * width * table.element_size(),
+        unit="B",
+        plain_sums=plain_sums if "plain_sum_target" in workload.settings else {},
+    )

@@ -1,0 +1,36 @@
+"""The processor and its measured ceilings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import sylvite_ceilings
+
+
+@dataclass(frozen=True)
+class Machine:
+    processor: str
+    flags: frozenset[str]
+    threads: int
+    fma_peak: dict[str, float]  # FLOP/s, by type.
+    read_bandwidth: float  # B/s.
+    copy_bandwidth: float
+
+    @property
+    def has_avx512(self) -> bool:
+        return "avx512f" in self.flags
+
+
+def measure_machine(threads: int) -> Machine:
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    info = {key.strip(): value.strip() for key, _, value in lines}
+    return Machine(
+        processor=f"{info['model name']} (family {info['cpu family']}, model {info['model']})",
+        flags=frozenset(info["flags"].split()),
+        threads=threads,
+        fma_peak={
+            "f32": sylvite_ceilings.fma_peak_f32(threads),
+            "f64": sylvite_ceilings.fma_peak_f64(threads),
+        },
+        read_bandwidth=sylvite_ceilings.read_bandwidth(threads),
+        copy_bandwidth=sylvite_ceilings.copy_bandwidth(threads),
+    )

@@ -1,0 +1,48 @@
+"""One workload's times, and how they stand against its target."""
+
+from dataclasses import dataclass
+
+from peers.machine import Machine
+from peers.workloads import Workload
+
+SHARE_OF_PEAK_TARGET = 0.88
+
+
+@dataclass(frozen=True)
+class Result:
+    workload: Workload
+    machine: Machine
+    kernel: str
+    seconds: float
+    peer_seconds: dict[str, float]
+    wrong_peers: list[str]  # These failed the check, and were not timed.
+    plain_sum_seconds: float | None
+    rate: float  # Units a second.
+    unit: str
+
+    @property
+    def ratio(self) -> float | None:
+        return min(self.peer_seconds.values()) / self.seconds if self.peer_seconds else None
+
+    @property
+    def target(self) -> float | None:
+        settings = self.workload.settings
+        if "target" not in settings or settings.get("untargeted_with") in self.machine.flags:
+            return None
+        if "avx2_target" in settings and not self.machine.has_avx512:
+            return float(settings["avx2_target"])
+        return float(settings["target"])
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """The share of the target reached by each rule that applies. The best one counts."""
+        shares = {}
+        if self.ratio and self.target:
+            shares["ratio"] = self.ratio / self.target
+        peak = self.machine.fma_peak.get(self.workload.type_name)
+        if self.unit == "FLOP" and peak:
+            shares["peak"] = self.rate / (SHARE_OF_PEAK_TARGET * peak)
+        if self.plain_sum_seconds:
+            allowed = float(self.workload.settings["plain_sum_target"]) * self.plain_sum_seconds
+            shares["plain sum"] = allowed / self.seconds
+        return shares

@@ -1,0 +1,77 @@
+"""Results as a Markdown table, a line at a time."""
+
+import numpy as np
+import torch
+
+from peers.contest import OURS, PEERS
+from peers.machine import Machine
+from peers.result import Result
+
+WIDTHS = {
+    "workload": 26,
+    OURS: 8,
+    "rate": 12,
+    **dict.fromkeys(PEERS, 8),
+    "ratio": 6,
+    "target": 6,
+    "share of target": 16,
+    "kernel": 6,
+}
+
+
+def figure(value: float) -> str:
+    return f"{value:#.3g}".rstrip(".") if value < 999.5 else f"{value:.0f}"
+
+
+def duration(seconds: float) -> str:
+    return f"{figure(seconds * 1e6)} us" if seconds < 1e-3 else f"{figure(seconds * 1e3)} ms"
+
+
+def giga(rate: float, unit: str) -> str:
+    return f"{figure(rate / 1e9)} G{unit}/s"
+
+
+def line(cells: list[str]) -> str:
+    padded = (cell.ljust(width) for cell, width in zip(cells, WIDTHS.values(), strict=True))
+    return f"| {' | '.join(padded)} |"
+
+
+def heading(machine: Machine) -> str:
+    peaks = ", ".join(f"{giga(peak, 'FLOP')} in {name}" for name, peak in machine.fma_peak.items())
+    return f"""\
+{machine.processor}, {"with" if machine.has_avx512 else "without"} AVX-512; \
+threads: {machine.threads}; PyTorch {torch.__version__}, NumPy {np.__version__}
+Ceilings: FMA {peaks}; read {giga(machine.read_bandwidth, "B")}; \
+copy {giga(machine.copy_bandwidth, "B")}
+A ratio is the fastest peer's median time over ours. A share is by that ratio, or by the rule named.
+
+{line(list(WIDTHS))}
+{line(["-" * width for width in WIDTHS.values()])}"""
+
+
+def peer_cell(result: Result, peer: str) -> str:
+    if peer in result.peer_seconds:
+        return duration(result.peer_seconds[peer])
+    return "inexact" if peer in result.wrong_peers else "-"
+
+
+def share_cell(shares: dict[str, float]) -> str:
+    if not shares:
+        return "-"
+    rule = max(shares, key=shares.__getitem__)
+    return f"{shares[rule]:.0%}" + ("" if rule == "ratio" else f" ({rule})")
+
+
+def row(result: Result) -> str:
+    return line(
+        [
+            result.workload.name,
+            duration(result.seconds),
+            giga(result.rate, result.unit),
+            *(peer_cell(result, peer) for peer in PEERS),
+            f"{figure(result.ratio)}x" if result.ratio else "-",
+            f"{result.target:.3g}x" if result.target else "-",
+            share_cell(result.shares),
+            result.kernel,
+        ]
+    )

@@ -1,0 +1,29 @@
+"""The lines of workloads.txt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    settings: dict[str, str]
+
+    @property
+    def operator(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def type_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    def shape(self, key: str) -> tuple[int, ...]:
+        return tuple(int(size) for size in self.settings[key].split("x"))
+
+
+def read_workloads() -> list[Workload]:
+    text = (Path(__file__).parents[1] / "workloads.txt").read_text()
+    lines = (line.split() for line in text.splitlines() if line and not line.startswith("#"))
+    return [
+        Workload(name, dict(word.partition("=")[::2] for word in words)) for name, *words in lines
+    ]

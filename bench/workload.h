@@ -1,0 +1,35 @@
+// The lines of workloads.txt.
+#ifndef SYLVITE_BENCH_WORKLOAD_H_
+#define SYLVITE_BENCH_WORKLOAD_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace sylvite::bench {
+
+using Shape = std::vector<std::int64_t>;
+
+class Workload {
+ public:
+  explicit Workload(const std::string& line);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string operator_name() const { return name_.substr(0, name_.find('/')); }
+  [[nodiscard]] std::string type_name() const { return name_.substr(name_.rfind('/') + 1); }
+
+  [[nodiscard]] bool has(const std::string& key) const { return settings_.contains(key); }
+  [[nodiscard]] const std::string& text(const std::string& key) const;
+  [[nodiscard]] Shape shape(const std::string& key) const;
+
+ private:
+  std::string name_;
+  std::map<std::string, std::string> settings_;
+};
+
+std::vector<Workload> all_workloads();
+
+}  // namespace sylvite::bench
+
+#endif  // SYLVITE_BENCH_WORKLOAD_H_
