@@ -89,7 +89,8 @@ class View {
         strides_(strides) {
     if (strides && strides->size() != shape.size()) {
       throw Error(SYLVITE_INVALID_ARGUMENT, "View: " + std::to_string(strides->size()) +
-                                                " strides for rank " + std::to_string(shape.size()));
+                                                " strides for rank " +
+                                                std::to_string(shape.size()));
     }
   }
   template <class T>
@@ -115,12 +116,8 @@ class View {
 
   // For the C API. The result points into this view.
   [[nodiscard]] sylvite_tensor tensor() const {
-    return {data_,
-            {SYLVITE_DEVICE_CPU, 0},
-            static_cast<std::int32_t>(shape_.size()),
-            dtype_,
-            shape_.begin(),
-            strides_ ? strides_->begin() : nullptr,
+    return {data_,  {SYLVITE_DEVICE_CPU, 0}, static_cast<std::int32_t>(shape_.size()),
+            dtype_, shape_.begin(),          strides_ ? strides_->begin() : nullptr,
             0};
   }
 

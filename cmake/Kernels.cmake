@@ -1,0 +1,88 @@
+# Turns the lines of generators/kernels.cmake into Halide runs and into the runtime's tables.
+#
+# Each line's objects and headers go to SYLVITE_KERNEL_DIR. Each generator gets a header,
+# tables/<generator>.h, that lists its kernels for dispatch.
+
+set(halide_common x86-64-linux-no_runtime-no_bounds_query-large_buffers-user_context)
+set(halide_target_baseline ${halide_common})
+set(halide_target_avx2 ${halide_common}-sse41-avx-avx2-fma-f16c)
+set(halide_target_avx512 ${halide_target_avx2}-avx512-avx512_skylake)
+
+set(vector_bytes_baseline 16)
+set(vector_bytes_avx2 32)
+set(vector_bytes_avx512 64)
+
+set(halide_type_f16 float16)
+set(halide_type_bf16 uint16) # Halide's own bfloat casts lose NaN.
+set(halide_type_f32 float32)
+set(halide_type_f64 float64)
+
+# Compiles one kernel, and adds its object to the global property `objects`.
+function(sylvite_compile_kernel objects folder name program)
+  set(object "${SYLVITE_KERNEL_DIR}/${folder}/${name}.o")
+  set_property(GLOBAL APPEND PROPERTY ${objects} "${object}")
+  if(NOT SYLVITE_PREBUILT_KERNELS)
+    file(MAKE_DIRECTORY "${SYLVITE_KERNEL_DIR}/${folder}")
+    add_custom_command(
+      OUTPUT "${object}" "${SYLVITE_KERNEL_DIR}/${folder}/${name}.h"
+      COMMAND ${program} -f ${name} -o "${SYLVITE_KERNEL_DIR}/${folder}" -e object,c_header ${ARGN}
+      DEPENDS ${program}
+      COMMENT "Generating kernel ${folder}/${name}"
+      VERBATIM)
+  endif()
+endfunction()
+
+# sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [TILE <rows> <vectors>]
+#                 [WITH <parameter>=<value>...])
+#
+# One kernel for each instruction set and type. A type is the input's, or `input:output`.
+function(sylvite_kernels generator variant)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ISA;TYPES;TILE;WITH")
+  get_property(program GLOBAL PROPERTY sylvite_program_of_${generator})
+  set(stem ${generator}_${variant})
+  set(tile 1 1)
+  if(arg_TILE)
+    set(tile ${arg_TILE})
+    list(JOIN tile x tile_name)
+    string(APPEND stem _${tile_name})
+  endif()
+  list(GET tile 0 rows)
+  list(GET tile 1 vectors)
+
+  foreach(isa IN LISTS arg_ISA)
+    foreach(type IN LISTS arg_TYPES)
+      string(REPLACE ":" ";" types ${type})
+      list(GET types 0 input)
+      list(GET types -1 output)
+      string(REPLACE ":" "_to_" name ${stem}_${type}_${isa})
+      set(arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
+                    tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}}
+                    ${arg_WITH})
+      if(type MATCHES ":")
+        list(APPEND arguments output.type=${halide_type_${output}})
+      endif()
+
+      sylvite_compile_kernel(sylvite_objects_${isa} ${isa} ${name} ${program} ${arguments}
+                             target=${halide_target_${isa}})
+      if(isa STREQUAL "avx512")
+        sylvite_compile_kernel(sylvite_objects_avx512_tiles avx512_tiles ${name} ${program}
+                               ${arguments} target=${halide_target_avx2})
+      endif()
+
+      set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}
+                   "#include \"${isa}/${name}.h\"\n")
+      set_property(
+        GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
+        "    Kernel{{\"${name}\", \"${variant}\", Isa::${isa}, ${input}, ${output}, ${rows}, "
+        "${vectors} * ${vector_bytes_${isa}}}, &${name}},\n")
+    endforeach()
+  endforeach()
+endfunction()
+
+function(sylvite_write_kernel_table generator)
+  get_property(includes GLOBAL PROPERTY sylvite_includes_${generator})
+  get_property(rows GLOBAL PROPERTY sylvite_rows_${generator})
+  string(REPLACE ";" "" rows "${rows}")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel_table.h.in"
+                 "${PROJECT_BINARY_DIR}/generated/tables/${generator}.h")
+endfunction()

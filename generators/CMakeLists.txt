@@ -1,0 +1,70 @@
+# Build time: runs Halide, and leaves objects, headers and the kernel tables for runtime/.
+include(Kernels)
+
+if(SYLVITE_PREBUILT_KERNELS)
+  set(SYLVITE_KERNEL_DIR "${SYLVITE_PREBUILT_KERNELS}")
+else()
+  set(SYLVITE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
+  find_package(Halide 21 QUIET GLOBAL COMPONENTS Halide)
+  if(NOT Halide_FOUND)
+    message(FATAL_ERROR "Halide 21 was not found: use ./dev, or add it to CMAKE_PREFIX_PATH.")
+  endif()
+
+  # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
+  add_library(sylvite_generator_support STATIC EXCLUDE_FROM_ALL elements.cpp maths.cpp)
+  target_include_directories(sylvite_generator_support PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(sylvite_generator_support PUBLIC Halide::Halide)
+  target_compile_options(sylvite_generator_support PUBLIC -O0 -g0)
+  target_precompile_headers(sylvite_generator_support PRIVATE <Halide.h>)
+endif()
+set(SYLVITE_KERNEL_DIR "${SYLVITE_KERNEL_DIR}" PARENT_SCOPE)
+
+# One program for each operator, so that editing a schedule rebuilds no other operator's kernels.
+function(sylvite_operator operator)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "GENERATORS;SOURCES")
+  foreach(generator IN LISTS arg_GENERATORS)
+    set_property(GLOBAL PROPERTY sylvite_program_of_${generator} sylvite_generate_${operator})
+    set_property(GLOBAL APPEND PROPERTY sylvite_generators ${generator})
+  endforeach()
+  if(SYLVITE_PREBUILT_KERNELS)
+    return()
+  endif()
+  add_library(sylvite_${operator}_pipeline OBJECT EXCLUDE_FROM_ALL ${operator}.cpp
+              ../schedules/cpu/${operator}.cpp ${arg_SOURCES})
+  target_link_libraries(sylvite_${operator}_pipeline PUBLIC sylvite_generator_support)
+  target_precompile_headers(sylvite_${operator}_pipeline REUSE_FROM sylvite_generator_support)
+  add_executable(sylvite_generate_${operator} EXCLUDE_FROM_ALL)
+  target_link_libraries(sylvite_generate_${operator} PRIVATE sylvite_${operator}_pipeline
+                                                             Halide::Generator)
+endfunction()
+
+sylvite_operator(convert GENERATORS convert)
+sylvite_operator(embedding_bag GENERATORS embedding_bag SOURCES ../schedules/cpu/gather_prefetch.cpp)
+sylvite_operator(logcumsumexp GENERATORS logcumsumexp logcumsumexp_sums SOURCES exp_sum.cpp)
+sylvite_operator(matmul GENERATORS matmul)
+
+include(kernels.cmake)
+
+get_property(generators GLOBAL PROPERTY sylvite_generators)
+foreach(generator IN LISTS generators)
+  sylvite_write_kernel_table(${generator})
+endforeach()
+
+set(halide_runtime "${SYLVITE_KERNEL_DIR}/halide_runtime.o")
+set_property(GLOBAL APPEND PROPERTY sylvite_objects_baseline "${halide_runtime}")
+if(NOT SYLVITE_PREBUILT_KERNELS)
+  get_target_property(halide_includes Halide::Runtime INTERFACE_INCLUDE_DIRECTORIES)
+  string(REGEX REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1" halide_includes "${halide_includes}")
+  configure_file("${halide_includes}/HalideRuntime.h" "${SYLVITE_KERNEL_DIR}/HalideRuntime.h" COPYONLY)
+  add_custom_command(
+    OUTPUT "${halide_runtime}"
+    COMMAND sylvite_generate_convert -r halide_runtime -o "${SYLVITE_KERNEL_DIR}" -e object
+            target=x86-64-linux
+    COMMENT "Generating Halide's runtime"
+    VERBATIM)
+endif()
+
+foreach(group baseline avx2 avx512 avx512_tiles)
+  get_property(objects GLOBAL PROPERTY sylvite_objects_${group})
+  add_custom_target(sylvite_kernels_${group} DEPENDS ${objects})
+endforeach()

@@ -1,0 +1,19 @@
+// Copies between any two layouts, changing the element type on the way. The operators use it to
+// bring an odd operand to their kernels, and to round results to 16 bits.
+#pragma once
+
+#include <Halide.h>
+
+namespace sylvite::generators {
+
+struct Convert {
+  Halide::Var x{"x"}, y{"y"}, z{"z"};
+  Halide::Func widened{"widened"};
+  Halide::Func converted{"converted"};
+};
+
+Convert convert(const Halide::Func& input, Halide::Type output_type);
+
+void schedule_cpu(Convert& stages, const Halide::OutputImageParam& input, int lanes);
+
+}  // namespace sylvite::generators

@@ -1,0 +1,41 @@
+#include "generators/elements.h"
+
+namespace sylvite::generators {
+
+using namespace Halide;
+
+namespace {
+
+bool is_bf16(Type stored) { return stored == UInt(16); }
+
+Expr round_to_bf16(const Expr& value) {
+  const Expr bits = reinterpret<uint32_t>(value);
+  const Expr rounded = bits + 0x7fff + ((bits >> 16) & 1);
+  // Rounding could carry a NaN's payload into the sign, or truncation leave infinity.
+  const Expr quiet_nan = bits | 0x400000;
+  return cast<uint16_t>(select(is_nan(value), quiet_nan, rounded) >> 16);
+}
+
+// Halide would emulate the cast by itself, but with a warning for every kernel.
+Expr f16_cast(Type to, const Expr& value, const Expr& emulated) {
+  return select(target_arch_is(Target::X86) && !target_has_feature(Target::F16C), emulated,
+                cast(to, value));
+}
+
+}  // namespace
+
+Type accumulator_for(Type stored) { return stored.bits() == 16 ? Float(32) : stored; }
+
+Expr widen(const Expr& stored) {
+  if (is_bf16(stored.type())) return reinterpret<float>(cast<uint32_t>(stored) << 16);
+  if (stored.type() != Float(16)) return stored;
+  return f16_cast(Float(32), stored, Internal::float16_to_float32(stored));
+}
+
+Expr round_to(Type stored, const Expr& value) {
+  if (is_bf16(stored)) return round_to_bf16(value);
+  if (stored != Float(16)) return cast(stored, value);
+  return f16_cast(stored, value, Internal::float32_to_float16(value));
+}
+
+}  // namespace sylvite::generators

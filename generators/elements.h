@@ -1,0 +1,18 @@
+// How tensor elements are stored and accumulated. bf16 is stored as uint16, because Halide's own
+// bfloat casts lose NaN.
+#pragma once
+
+#include <Halide.h>
+
+namespace sylvite::generators {
+
+// f32 for the 16-bit floats; otherwise the type itself.
+Halide::Type accumulator_for(Halide::Type stored);
+
+// From storage to the accumulator's type, exactly.
+Halide::Expr widen(const Halide::Expr& stored);
+
+// From an accumulator to storage: rounds to nearest even, and keeps NaN.
+Halide::Expr round_to(Halide::Type stored, const Halide::Expr& value);
+
+}  // namespace sylvite::generators

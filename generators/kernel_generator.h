@@ -1,0 +1,42 @@
+// What all generators share: the parameters that a line of kernels.cmake sets, and the buffer
+// constraints that the runtime keeps to.
+#pragma once
+
+#include <Halide.h>
+
+#include "generators/elements.h"
+#include "generators/tile.h"
+
+namespace sylvite::generators {
+
+template <class Derived>
+class KernelGenerator : public Halide::Generator<Derived> {
+ public:
+  Halide::GeneratorParam<Halide::Type> type{"type", Halide::Float(32)};
+  Halide::GeneratorParam<int> tile_rows{"tile_rows", 1};
+  Halide::GeneratorParam<int> tile_vectors{"tile_vectors", 1};
+  // Not read from the target, so that AVX-512's tiles can also be compiled for, and run on, AVX2.
+  Halide::GeneratorParam<int> vector_bytes{"vector_bytes", 32};
+
+ protected:
+  [[nodiscard]] Halide::Type accumulator() const { return accumulator_for(type); }
+  [[nodiscard]] Tile tile() const {
+    return {.rows = tile_rows, .vectors = tile_vectors, .lanes = vector_bytes / accumulator().bytes()};
+  }
+};
+
+template <class... Buffers>
+void start_at_zero(Buffers&&... buffers) {
+  const auto constrain = [](auto& buffer) {
+    for (int d = 0; d < buffer.dimensions(); ++d) buffer.dim(d).set_min(0);
+  };
+  (constrain(buffers), ...);
+}
+
+// Halide otherwise requires the innermost stride to be 1.
+template <class... Buffers>
+void allow_any_strides(Buffers&&... buffers) {
+  (buffers.dim(0).set_stride(Halide::Expr()), ...);
+}
+
+}  // namespace sylvite::generators

@@ -1,0 +1,156 @@
+#include "generators/maths.h"
+
+#include <cmath>
+#include <numbers>
+#include <ranges>
+#include <vector>
+
+namespace sylvite::generators {
+
+using namespace Halide;
+
+namespace {
+
+struct Precision {
+  int fraction_bits;
+  int exponent_bias;
+  double largest_argument;
+  double negligible_exponent;
+  double ln2_high;  // Has few enough bits that its product with a modest exponent is exact.
+  double ln2_low;
+  std::vector<double> exp_tail;  // (exp(r) - 1 - r) / r^2, for |r| <= 0.35.
+  std::vector<double> log_tail;  // See log_near_one.
+};
+
+// The polynomials are minimax fits, lowest power first.
+const Precision& precision_of(Type type) {
+  static const Precision f32{
+      .fraction_bits = 23,
+      .exponent_bias = 127,
+      .largest_argument = 0x1p29,
+      .negligible_exponent = -64,
+      .ln2_high = 0x1.63p-1,
+      .ln2_low = -2.1219444005469057e-4,
+      .exp_tail = {0.4999999305457603, 0.16666514841302493, 0.041668456038043325,
+                   0.008369412906173844, 0.0013813169157854352},
+      .log_tail = {-0.5000058443808839, 0.33335261646658454, -0.24961462488313385,
+                   0.19888267330278817, -0.17326017243968936, 0.1633573494380328,
+                   -0.100346625070766}};
+  static const Precision f64{
+      .fraction_bits = 52,
+      .exponent_bias = 1023,
+      .largest_argument = 0x1p58,
+      .negligible_exponent = -128,
+      .ln2_high = 0x1.62e42feep-1,
+      .ln2_low = 0x1.a39ef35793c76p-33,
+      .exp_tail = {0.5000000000000012, 0.16666666666666385, 0.041666666666519275,
+                   0.008333333333507508, 0.0013888888946884358, 0.00019841269486402412,
+                   2.4801489392402195e-05, 2.7557597050961024e-06, 2.763167208659613e-07,
+                   2.4999010848009663e-08},
+      .log_tail = {0.6666666666651384, 0.4000000008106464, 0.28571413191660805, 0.22223616010451588,
+                   0.18116596929990805, 0.1689659759818728}};
+  return type.bits() == 32 ? f32 : f64;
+}
+
+Expr exact(Internal::Call::IntrinsicOp operation, Type type, const Expr& a, const Expr& b) {
+  return Internal::Call::make(type, operation, {a, b}, Internal::Call::PureIntrinsic);
+}
+
+Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
+  Expr value;
+  for (const double coefficient : std::views::reverse(coefficients)) {
+    const Expr term = constant(x.type(), coefficient);
+    value = value.defined() ? value * x + term : term;
+  }
+  return value;
+}
+
+Expr bits_of(const Expr& x) { return reinterpret(UInt(x.type().bits()), x); }
+
+// log(f) for f in [sqrt(1/2), sqrt(2)). f32 takes a polynomial in f - 1. f64 would need a long one,
+// so it pays for a division and takes the series of 2 atanh(s).
+Expr log_near_one(const Expr& f) {
+  const std::vector<double>& tail = precision_of(f.type()).log_tail;
+  const Expr one = constant(f.type(), 1);
+  const Expr r = exact_sub(f, one);
+  if (f.type().bits() == 32) return (polynomial(r, tail) * r + one) * r;
+  const Expr s = r / exact_add(f, one);
+  return (polynomial(s * s, tail) * (s * s) + 2) * s;
+}
+
+}  // namespace
+
+Expr constant(Type type, double value) { return Internal::make_const(type, value); }
+
+Expr exact_add(const Expr& a, const Expr& b) {
+  return exact(Internal::Call::strict_add, a.type(), a, b);
+}
+Expr exact_sub(const Expr& a, const Expr& b) {
+  return exact(Internal::Call::strict_sub, a.type(), a, b);
+}
+Expr exact_mul(const Expr& a, const Expr& b) {
+  return exact(Internal::Call::strict_mul, a.type(), a, b);
+}
+Expr exact_less(const Expr& a, const Expr& b) {
+  return exact(Internal::Call::strict_lt, Bool(), a, b);
+}
+
+Expr larger_or(const Expr& candidate, const Expr& fallback) {
+  return select(exact_less(fallback, candidate), candidate, fallback);
+}
+Expr smaller_or(const Expr& candidate, const Expr& fallback) {
+  return select(exact_less(candidate, fallback), candidate, fallback);
+}
+
+Expr running_max(const Expr& so_far, const Expr& next) {
+  // All ones is a NaN, and an `or` is cheaper than a blend.
+  const Type bits = UInt(next.type().bits());
+  const Expr nan_mask = select(is_nan(next), bits.max(), bits.min());
+  return reinterpret(next.type(), bits_of(larger_or(next, so_far)) | nan_mask);
+}
+
+Scaled scaled_exp(const Expr& x) {
+  const Type type = x.type();
+  const Precision& precision = precision_of(type);
+  const Expr finite = smaller_or(larger_or(x, constant(type, -precision.largest_argument)),
+                                 constant(type, precision.largest_argument));
+  const Expr k = round(finite * constant(type, std::numbers::log2e));
+  const Expr reduced = exact_sub(finite, exact_mul(k, constant(type, precision.ln2_high))) -
+                       k * constant(type, precision.ln2_low);
+  // Only for a huge x does rounding push this out of range, and then by about an ulp of x.
+  const Expr r = clamp(reduced, constant(type, -0.35), constant(type, 0.35));
+  return {(polynomial(r, precision.exp_tail) * r + 1) * r + 1, k};
+}
+
+Expr scaled_log(const Scaled& value) {
+  const Type type = value.significand.type();
+  const Type integer = UInt(type.bits());
+  const Precision& precision = precision_of(type);
+  const int shift = precision.fraction_bits;
+
+  // Write the significand as f * 2^j, moving the split between binades from 1 to sqrt(1/2).
+  const Expr root_half = bits_of(constant(type, std::numbers::sqrt2 / 2));
+  const Expr moved = bits_of(value.significand) + (bits_of(constant(type, 1)) - root_half);
+  const Expr fraction_mask = Internal::make_const(integer, (uint64_t{1} << shift) - 1);
+  const Expr f = reinterpret(type, (moved & fraction_mask) + root_half);
+  // Placing the biased j in the low bits of 2^shift converts it, which AVX2 cannot do for int64.
+  const double unit = std::ldexp(1, shift);
+  const Expr j = exact_sub(reinterpret(type, (moved >> shift) | bits_of(constant(type, unit))),
+                           constant(type, unit + precision.exponent_bias));
+
+  const Expr k = exact_add(value.exponent, j);
+  return exact_add(exact_mul(k, constant(type, precision.ln2_high)),
+                   k * constant(type, precision.ln2_low) + log_near_one(f));
+}
+
+Expr shrink_factor(const Expr& exponent) {
+  const Type type = exponent.type();
+  const Precision& precision = precision_of(type);
+  // The sum's lowest bits are the biased exponent.
+  const Expr biased =
+      exact_add(max(exponent, constant(type, precision.negligible_exponent)),
+                constant(type, std::ldexp(1, precision.fraction_bits) + precision.exponent_bias));
+  return reinterpret(type, bits_of(biased) << precision.fraction_bits);
+}
+
+}  // namespace sylvite::generators

@@ -1,0 +1,104 @@
+#include "generators/matmul.h"
+
+#include "generators/elements.h"
+#include "generators/kernel_generator.h"
+
+namespace sylvite::generators {
+
+using namespace Halide;
+
+Matmul matmul(const Func& a, const Func& b, const Func& addend, const Expr& depth) {
+  Matmul s;
+  s.k = RDom(0, depth, "k");
+  const std::vector<Var> at = {s.n, s.m, s.batch, s.outer};
+  s.product(at) += a(s.k, s.m, s.batch, s.outer) * b(s.n, s.k, s.batch, s.outer);
+  s.result(at) = addend(at) + s.product(at);
+  return s;
+}
+
+Panels in_panels(const Func& b, const Expr& columns, int panel_width) {
+  Panels p;
+  const Var n("n");
+  p.source(p.column, p.k, p.panel, p.batch, p.outer) =
+      b(min(likely(p.panel * panel_width + p.column), columns - 1), p.k, p.batch, p.outer);
+  p.packed(p.column, p.k, p.panel, p.batch, p.outer) =
+      p.source(p.column, p.k, p.panel, p.batch, p.outer);
+  p.b(n, p.k, p.batch, p.outer) = p.packed(n % panel_width, p.k, n / panel_width, p.batch, p.outer);
+  return p;
+}
+
+namespace {
+
+class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
+ public:
+  enum class Method { packed, streaming, dot };
+  GeneratorParam<Method> variant{
+      "variant",
+      Method::packed,
+      {{"packed", Method::packed}, {"streaming", Method::streaming}, {"dot", Method::dot}}};
+
+  // Only b may hold 16-bit floats: every element of a is broadcast many times, so the runtime
+  // widens it once beforehand.
+  Input<Buffer<void, 4>> a{"a"};
+  Input<Buffer<void, 4>> b{"b"};
+  Input<Buffer<void, 4>> addend{"addend"};  // May be the output: no element is written twice.
+  Input<int> task_columns{"task_columns", 1, 1, 1 << 20};
+  Input<int> task_rows{"task_rows", 1, 1, 1 << 20};
+  Input<int> task_batches{"task_batches", 1, 1, 1 << 20};
+  Output<Buffer<void, 4>> output{"output"};
+
+  void configure() {
+    a.set_type(accumulator());
+    b.set_type(type);
+    addend.set_type(accumulator());
+    output.set_type(accumulator());
+  }
+
+  void generate() {
+    estimate_sizes();
+    const Expr depth = a.dim(0).extent();
+    const MatmulTask task{.columns = task_columns, .rows = task_rows, .batches = task_batches};
+    const Var x("x"), y("y"), batch("batch"), outer("outer");
+    Func wide_b("wide_b");
+    wide_b(x, y, batch, outer) = widen(b(x, y, batch, outer));
+
+    // Register tiles at the edges repeat the operands' last row or column, and are stored in part.
+    Func padded("padded");
+    if (using_autoscheduler()) {
+      output = matmul(a, wide_b, addend, depth).result;
+    } else if (variant == Method::packed) {
+      allow_any_strides(b);
+      padded(x, y, batch, outer) = a(x, min(y, a.dim(1).extent() - 1), batch, outer);
+      Panels panels = in_panels(wide_b, b.dim(0).extent(), tile().columns());
+      Matmul stages = matmul(padded, panels.b, addend, depth);
+      output = stages.result;
+      schedule_cpu_packed(stages, panels, ImageParam(b), tile(), task);
+    } else if (variant == Method::streaming) {
+      Matmul stages = matmul(a, wide_b, addend, depth);
+      output = stages.result;
+      schedule_cpu_streaming(stages, tile(), task);
+    } else {
+      padded(x, y, batch, outer) = wide_b(min(x, b.dim(0).extent() - 1), y, batch, outer);
+      Matmul stages = matmul(a, padded, addend, depth);
+      output = stages.result;
+      allow_any_strides(b, addend, output);
+      b.dim(1).set_stride(1);
+      schedule_cpu_dot(stages, tile(), task);
+    }
+    start_at_zero(a, b, addend, output);
+    output.set_estimates(kEstimate);
+  }
+
+ private:
+  inline static const Region kEstimate = {{0, 768}, {0, 768}, {0, 1}, {0, 1}};
+
+  void estimate_sizes() {
+    for (auto* operand : {&a, &b, &addend}) operand->set_estimates(kEstimate);
+    for (auto* size : {&task_columns, &task_rows, &task_batches}) size->set_estimate(1);
+  }
+};
+
+}  // namespace
+}  // namespace sylvite::generators
+
+HALIDE_REGISTER_GENERATOR(sylvite::generators::MatmulGenerator, matmul)

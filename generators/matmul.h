@@ -1,0 +1,49 @@
+// result = addend + a x b, over two batch dimensions. A batch stride of 0 broadcasts an operand.
+#pragma once
+
+#include <Halide.h>
+
+#include "generators/tile.h"
+
+namespace sylvite::generators {
+
+struct Matmul {
+  Halide::Var n{"n"}, m{"m"}, batch{"batch"}, outer{"outer"};
+  Halide::RDom k;
+  Halide::Func product{"product"};
+  Halide::Func result{"result"};
+};
+
+// a is (k, m, batch, outer), b is (n, k, batch, outer), and both are in the result's type.
+Matmul matmul(const Halide::Func& a, const Halide::Func& b, const Halide::Func& addend,
+              const Halide::Expr& depth);
+
+// b, read through a layout of panels that are each a register tile wide. Halide cannot schedule
+// a change of layout that splits a dimension, so the operand itself spells it out.
+struct Panels {
+  Halide::Var column{"column"}, k{"k"}, panel{"panel"}, batch{"batch"}, outer{"outer"};
+  Halide::Func source{"source"};  // b, with its last column repeated to fill the last panel.
+  Halide::Func packed{"packed"};  // (column, k, panel, batch, outer)
+  Halide::Func b{"b_in_panels"};
+};
+
+Panels in_panels(const Halide::Func& b, const Halide::Expr& columns, int panel_width);
+
+// How much of the result one thread takes at a time. The runtime fits it to caches and threads.
+struct MatmulTask {
+  Halide::Expr columns;  // In register tiles.
+  Halide::Expr rows;     // In register tiles.
+  Halide::Expr batches;
+};
+
+// For many rows: packs b, and holds a tile of the result in registers for all of k.
+void schedule_cpu_packed(Matmul& stages, Panels& panels, const Halide::OutputImageParam& b,
+                         const Tile& tile, const MatmulTask& task);
+
+// For few rows, where b is contiguous along n: reads b once, `tile.rows` of its rows at a time.
+void schedule_cpu_streaming(Matmul& stages, const Tile& tile, const MatmulTask& task);
+
+// For few rows, where b is contiguous along k: `tile.rows` dot products at a time.
+void schedule_cpu_dot(Matmul& stages, const Tile& tile, const MatmulTask& task);
+
+}  // namespace sylvite::generators

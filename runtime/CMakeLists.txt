@@ -1,0 +1,79 @@
+# Run time: plain C++ that checks, plans and calls the generated kernels.
+find_package(Threads REQUIRED)
+
+add_library(sylvite_runtime_headers INTERFACE)
+target_include_directories(sylvite_runtime_headers INTERFACE "${PROJECT_SOURCE_DIR}"
+                                                             "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(sylvite_runtime_headers SYSTEM
+                           INTERFACE "${PROJECT_BINARY_DIR}/generated" "${SYLVITE_KERNEL_DIR}")
+# A "unique" symbol cannot be made local.
+target_compile_options(sylvite_runtime_headers
+                       INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique> -ffunction-sections)
+
+add_library(
+  sylvite_runtime OBJECT
+  context.cpp
+  dtype.cpp
+  error.cpp
+  halide_hooks.cpp
+  overlap.cpp
+  scratch.cpp
+  shape.cpp
+  tensor.cpp
+  thread_pool.cpp
+  version.cpp
+  worker.cpp
+  ops/convert.cpp
+  ops/embedding_bag.cpp
+  ops/embedding_bag_cpu.cpp
+  ops/embedding_bag_entries.cpp
+  ops/embedding_bag_pooling.cpp
+  ops/logcumsumexp.cpp
+  ops/logcumsumexp_cpu.cpp
+  ops/logcumsumexp_plan.cpp
+  ops/matmul.cpp
+  ops/matmul_cpu.cpp
+  ops/matmul_plan.cpp
+  ops/matmul_tiling.cpp)
+target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
+target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VERSION}")
+add_dependencies(sylvite_runtime sylvite_kernels_baseline sylvite_kernels_avx2
+                 sylvite_kernels_avx512)
+
+# Merges everything into one object in which only the C API is global. Halide's runtime symbols are
+# weak and its hooks are global, so they would otherwise fuse with a user's own Halide.
+function(sylvite_archive name avx512_group)
+  add_library(${name}_isa OBJECT EXCLUDE_FROM_ALL isa.cpp)
+  target_link_libraries(${name}_isa PRIVATE sylvite_runtime_headers)
+  set(objects $<TARGET_OBJECTS:sylvite_runtime> $<TARGET_OBJECTS:${name}_isa>)
+  foreach(group baseline avx2 ${avx512_group})
+    get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
+    list(APPEND objects ${kernels})
+  endforeach()
+
+  add_custom_command(
+    OUTPUT ${name}.o
+    COMMAND "${CMAKE_LINKER}" -r --force-group-allocation -o ${name}_merged.o ${objects}
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=sylvite_*" ${name}_merged.o ${name}.o
+    BYPRODUCTS ${name}_merged.o
+    DEPENDS sylvite_runtime ${name}_isa sylvite_kernels_${avx512_group} ${objects}
+    COMMENT "Merging ${name}.o"
+    COMMAND_EXPAND_LISTS VERBATIM)
+
+  add_library(${name} STATIC ${ARGN} "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                               $<INSTALL_INTERFACE:include>)
+  target_link_libraries(${name} INTERFACE stdc++ m Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+sylvite_archive(sylvite avx512)
+add_library(sylvite::sylvite ALIAS sylvite)
+
+# Where the real AVX-512 kernels cannot run, tests get their tile sizes compiled for AVX2.
+file(STRINGS /proc/cpuinfo flags REGEX "^flags" LIMIT_COUNT 1)
+if(SYLVITE_BUILD_TESTS AND flags MATCHES " avx2" AND NOT flags MATCHES " avx512vl")
+  sylvite_archive(sylvite_avx512_tiles avx512_tiles EXCLUDE_FROM_ALL)
+  target_compile_definitions(sylvite_avx512_tiles_isa PRIVATE SYLVITE_AVX512_TILES_ON_AVX2)
+  set(SYLVITE_TEST_AVX512_TILES TRUE PARENT_SCOPE)
+endif()

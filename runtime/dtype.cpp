@@ -1,0 +1,41 @@
+#include "runtime/dtype.h"
+
+#include <array>
+#include <ostream>
+
+#include "runtime/error.h"
+
+namespace sylvite::runtime {
+
+std::ostream& operator<<(std::ostream& stream, DType type) {
+  constexpr std::array kDlpackKinds = {"int", "uint", "f", "handle", "bf", "c"};
+  constexpr int kDlpackBool = 6;
+  if (type.code < kDlpackKinds.size()) return stream << kDlpackKinds[type.code] << int{type.bits};
+  if (type.code == kDlpackBool) return stream << "bool";
+  return stream << "DLPack type code " << int{type.code};
+}
+
+void check_float(const char* name, DType type) {
+  if (type != f32 && type != f64 && type != f16 && type != bf16) {
+    unsupported(name, " is ", type, ", but it must be f16, bf16, f32 or f64");
+  }
+}
+
+void check_index(const char* name, DType type) {
+  if (type != i64 && type != i32)
+    unsupported(name, " is ", type, ", but it must be int32 or int64");
+}
+
+void check_same_or_f32(const char* name, DType type, const char* operand, DType operand_type) {
+  if (type == operand_type || type == f32) return;
+  invalid(name, " is ", type, ", but ", operand, " is ", operand_type, ", so it must be ",
+          operand_type, operand_type == f32 ? "" : " or f32");
+}
+
+void check_same_or_wide(const char* name, DType type, const char* operand, DType operand_type) {
+  if (type == operand_type || type == accumulator_for(operand_type)) return;
+  invalid(name, " is ", type, ", but ", operand, " is ", operand_type, ", so it must be ",
+          operand_type, operand_type.bits == 16 ? " or f32" : "");
+}
+
+}  // namespace sylvite::runtime

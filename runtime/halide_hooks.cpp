@@ -1,0 +1,55 @@
+// Replaces the weak defaults of Halide's runtime, so that kernels use the calling context's threads
+// and memory, and never abort. The archive hides these names from any other Halide in the program.
+#include <HalideRuntime.h>
+
+#include "runtime/error.h"
+#include "runtime/worker.h"
+
+namespace {
+
+using sylvite::runtime::Worker;
+
+// Whether `body` finished. If it threw, the kernel's caller gets the exception.
+template <class Body>
+bool succeeds(void* user_context, Body body) noexcept {
+  Worker& worker = *static_cast<Worker*>(user_context);
+  try {
+    body(worker);
+    return true;
+  } catch (...) {
+    worker.hold_current_exception();
+    return false;
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+void halide_error(void* user_context, const char* message) {
+  if (user_context == nullptr) return;
+  succeeds(user_context, [&](Worker& /*worker*/) {
+    sylvite::runtime::fail(SYLVITE_DEVICE_ERROR, "a kernel failed: ", message);
+  });
+}
+
+void* halide_malloc(void* user_context, size_t x) {
+  void* memory = nullptr;
+  succeeds(user_context, [&](Worker& worker) { memory = worker.scratch.acquire(x); });
+  return memory;
+}
+
+void halide_free(void* user_context, void* ptr) {
+  static_cast<Worker*>(user_context)->scratch.release(ptr);
+}
+
+int halide_do_par_for(void* user_context, halide_task_t task, int min, int size, uint8_t* closure) {
+  const bool done = succeeds(user_context, [&](Worker& leader) {
+    leader.parallel_for(size, [&](Worker& worker, std::int64_t i) {
+      worker.run(task, min + static_cast<int>(i), closure);
+    });
+  });
+  return done ? halide_error_code_success : halide_error_code_generic_error;
+}
+
+}  // extern "C"

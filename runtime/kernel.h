@@ -1,0 +1,87 @@
+// Finding a generated kernel in its table (see generators/kernels.cmake), and describing memory
+// to it.
+#pragma once
+
+#include <HalideRuntime.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+#include "runtime/dtype.h"
+#include "runtime/error.h"
+#include "runtime/isa.h"
+#include "runtime/tensor.h"
+
+namespace sylvite::runtime {
+
+struct KernelInfo {
+  const char* name;
+  std::string_view variant;
+  Isa isa;
+  DType input;
+  DType output;  // The same as `input`, unless the kernel's job is to convert.
+  int tile_rows;
+  int tile_bytes;
+
+  [[nodiscard]] std::int64_t tile_columns() const {
+    return tile_bytes / accumulator_for(input).bytes();
+  }
+};
+
+template <class Function>
+struct Kernel : KernelInfo {
+  constexpr Kernel(const KernelInfo& info, Function* function) : KernelInfo(info), run(function) {}
+  Function* run;
+};
+
+// The kernel for the best instruction set up to `isa`.
+template <class Function, std::size_t Count>
+const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& table,
+                                    std::string_view variant, Isa isa, DType input, DType output) {
+  const Kernel<Function>* best = nullptr;
+  for (const Kernel<Function>& kernel : table) {
+    if (kernel.input == input && kernel.output == output && kernel.isa <= isa &&
+        kernel.variant == variant && (best == nullptr || kernel.isa > best->isa)) {
+      best = &kernel;
+    }
+  }
+  if (best == nullptr) unsupported("there is no ", variant, " kernel from ", input, " to ", output);
+  return *best;
+}
+
+struct Axis {
+  std::int64_t extent;
+  std::int64_t stride;
+  std::int32_t first = 0;
+};
+
+// A kernel's argument. Extents and strides must fit int32; axes are innermost first.
+class KernelBuffer {
+ public:
+  KernelBuffer(Elements elements, std::initializer_list<Axis> axes) {
+    buffer_.host = elements.as<std::uint8_t>();
+    // DLPack took its type codes from Halide. Kernels take bf16 as uint16.
+    buffer_.type = {elements.type == bf16 ? halide_type_uint
+                                          : static_cast<halide_type_code_t>(elements.type.code),
+                    elements.type.bits};
+    buffer_.dim = dims_.data();
+    for (const Axis& axis : axes) {
+      dims_[buffer_.dimensions++] = {axis.first, static_cast<std::int32_t>(axis.extent),
+                                     axis.extent == 1 ? 1 : static_cast<std::int32_t>(axis.stride)};
+    }
+  }
+  KernelBuffer(const KernelBuffer&) = delete;
+  KernelBuffer& operator=(const KernelBuffer&) = delete;
+  ~KernelBuffer() = default;
+
+  operator halide_buffer_t*() { return &buffer_; }
+
+ private:
+  std::array<halide_dimension_t, 4> dims_;
+  halide_buffer_t buffer_{};
+};
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,88 @@
+// The loops that walk several tensors in step, and their reduction to as few as possible.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+
+#include "runtime/shape.h"
+#include "runtime/small_vector.h"
+
+namespace sylvite::runtime {
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
+
+// An offset or a stride in each of N tensors, in elements.
+template <int N>
+using Offsets = std::array<std::int64_t, N>;
+
+template <int N>
+struct Loop {
+  std::int64_t extent;
+  Offsets<N> strides;
+
+  static constexpr Loop once() { return {1, {}}; }
+  bool operator==(const Loop&) const = default;
+
+  // Whether a kernel can run this loop itself.
+  [[nodiscard]] bool fits_kernel() const {
+    return std::ranges::all_of(strides, [](std::int64_t s) { return std::abs(s) <= kMaxExtent; });
+  }
+
+  // Whether this loop and `outer` walk every tensor as one longer loop would.
+  [[nodiscard]] bool chains_into(const Loop& outer) const {
+    for (int t = 0; t < N; ++t) {
+      if (outer.strides[t] != strides[t] * extent) return false;
+    }
+    return extent * outer.extent <= kMaxExtent;
+  }
+};
+
+// Innermost first.
+template <int N>
+using Loops = SmallVector<Loop<N>>;
+
+// Drops loops that run once, orders the rest by the last tensor's strides, and merges those that
+// chain. The last tensor is the output, so no two of its strides are equal.
+template <int N>
+Loops<N> collapse(Loops<N> loops) {
+  std::ranges::sort(loops, {}, [](const Loop<N>& loop) { return std::abs(loop.strides.back()); });
+  Loops<N> merged;
+  for (const Loop<N>& loop : loops) {
+    if (loop.extent == 1) continue;
+    if (!merged.empty() && merged.back().chains_into(loop)) {
+      merged.back().extent *= loop.extent;
+    } else {
+      merged.push_back(loop);
+    }
+  }
+  return merged;
+}
+
+// Removes and returns the innermost loop that suits, or a loop that runs once if none does.
+template <int N, class Predicate>
+Loop<N> take_loop(Loops<N>& loops, Predicate suits) {
+  const Loop<N>* const found = std::ranges::find_if(loops, suits);
+  return found == loops.end() ? Loop<N>::once() : loops.take(found);
+}
+
+template <int N>
+std::int64_t iterations(const Loops<N>& loops) {
+  std::int64_t count = 1;
+  for (const Loop<N>& loop : loops) count *= loop.extent;
+  return count;
+}
+
+template <int N>
+Offsets<N> offsets_at(const Loops<N>& loops, std::int64_t iteration) {
+  Offsets<N> offsets{};
+  for (const Loop<N>& loop : loops) {
+    for (int t = 0; t < N; ++t) offsets[t] += iteration % loop.extent * loop.strides[t];
+    iteration /= loop.extent;
+  }
+  return offsets;
+}
+
+}  // namespace sylvite::runtime

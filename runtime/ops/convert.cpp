@@ -1,0 +1,44 @@
+#include "runtime/ops/convert.h"
+
+#include "runtime/kernel.h"
+#include "tables/convert.h"
+
+namespace sylvite::runtime {
+
+void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops) {
+  Loops<2> forward;
+  for (Loop<2> loop : loops) {
+    if (loop.extent == 0) return;
+    // The kernel's fast paths want strides of +1, and a copy may run either way.
+    auto& [from_stride, to_stride] = loop.strides;
+    if (from_stride == -1 || to_stride == -1) {
+      from = from + from_stride * (loop.extent - 1);
+      to = to + to_stride * (loop.extent - 1);
+      loop.strides = {-from_stride, -to_stride};
+    }
+    forward.push_back(loop);
+  }
+
+  Loops<2> rest = collapse(forward);
+  const auto fits = [](const Loop<2>& loop) { return loop.fits_kernel(); };
+  const Loop<2> x = take_loop(rest, fits);
+  // Where the source is contiguous along another loop than the destination, it is a transpose.
+  Loop<2> y =
+      take_loop(rest, [&](const Loop<2>& loop) { return fits(loop) && loop.strides[0] == 1; });
+  if (y.extent == 1) y = take_loop(rest, fits);
+  const Loop<2> z = take_loop(rest, [&](const Loop<2>& loop) {
+    return fits(loop) && y.extent * loop.extent <= kMaxExtent;
+  });
+
+  const auto& kernel = find_kernel(convert_kernels, "strided", worker.isa, from.type, to.type);
+  const auto buffer = [&](Elements elements, int t) {
+    return KernelBuffer(
+        elements, {{x.extent, x.strides[t]}, {y.extent, y.strides[t]}, {z.extent, z.strides[t]}});
+  };
+  for (std::int64_t i = 0, count = iterations(rest); i < count; ++i) {
+    const Offsets<2> at = offsets_at(rest, i);
+    worker.run(kernel.run, buffer(from + at[0], 0), buffer(to + at[1], 1));
+  }
+}
+
+}  // namespace sylvite::runtime

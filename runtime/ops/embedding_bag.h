@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/context.h"
+#include "runtime/tensor.h"
+
+namespace sylvite::runtime {
+
+enum class BagMode : std::uint8_t {
+  sum = SYLVITE_BAG_SUM,
+  mean = SYLVITE_BAG_MEAN,
+  max = SYLVITE_BAG_MAX
+};
+
+// The arguments of a call, checked in everything but the values of indices and offsets.
+struct BagProblem {
+  Tensor weight;
+  Tensor indices;
+  std::optional<Tensor> offsets;
+  std::optional<Tensor> per_sample_weights;
+  Tensor out;
+  std::optional<Tensor> offset2bag;
+  std::optional<Tensor> bag_size;
+  std::optional<Tensor> max_indices;
+  BagMode mode;
+  std::optional<std::int64_t> padding_row;
+
+  [[nodiscard]] std::int64_t rows() const { return weight.sizes[0]; }
+  [[nodiscard]] std::int64_t width() const { return weight.sizes[1]; }
+  [[nodiscard]] std::int64_t bags() const { return out.sizes[0]; }
+};
+
+void embedding_bag_cpu(Call& call, const BagProblem& problem);
+
+}  // namespace sylvite::runtime

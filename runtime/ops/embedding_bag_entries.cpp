@@ -1,0 +1,183 @@
+#include "runtime/ops/embedding_bag_entries.h"
+
+#include <algorithm>
+#include <string>
+
+#include "runtime/error.h"
+#include "runtime/ops/convert.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+// Consecutive entries that lie evenly spaced in a tensor shaped like `indices`.
+struct Run {
+  std::int64_t entry;
+  std::int64_t count;
+  std::int64_t offset;
+  std::int64_t stride;
+};
+
+template <class Visit>
+void for_each_run(const Tensor& tensor, std::int64_t begin, std::int64_t end, Visit visit) {
+  if (begin == end) return;
+  const std::int64_t length = tensor.rank() == 2 ? tensor.sizes[1] : 1;
+  const std::int64_t stride = tensor.strides[length == 1 ? 0 : 1];
+  if (tensor.strides[0] == length * stride) {
+    visit(Run{begin, end - begin, begin * stride, stride});
+    return;
+  }
+  while (begin < end) {
+    const std::int64_t column = begin % length;
+    const std::int64_t count = std::min(length - column, end - begin);
+    visit(Run{begin, count, begin / length * tensor.strides[0] + column * stride, stride});
+    begin += count;
+  }
+}
+
+template <class Visit>
+void with_integers(const Tensor& tensor, Visit visit) {
+  if (tensor.type == i64) {
+    visit(tensor.elements().as<const std::int64_t>());
+  } else {
+    visit(tensor.elements().as<const std::int32_t>());
+  }
+}
+
+void check_offset(const std::int64_t* starts, std::int64_t i, std::int64_t entries) {
+  if (i == 0 && starts[0] != 0) invalid("offsets[0] is ", starts[0], ", but it must be 0");
+  if (i > 0 && starts[i] < starts[i - 1]) {
+    invalid("offsets[", i, "] is ", starts[i], ", but offsets[", i - 1, "] is ", starts[i - 1],
+            " and offsets may not decrease");
+  }
+  if (starts[i] > entries) {
+    invalid("offsets[", i, "] is ", starts[i], ", but there are ", entries, " indices");
+  }
+}
+
+[[noreturn]] void report_index(const BagProblem& p, std::int64_t entry, std::int64_t index) {
+  const auto report = [&](const auto&... position) {
+    fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices[", position..., "] is ", index, ", but weight has ",
+         p.rows(), " rows");
+  };
+  if (p.indices.rank() == 1) report(entry);
+  report(entry / p.indices.sizes[1], ", ", entry % p.indices.sizes[1]);
+  __builtin_unreachable();
+}
+
+// Whether all are below `limit` and none is negative. It has no branch, so that it vectorises.
+template <class Index>
+bool narrow(const Index* indices, std::int64_t stride, std::int64_t count, std::int64_t limit,
+            std::int32_t* rows) {
+  using Unsigned = std::make_unsigned_t<Index>;
+  Unsigned signs = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto index = static_cast<Unsigned>(indices[i * stride]);
+    signs |= index | (static_cast<Unsigned>(limit - 1) - index);
+    rows[i] = static_cast<std::int32_t>(index);
+  }
+  return static_cast<Index>(signs) >= 0;
+}
+
+void read_rows(const BagProblem& p, const Chunk& chunk, std::int32_t* rows) {
+  with_integers(p.indices, [&](const auto* indices) {
+    for_each_run(p.indices, chunk.begin, chunk.end, [&](const Run& run) {
+      const auto* const first = indices + run.offset;
+      std::int32_t* const to = rows + (run.entry - chunk.begin);
+      if (run.stride == 1 ? narrow(first, 1, run.count, p.rows(), to)
+                          : narrow(first, run.stride, run.count, p.rows(), to)) {
+        return;
+      }
+      for (std::int64_t i = 0; i < run.count; ++i) {
+        const std::int64_t index = first[i * run.stride];
+        if (index < 0 || index >= p.rows()) report_index(p, run.entry + i, index);
+      }
+    });
+  });
+}
+
+void read_weights(Worker& worker, const Tensor& weights, const Chunk& chunk, Elements to) {
+  for_each_run(weights, chunk.begin, chunk.end, [&](const Run& run) {
+    convert(worker, weights.elements() + run.offset, to + (run.entry - chunk.begin),
+            {{run.count, {run.stride, 1}}});
+  });
+}
+
+// Closes up the entries that are not padding. `Weight` is void if there are no weights.
+template <class Weight>
+void drop_padding(const Entries& entries, std::int32_t padding_row) {
+  std::int32_t* const rows = entries.rows;
+  std::int32_t kept = 0;
+  std::int32_t entry = 0;
+  for (std::int64_t bag = 1; bag <= entries.bags; ++bag) {
+    for (const std::int32_t end = entries.bounds[bag]; entry < end; ++entry) {
+      const std::int32_t row = rows[entry];
+      rows[kept] = row;
+      if constexpr (!std::is_void_v<Weight>) {
+        entries.weights.as<Weight>()[kept] = entries.weights.as<Weight>()[entry];
+      }
+      kept += row != padding_row ? 1 : 0;
+    }
+    entries.bounds[bag] = kept;
+  }
+}
+
+}  // namespace
+
+void read_bag_starts(const BagProblem& p, std::int64_t* starts) {
+  if (!p.offsets) {
+    for (std::int64_t bag = 0; bag <= p.bags(); ++bag) starts[bag] = bag * p.indices.sizes[1];
+    return;
+  }
+  const std::int64_t entries = p.indices.count;
+  const std::int64_t count = p.offsets->count;
+  const std::int64_t stride = p.offsets->strides[0];
+  starts[p.bags()] = p.bags() == 0 ? 0 : entries;  // Unless the last offset says otherwise.
+  with_integers(*p.offsets, [&](const auto* offsets) {
+    for (std::int64_t i = 0; i < count; ++i) starts[i] = offsets[i * stride];
+  });
+  if (starts[0] == 0 && starts[p.bags()] <= entries &&
+      std::is_sorted(starts, starts + p.bags() + 1)) {
+    return;
+  }
+  for (std::int64_t i = 0; i < count; ++i) check_offset(starts, i, entries);
+}
+
+ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,
+                           const Chunk& chunk)
+    : integers_(worker.scratch, chunk.bags + 1 + (chunk.end - chunk.begin) + 1),
+      widened_weights_(worker.scratch, accumulator_for(p.weight.type),
+                       p.per_sample_weights ? chunk.end - chunk.begin + 1 : 0) {
+  bags = chunk.bags;
+  bounds = integers_.data();
+  rows = bounds + bags + 1;
+  weights = widened_weights_;
+
+  bounds[0] = 0;
+  for (std::int64_t bag = 1; bag < bags; ++bag) {
+    bounds[bag] = static_cast<std::int32_t>(starts[chunk.first_bag + bag] - chunk.begin);
+  }
+  bounds[bags] = static_cast<std::int32_t>(chunk.end - chunk.begin);
+  read_rows(p, chunk, rows);
+  if (p.per_sample_weights) read_weights(worker, *p.per_sample_weights, chunk, weights);
+
+  if (!p.padding_row) return;
+  const auto padding_row = static_cast<std::int32_t>(*p.padding_row);
+  if (!p.per_sample_weights) {
+    drop_padding<void>(*this, padding_row);
+  } else if (weights.type == f32) {
+    drop_padding<float>(*this, padding_row);
+  } else {
+    drop_padding<double>(*this, padding_row);
+  }
+}
+
+void write_offset2bag(const Tensor& offset2bag, std::int64_t begin, std::int64_t end,
+                      std::int64_t bag) {
+  for_each_run(offset2bag, begin, end, [&](const Run& run) {
+    std::int64_t* const first = offset2bag.elements().as<std::int64_t>() + run.offset;
+    for (std::int64_t i = 0; i < run.count; ++i) first[i * run.stride] = bag;
+  });
+}
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,50 @@
+// Reads a call's offsets and indices on the CPU, and checks their values. What comes out is the
+// same whatever the index types, strides and padding, so those need no kernels of their own.
+//
+// An entry is a position in `indices`, counted row by row if that is 2-D.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/ops/embedding_bag.h"
+#include "runtime/scratch.h"
+#include "runtime/worker.h"
+
+namespace sylvite::runtime {
+
+// Writes bags + 1 values: the entry at which each bag starts, and the one at which the last ends.
+void read_bag_starts(const BagProblem& problem, std::int64_t* starts);
+
+// Some whole bags, or a segment of one long bag.
+struct Chunk {
+  std::int64_t first_bag;
+  std::int64_t bags;
+  std::int64_t begin;  // In entries.
+  std::int64_t end;
+};
+
+// Bags as the kernels take them.
+struct Entries {
+  std::int64_t bags;
+  std::int32_t* bounds;  // bags + 1 positions in `rows`.
+  std::int32_t* rows;
+  Elements weights;  // In the accumulator's type, or null.
+
+  [[nodiscard]] std::int32_t count() const { return bounds[bags]; }
+};
+
+// A chunk's entries, checked and without the padding.
+class ChunkEntries : public Entries {
+ public:
+  ChunkEntries(Worker& worker, const BagProblem& problem, const std::int64_t* starts,
+               const Chunk& chunk);
+
+ private:
+  LeasedArray<std::int32_t> integers_;
+  Lease widened_weights_;
+};
+
+void write_offset2bag(const Tensor& offset2bag, std::int64_t begin, std::int64_t end,
+                      std::int64_t bag);
+
+}  // namespace sylvite::runtime

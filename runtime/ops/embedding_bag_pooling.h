@@ -1,0 +1,36 @@
+// Calls the bag kernels, for any layout of table and result.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "runtime/ops/embedding_bag_entries.h"
+#include "runtime/tensor.h"
+#include "runtime/worker.h"
+
+namespace sylvite::runtime {
+
+struct Matrix {
+  Elements first;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+
+  static Matrix of(const Tensor& t) {
+    return {t.elements(), t.sizes[0], t.sizes[1], t.strides[0], t.strides[1]};
+  }
+  static Matrix dense(Elements first, std::int64_t rows, std::int64_t columns) {
+    return {first, rows, columns, columns, 1};
+  }
+  [[nodiscard]] Matrix slice(std::int64_t row, std::int64_t count) const {
+    return {first + row * row_stride, count, columns, row_stride, column_stride};
+  }
+};
+
+// Pools each bag into a row of `to`, and returns the kernel's name. `variant` is sum, weighted, max
+// or argmax. `divisors` has one for each bag, or is null.
+const char* pool(Worker& worker, std::string_view variant, const Matrix& table,
+                 const Entries& entries, std::int32_t* divisors, const Matrix& to);
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/context.h"
+#include "runtime/layout.h"
+#include "runtime/tensor.h"
+
+namespace sylvite::runtime {
+
+// A checked call with at least one element. Loops have the input's stride, then the output's.
+struct ScanProblem {
+  Elements input;  // For a reversed scan these are at the far end, and `steps` runs backwards.
+  Elements out;
+  Loop<2> steps;
+  Loops<2> scans;  // Every other dimension, collapsed.
+  bool exclusive;
+
+  [[nodiscard]] bool in_place() const { return input.data == out.data; }
+};
+
+void logcumsumexp_cpu(Call& call, const ScanProblem& problem);
+
+}  // namespace sylvite::runtime

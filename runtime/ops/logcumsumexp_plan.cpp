@@ -1,0 +1,48 @@
+#include "runtime/ops/logcumsumexp_plan.h"
+
+#include <algorithm>
+
+namespace sylvite::runtime {
+
+namespace {
+
+constexpr std::int64_t kLongestSegment = 2048;
+
+// Segments take each exponential twice, so they pay only if they fill idle lanes or threads.
+bool worth_segments(const ScanProblem& p, const Loop<2>& lanes, std::int64_t width) {
+  const bool idle_lanes = 2 * lanes.extent <= width && p.steps.extent >= 16 * width * lanes.extent;
+  const bool idle_threads =
+      iterations(p.scans) < 2 * width && p.steps.extent >= kLongestSegment * width;
+  return idle_lanes || idle_threads;
+}
+
+bool can_run_direct(const ScanProblem& p, const Loop<2>& lanes) {
+  // Over fewer steps, starting each lane's sum would cost more than the copies save.
+  constexpr std::int64_t kFewestSteps = 16;
+  return lanes.strides == Offsets<2>{1, 1} && p.input.type.bits > 16 && !p.in_place() &&
+         p.steps.fits_kernel() && p.steps.extent >= kFewestSteps && p.steps.extent < kMaxExtent;
+}
+
+}  // namespace
+
+ScanPlan plan_scan(const ScanProblem& p, std::int64_t width) {
+  Loops<2> rest = p.scans;
+  Loop<2> lanes = take_loop(rest, [&](const Loop<2>& loop) { return loop.extent >= width; });
+  if (lanes.extent >= width && can_run_direct(p, lanes)) {
+    return {ScanPlan::Method::direct, lanes, p.steps, rest};
+  }
+  if (lanes.extent == 1 && !rest.empty()) {
+    lanes = rest.take(std::ranges::max_element(rest, {}, &Loop<2>::extent));
+  }
+  if (!worth_segments(p, lanes, width)) return {ScanPlan::Method::staged, lanes, p.steps, rest};
+
+  const std::int64_t segments = width * ceil_div(p.steps.extent, width * kLongestSegment);
+  const std::int64_t length = p.steps.extent / segments;
+  const Offsets<2> step = p.steps.strides;
+  return {ScanPlan::Method::segmented,
+          {segments, {length * step[0], length * step[1]}},
+          {length, step},
+          p.scans};
+}
+
+}  // namespace sylvite::runtime

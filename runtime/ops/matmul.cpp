@@ -1,0 +1,119 @@
+// matmul's entry points and checks.
+#include "runtime/ops/matmul.h"
+
+#include <algorithm>
+
+#include "runtime/error.h"
+#include "runtime/overlap.h"
+#include "runtime/sized_struct.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+constexpr int kAbsent = -1;
+
+// Which of an operand's dimensions plays which part.
+struct Roles {
+  int depth;  // Summed over.
+  int kept;   // m or n. Absent from a vector.
+  int batch_rank;
+
+  Roles(const Shape& operand, bool depth_is_last) {
+    const int rank = operand.rank();
+    if (rank == 0) invalid(operand.name, " is 0-D, but it must have at least one dimension");
+    depth = rank == 1 || depth_is_last ? rank - 1 : rank - 2;
+    kept = rank == 1 ? kAbsent : (depth_is_last ? rank - 2 : rank - 1);
+    batch_rank = std::max(rank - 2, 0);
+  }
+};
+
+// A dimension of the result, and the operands' dimensions that it comes from.
+struct Source {
+  int a;
+  int b;
+};
+
+struct Product {
+  Source depth;
+  SmallVector<Source> sources;
+  Sizes sizes;
+};
+
+Product infer(const Shape& a, const Shape& b, const sylvite_matmul_options& options) {
+  check_float(a.name, a.type);
+  check_float(b.name, b.type);
+  if (a.type != b.type) invalid("a is ", a.type, ", but b is ", b.type);
+  const Roles in_a(a, options.transpose_a == 0);
+  const Roles in_b(b, options.transpose_b != 0);
+  const auto mismatch = [&](const auto&... cause) {
+    invalid("a has shape ", a.sizes, options.transpose_a != 0 ? " before transpose_a" : "",
+            " and b has shape ", b.sizes, options.transpose_b != 0 ? " before transpose_b" : "",
+            ", but ", cause...);
+  };
+  if (!unify(a.sizes[in_a.depth], b.sizes[in_b.depth])) {
+    mismatch("the sizes to sum over, ", a.sizes[in_a.depth], " and ", b.sizes[in_b.depth],
+             ", differ");
+  }
+
+  Product product{{in_a.depth, in_b.depth}, {}, {}};
+  for (int back = std::max(in_a.batch_rank, in_b.batch_rank); back > 0; --back) {
+    product.sources.push_back(
+        {std::max(in_a.batch_rank - back, kAbsent), std::max(in_b.batch_rank - back, kAbsent)});
+  }
+  if (in_a.kept != kAbsent) product.sources.push_back({in_a.kept, kAbsent});
+  if (in_b.kept != kAbsent) product.sources.push_back({kAbsent, in_b.kept});
+
+  for (const Source& source : product.sources) {
+    const std::int64_t from_a = source.a == kAbsent ? 1 : a.sizes[source.a];
+    const std::int64_t from_b = source.b == kAbsent ? 1 : b.sizes[source.b];
+    const auto size = broadcast(from_a, from_b);
+    if (!size) mismatch("the batch sizes ", from_a, " and ", from_b, " do not broadcast");
+    product.sizes.push_back(size.value_or(0));
+  }
+  return product;
+}
+
+MatmulPlan plan(const Tensor& a, const Tensor& b, const Tensor& out, const Product& product) {
+  const auto stride = [](const Tensor& t, int d) { return d == kAbsent ? 0 : t.strides[d]; };
+  Loops<3> loops;
+  for (int d = 0; d < out.rank(); ++d) {
+    const Source source = product.sources[d];
+    loops.push_back({out.sizes[d], {stride(a, source.a), stride(b, source.b), out.strides[d]}});
+  }
+  const Loop<3> k{a.sizes[product.depth.a],
+                  {a.strides[product.depth.a], b.strides[product.depth.b], 0}};
+  return plan_matmul({a.elements(), b.elements(), out.elements()}, loops, k);
+}
+
+}  // namespace
+}  // namespace sylvite::runtime
+
+using namespace sylvite::runtime;
+
+sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
+                              const sylvite_tensor* b, const sylvite_tensor* out,
+                              const sylvite_matmul_options* options) {
+  return guarded("matmul", [&] {
+    Call call(context);
+    const sylvite_matmul_options given = read_options(options);
+    const Tensor left = read_tensor("a", a);
+    const Tensor right = read_tensor("b", b);
+    const Product product = infer(left, right, given);
+    const Tensor result = read_tensor("out", out);
+    check_same_or_wide(result.name, result.type, left.name, left.type);
+    check_sizes(result, product.sizes);
+    check_disjoint({result}, {left, right});
+    if (!result.empty()) matmul_cpu(call, plan(left, right, result, product));
+  });
+}
+
+sylvite_status sylvite_matmul_shape(const sylvite_tensor* a, const sylvite_tensor* b,
+                                    sylvite_shape* out, const sylvite_matmul_options* options) {
+  return guarded("matmul", [&] {
+    const sylvite_matmul_options given = read_options(options);
+    const Shape left = read_shape("a", a);
+    const Product product = infer(left, read_shape("b", b), given);
+    required("out", out) = to_api(left.type, product.sizes);
+  });
+}

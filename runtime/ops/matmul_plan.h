@@ -1,0 +1,32 @@
+// Resolves broadcasting once, for every backend. A broadcast operand has a stride of 0 in some
+// loops, and is never expanded.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/layout.h"
+#include "runtime/tensor.h"
+
+namespace sylvite::runtime {
+
+// Positions in a loop's strides.
+enum MatmulOperand : std::uint8_t { kA, kB, kOut };
+
+// out[batch, m, n] = sum over k of a[batch, m, k] * b[batch, k, n]
+struct MatmulPlan {
+  std::array<Elements, 3> operands;
+  Loop<3> m;  // b stays put.
+  Loop<3> n;  // a stays put.
+  Loop<3> k;  // out stays put.
+  Loops<3> batch;
+
+  // The same product, as out^T = b^T x a^T.
+  [[nodiscard]] MatmulPlan transposed() const;
+};
+
+// `loops` walk the output, one for each dimension. Any over which b stays put can serve as m, so a
+// batch that shares its b becomes more rows of one product.
+MatmulPlan plan_matmul(const std::array<Elements, 3>& operands, const Loops<3>& loops,
+                       const Loop<3>& k);
+
+}  // namespace sylvite::runtime

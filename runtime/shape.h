@@ -1,0 +1,49 @@
+// A tensor's type and sizes, which is all that an operator's checks and its shape function share.
+// A size is a number, unknown (-1) or one of the caller's symbols (lower).
+#pragma once
+
+#include <sylvite/sylvite.h>
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+
+#include "runtime/dtype.h"
+#include "runtime/small_vector.h"
+
+namespace sylvite::runtime {
+
+using Sizes = SmallVector<std::int64_t>;
+
+// Halide's extents and strides are int32.
+inline constexpr std::int64_t kMaxExtent = INT32_MAX;
+
+inline constexpr std::int64_t kUnknownSize = SYLVITE_UNKNOWN_SIZE;
+
+struct Shape {
+  const char* name;  // The argument's, for messages.
+  DType type;
+  Sizes sizes;
+
+  [[nodiscard]] int rank() const { return sizes.size(); }
+};
+
+// Checks everything but the data, device and strides, which a shape function never reads.
+Shape read_shape(const char* name, const sylvite_tensor* tensor);
+std::optional<Shape> read_optional_shape(const char* name, const sylvite_tensor* tensor);
+
+sylvite_shape to_api(DType type, const Sizes& sizes);
+
+constexpr bool is_number(std::int64_t size) { return size >= 0; }
+
+// The size that two sizes have if they are equal; nothing if they cannot be.
+std::optional<std::int64_t> unify(std::int64_t a, std::int64_t b);
+// Likewise, but 1 stretches to the other.
+std::optional<std::int64_t> broadcast(std::int64_t a, std::int64_t b);
+
+// Throws unless `shape` can have these sizes. Returns what is then known of them.
+Sizes check_sizes(const Shape& shape, const Sizes& expected);
+
+std::ostream& operator<<(std::ostream& stream, const Sizes& sizes);
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,51 @@
+// Threads that help with one job at a time. Halide's own pool is global, ignores affinity, takes a
+// lock for each task and does not survive fork.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace sylvite::runtime {
+
+// How many processors the calling thread may run on.
+int available_processors();
+
+class ThreadPool {
+ public:
+  using Task = void (*)(void* work, std::int32_t helper);
+
+  ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  // Calls task(work, 0) here, and task(work, i), with 0 < i < count, on each other thread that
+  // arrives before that returns. So any one call must be able to finish the whole job.
+  void run(int count, Task task, void* work);
+
+  // After a fork the threads are gone and the lock may be held: the pool can only be abandoned.
+  [[nodiscard]] bool lost_to_fork() const;
+
+ private:
+  void help();
+  bool wait_for_invitation();
+
+  std::vector<std::thread> threads_;
+  pid_t process_;
+  Task task_ = nullptr;
+  void* work_ = nullptr;
+  std::atomic<int> invitations_ = 0;
+  std::atomic<int> finished_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+};
+
+}  // namespace sylvite::runtime

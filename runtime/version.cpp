@@ -1,0 +1,3 @@
+#include <sylvite/sylvite.h>
+
+const char* sylvite_version(void) { return SYLVITE_VERSION; }

@@ -1,0 +1,92 @@
+#include "runtime/worker.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include "runtime/error.h"
+#include "runtime/float_mode.h"
+
+namespace sylvite::runtime {
+
+int Worker::threads() const { return team_ == nullptr ? 1 : team_->threads_; }
+
+void Worker::expect_work(double nanoseconds) {
+  constexpr double kWorthSharing = 15'000;
+  if (nanoseconds < kWorthSharing) team_ = nullptr;
+}
+
+void Worker::hold_current_exception() noexcept {
+  if (!held_) held_ = std::current_exception();
+}
+
+void Worker::throw_kernel_failure() {
+  if (held_) std::rethrow_exception(std::exchange(held_, nullptr));
+  fail(SYLVITE_DEVICE_ERROR, "a kernel failed");
+}
+
+void Worker::share_out(std::int64_t count, const void* body, ErasedBody call) {
+  Team& team = *team_;
+  const int threads = static_cast<int>(std::min<std::int64_t>(team.threads_, count));
+  while (std::ssize(team.helpers_) < threads - 1) team.helpers_.emplace_back(isa, team.allocator_);
+
+  // Iterations are claimed in order, so all those below a failed one have been claimed, and run.
+  std::atomic<std::int64_t> next = 0;
+  std::mutex failure_mutex;
+  std::int64_t first_failed = count;
+  std::exception_ptr failure;
+  auto drain = [&](std::int32_t thread) noexcept {
+    const StandardFloatMode float_mode;
+    Worker& worker = thread == 0 ? *this : team.helpers_[thread - 1];
+    for (std::int64_t i = next++; i < count; i = next++) {
+      try {
+        call(body, worker, i);
+      } catch (...) {
+        next = count;
+        const std::scoped_lock lock(failure_mutex);
+        if (i < first_failed) {
+          first_failed = i;
+          failure = std::current_exception();
+        }
+      }
+    }
+  };
+
+  team_ = nullptr;
+  team.run(
+      threads, [](void* work, std::int32_t i) { (*static_cast<decltype(drain)*>(work))(i); },
+      &drain);
+  team_ = &team;
+  if (failure) std::rethrow_exception(failure);
+}
+
+Team::Team(const sylvite_context_options& options, Isa isa, const Allocator& allocator)
+    : threads_(options.threads),
+      host_parallel_for_(options.parallel_for),
+      host_state_(options.parallel_for_state),
+      allocator_(allocator),
+      leader_(isa, allocator) {}
+
+Team::~Team() { abandon_pool_if_forked(); }
+
+Worker& Team::begin_call() {
+  leader_.team_ = threads_ > 1 ? this : nullptr;
+  return leader_;
+}
+
+void Team::run(int count, ThreadPool::Task task, void* work) {
+  if (host_parallel_for_ != nullptr) {
+    host_parallel_for_(host_state_, count, task, work);
+    return;
+  }
+  abandon_pool_if_forked();
+  if (!pool_) pool_ = std::make_unique<ThreadPool>();
+  pool_->run(count, task, work);
+}
+
+void Team::abandon_pool_if_forked() {
+  if (pool_ && pool_->lost_to_fork()) std::ignore = pool_.release();
+}
+
+}  // namespace sylvite::runtime

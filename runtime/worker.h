@@ -1,0 +1,100 @@
+// The threads of one call. A Worker is what one of them has to itself, and is the user_context
+// that kernels pass to Halide's hooks.
+#pragma once
+
+#include <sylvite/sylvite.h>
+
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <memory>
+
+#include "runtime/isa.h"
+#include "runtime/scratch.h"
+#include "runtime/thread_pool.h"
+
+namespace sylvite::runtime {
+
+class Team;
+
+class Worker {
+ public:
+  Worker(Isa isa, const Allocator& allocator) : isa(isa), scratch(allocator) {}
+
+  // Calls body(worker, i) for each i in [0, count), on the team's threads unless this worker is
+  // already in a parallel loop. If some throw, rethrows what the lowest i threw.
+  template <class Body>
+  void parallel_for(std::int64_t count, const Body& body) {
+    if (team_ == nullptr || count <= 1) {
+      for (std::int64_t i = 0; i < count; ++i) body(*this, i);
+      return;
+    }
+    share_out(count, &body, [](const void* erased, Worker& worker, std::int64_t i) {
+      (*static_cast<const Body*>(erased))(worker, i);
+    });
+  }
+
+  // The same for a body with parallel loops of its own, which get the threads if `count` is too
+  // small to share out evenly.
+  template <class Body>
+  void outer_for(std::int64_t count, const Body& body) {
+    if (count >= std::int64_t{8} * threads()) return parallel_for(count, body);
+    for (std::int64_t i = 0; i < count; ++i) body(*this, i);
+  }
+
+  // How many threads a parallel loop would get.
+  [[nodiscard]] int threads() const;
+  // Keeps the rest of the call on this thread if `nanoseconds` of work would not repay waking
+  // others.
+  void expect_work(double nanoseconds);
+
+  // Runs a generated kernel, and throws if it fails.
+  template <class Function, class... Arguments>
+  void run(Function* kernel, Arguments&&... arguments) {
+    if (kernel(this, arguments...) != 0) throw_kernel_failure();
+  }
+
+  // For Halide's hooks, since no exception may cross a kernel. The first failure is kept.
+  void hold_current_exception() noexcept;
+
+  const Isa isa;
+  Scratch scratch;
+
+ private:
+  friend class Team;
+  using ErasedBody = void (*)(const void* body, Worker& worker, std::int64_t i);
+
+  void share_out(std::int64_t count, const void* body, ErasedBody call);
+  [[noreturn]] void throw_kernel_failure();
+
+  Team* team_ = nullptr;  // Null when this worker has to run loops alone.
+  std::exception_ptr held_;
+};
+
+class Team {
+ public:
+  // The options are already checked, and their defaults filled in.
+  Team(const sylvite_context_options& options, Isa isa, const Allocator& allocator);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  // The calling thread's worker, ready for a new call.
+  Worker& begin_call();
+
+ private:
+  friend class Worker;
+
+  void run(int count, ThreadPool::Task task, void* work);
+  void abandon_pool_if_forked();
+
+  int threads_;
+  sylvite_parallel_for host_parallel_for_;
+  void* host_state_;
+  Allocator allocator_;
+  Worker leader_;
+  std::deque<Worker> helpers_;
+  std::unique_ptr<ThreadPool> pool_;
+};
+
+}  // namespace sylvite::runtime
