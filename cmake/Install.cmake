@@ -1,0 +1,20 @@
+# Installs the archive, the headers, a CMake package and a pkg-config file. None of them holds the
+# prefix, so an installed tree can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Sylvite")
+
+install(TARGETS sylvite EXPORT SylviteTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/sylvite TYPE INCLUDE)
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/sylvite")
+
+install(EXPORT SylviteTargets NAMESPACE sylvite:: DESTINATION "${package_dir}")
+write_basic_package_version_file(SylviteConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/SylviteConfig.cmake "${PROJECT_BINARY_DIR}/SylviteConfigVersion.cmake"
+        DESTINATION "${package_dir}")
+
+file(RELATIVE_PATH includes_from_libdir "${CMAKE_INSTALL_FULL_LIBDIR}"
+     "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/sylvite.pc.in sylvite.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/sylvite.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.28)
+project(Consumer LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 17)
+
+add_subdirectory(../../.. sylvite)
+
+add_executable(consumer ../operators.cpp)
+target_link_libraries(consumer PRIVATE sylvite::sylvite)
