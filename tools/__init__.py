@@ -1,0 +1,1 @@
+"""The parts of ./dev. They need only the standard library."""

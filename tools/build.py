@@ -1,0 +1,51 @@
+"""The one build folder that all commands share, so that kernels are generated once."""
+
+import sys
+from collections.abc import Iterable
+from enum import Enum
+
+from tools import packages
+from tools.prerequisites import lack_for_python_module, require_toolchain
+from tools.workspace import BUILD, PYTHON, ROOT, VENV, announce, run
+
+CONFIGURED_PARTS = BUILD / "configured-parts"
+
+
+class Part(Enum):
+    """An optional part of the build, and the package groups that configuring it needs."""
+
+    TESTS = ("test",)
+    BENCH = ()
+    PYTHON = ("python",)
+
+
+def configure(wanted: set[Part]) -> None:
+    """Parts stay on once configured: turning one off would make Ninja forget its objects."""
+    configured = CONFIGURED_PARTS.exists()
+    names = CONFIGURED_PARTS.read_text().split() if configured else []
+    parts = [part for part in Part if part in wanted or part.name in names]
+    packages.install("build", *(group for part in parts for group in part.value))
+    if configured and len(parts) == len(names):
+        return
+    announce("Configuring")
+    CONFIGURED_PARTS.unlink(missing_ok=True)
+    run(
+        "cmake",
+        f"-S{ROOT}",
+        f"-B{BUILD}",
+        "--preset=default",
+        f"-DCMAKE_PREFIX_PATH={VENV}",
+        f"-DPython_EXECUTABLE={PYTHON}",
+        *(f"-DSYLVITE_BUILD_{part.name}={'ON' if part in parts else 'OFF'}" for part in Part),
+    )
+    CONFIGURED_PARTS.write_text(" ".join(part.name for part in parts))
+
+
+def build(*targets: str, parts: Iterable[Part] = ()) -> None:
+    wanted = set(parts)
+    require_toolchain()
+    if Part.PYTHON in wanted and (lack := lack_for_python_module()):
+        sys.exit(f"dev: {lack}")
+    configure(wanted)
+    announce(f"Building {', '.join(targets)}")
+    run("cmake", "--build", BUILD, "--target", *targets)

@@ -1,0 +1,125 @@
+"""Build, test and measure Sylvite. Each command sets up what it needs in .dev/, without root."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tools import lint as linters
+from tools import packages
+from tools.build import Part, build
+from tools.prerequisites import lack_for_python_module
+from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, announce, run
+
+Arguments = argparse.Namespace
+
+
+def demo(_: Arguments) -> None:
+    """Run the three operators at realistic sizes, checked and timed."""
+    build("sylvite_demo")
+    run(BUILD / "examples" / "sylvite_demo")
+
+
+def test(arguments: Arguments) -> None:
+    """Run the tests. Other options go to ctest, as in `-R matmul`."""
+    if lack := lack_for_python_module():
+        announce(f"Leaving out the Python module's test. {lack}")
+        build("tests/all", parts=[Part.TESTS])
+    else:
+        build("tests/all", "sylvite_python", parts=[Part.TESTS, Part.PYTHON])
+    # Huge tests run one at a time, for the memory that each takes.
+    selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
+    reporting = ["--output-on-failure", "--no-tests=error", "--progress"]
+    run("ctest", "--test-dir", BUILD, *reporting, *selection, *arguments.others)
+
+
+def install(arguments: Arguments) -> None:
+    """Install the archive, the headers, a CMake package and a pkg-config file."""
+    build("sylvite")
+    run("cmake", "--install", BUILD, "--prefix", arguments.prefix.resolve())
+
+
+def bench(arguments: Arguments) -> None:
+    """Run the benchmarks. Other options go to Google Benchmark, or to bench/compare.py."""
+    options = [f"--threads={arguments.threads}", *arguments.others]
+    if arguments.peers:
+        build("sylvite_peers", parts=[Part.BENCH, Part.PYTHON])
+        packages.install("peers")
+        run(PYTHON, ROOT / "bench" / "compare.py", f"--filter={arguments.filter}", *options)
+    else:
+        build("sylvite_bench", parts=[Part.BENCH])
+        run(BUILD / "bench" / "sylvite_bench", f"--benchmark_filter={arguments.filter}", *options)
+
+
+def minilm(arguments: Arguments) -> None:
+    """Run the operators on all-MiniLM-L6-v2's weights and English text, beside PyTorch."""
+    build("sylvite_python", parts=[Part.PYTHON])
+    packages.install("peers", "minilm")
+    text = [f"--text={arguments.text}"] if arguments.text else []
+    run(PYTHON, ROOT / "examples" / "minilm" / "minilm.py", *text)
+
+
+def lint(arguments: Arguments) -> None:
+    """Run ruff, mypy, clang-format and clang-tidy."""
+    linters.lint(arguments.paths, arguments.fix)
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def existing_path(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text!r} does not exist")
+    return Path(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(command: Callable[[Arguments], None]) -> argparse.ArgumentParser:
+        summary = command.__doc__
+        subparser = commands.add_parser(
+            command.__name__, help=summary, description=summary, allow_abbrev=False
+        )
+        subparser.set_defaults(command=command)
+        return subparser
+
+    add(demo)
+
+    option = add(test).add_argument
+    option("--huge", action="store_true", help="run the huge-tensor tests in place of the others")
+
+    option = add(install).add_argument
+    option("prefix", type=Path, metavar="PREFIX", help="the folder to install into")
+
+    option = add(bench).add_argument
+    option("--peers", action="store_true", help="compare with PyTorch and NumPy, as a table")
+    option("--filter", default=".", metavar="REGEX", help="only workloads whose names match")
+    option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
+
+    option = add(minilm).add_argument
+    option("--text", type=existing_path, metavar="FILE", help="your own text, a sentence a line")
+
+    option = add(lint).add_argument
+    option("--fix", action="store_true", help="reformat, and apply ruff's fixes")
+    option("paths", nargs="*", type=existing_path, metavar="PATH", help="default: everything")
+    return parser
+
+
+def main() -> None:
+    parser = make_parser()
+    arguments, others = parser.parse_known_args()
+    arguments.others = [word for word in others if word != "--"]
+    if arguments.others and arguments.command not in (test, bench):
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    try:
+        arguments.command(arguments)
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"dev: {Path(error.cmd[0]).name} failed with status {error.returncode}")
+    except KeyboardInterrupt:
+        sys.exit(130)

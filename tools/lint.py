@@ -1,0 +1,80 @@
+"""Formatters and linters, over every file that git tracks or would track."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools import packages
+from tools.build import Part, build
+from tools.workspace import BUILD, PROCESSORS, ROOT, WORKSPACE, announce, environment, run
+
+GCC_ONLY_FLAGS = ("-fno-gnu-unique",)
+
+
+def project_files(under: list[Path]) -> list[Path]:
+    listing = subprocess.check_output(
+        ["git", "--literal-pathspecs", "ls-files", "-coz", "--exclude-standard", "--", *under],
+        cwd=ROOT,
+        text=True,
+    )
+    return [ROOT / name for name in listing.split("\0") if (ROOT / name).is_file()]
+
+
+def write_clang_commands() -> Path:
+    """The build's compile commands as Clang takes them, and only one for each file."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    for entry in entries:
+        for flag in GCC_ONLY_FLAGS:
+            entry["command"] = entry["command"].replace(f" {flag}", "")
+    unique = {entry["file"]: entry for entry in entries}
+    (WORKSPACE / "compile_commands.json").write_text(json.dumps(list(unique.values())))
+    return WORKSPACE
+
+
+def clang_tidy(sources: list[Path]) -> None:
+    build("all", parts=Part)  # Some sources include generated headers.
+    announce("clang-tidy")
+    commands = write_clang_commands()
+
+    def analyse(source: Path) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            ["clang-tidy", "--quiet", "-p", commands, source],
+            env=environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+
+    failures = 0
+    with ThreadPoolExecutor(PROCESSORS) as pool:
+        for done, result in enumerate(pool.map(analyse, sources)):
+            print(f"[{done + 1}/{len(sources)}] {sources[done].relative_to(ROOT)}", flush=True)
+            if result.returncode:
+                failures += 1
+                print(result.stdout, flush=True)
+    if failures:
+        sys.exit(f"dev: clang-tidy failed on {failures} of {len(sources)} files")
+
+
+def lint(paths: list[Path], fix: bool) -> None:
+    files = project_files([path.resolve() for path in paths])
+    python = [file for file in files if file.suffix == ".py" or file == ROOT / "dev"]
+    sources = [file for file in files if file.suffix in {".c", ".cpp"}]
+    headers = [file for file in files if file.suffix in {".h", ".hpp"}]
+    if not (python or sources or headers):
+        sys.exit("dev: those paths hold no C, C++ or Python file")
+    packages.install("lint")
+    if python:
+        announce("ruff")
+        run("ruff", "check", "--fix" if fix else "--no-fix", *python)
+        run("ruff", "format", *([] if fix else ["--diff"]), *python)
+        announce("mypy")
+        run("mypy", f"--config-file={ROOT / 'pyproject.toml'}", f"--cache-dir={WORKSPACE / 'mypy'}")
+    if sources or headers:
+        announce("clang-format")
+        run("clang-format", "--Werror", "-i" if fix else "--dry-run", *sources, *headers)
+    if sources:
+        clang_tidy(sources)

@@ -1,0 +1,25 @@
+"""Where ./dev keeps things, and how it runs the programs that it has installed."""
+
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+WORKSPACE = ROOT / ".dev"
+VENV = WORKSPACE / "venv"
+BUILD = WORKSPACE / "build"
+PYTHON = VENV / "bin" / "python"
+PROCESSORS = len(os.sched_getaffinity(0))
+
+
+def announce(step: str) -> None:
+    print(f"==> {step}", flush=True)
+
+
+def environment() -> dict[str, str]:
+    path = os.pathsep.join([str(VENV / "bin"), *os.get_exec_path()])
+    return {**os.environ, "PATH": path, "PYTHONPATH": str(BUILD / "python")}
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, env=environment(), check=True)
