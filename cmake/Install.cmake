@@ -3,15 +3,15 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Sylvite")
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sylvite")
 
-install(TARGETS sylvite EXPORT SylviteTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS sylvite EXPORT sylvite-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/sylvite TYPE INCLUDE)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/sylvite")
 
-install(EXPORT SylviteTargets NAMESPACE sylvite:: DESTINATION "${package_dir}")
-write_basic_package_version_file(SylviteConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/SylviteConfig.cmake "${PROJECT_BINARY_DIR}/SylviteConfigVersion.cmake"
+install(EXPORT sylvite-targets NAMESPACE sylvite:: DESTINATION "${package_dir}")
+write_basic_package_version_file(sylvite-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/sylvite-config.cmake "${PROJECT_BINARY_DIR}/sylvite-config-version.cmake"
         DESTINATION "${package_dir}")
 
 file(RELATIVE_PATH includes_from_libdir "${CMAKE_INSTALL_FULL_LIBDIR}"

@@ -21,7 +21,7 @@ function(add_project_test name)
     NAME consumer.${name}
     COMMAND "${CMAKE_CTEST_COMMAND}" --build-and-test "${here}/${name}" "${scratch}/${name}"
             --build-generator "${CMAKE_GENERATOR}" --build-makeprogram "${CMAKE_MAKE_PROGRAM}"
-            --build-options -DCMAKE_DISABLE_FIND_PACKAGE_Halide=ON
+            --build-options --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_Halide=ON
             "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
             ${ARGN} --test-command consumer)
 endfunction()

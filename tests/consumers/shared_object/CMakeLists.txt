@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(Consumer LANGUAGES C)
 
-find_package(Sylvite REQUIRED)
+find_package(sylvite REQUIRED)
 
 # The whole program, `main` included, lives in a shared object. The linker refuses any code there
 # that is not position-independent, and any symbol that the package leaves undefined.
