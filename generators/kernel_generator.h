@@ -21,7 +21,8 @@ class KernelGenerator : public Halide::Generator<Derived> {
  protected:
   [[nodiscard]] Halide::Type accumulator() const { return accumulator_for(type); }
   [[nodiscard]] Tile tile() const {
-    return {.rows = tile_rows, .vectors = tile_vectors, .lanes = vector_bytes / accumulator().bytes()};
+    return {
+        .rows = tile_rows, .vectors = tile_vectors, .lanes = vector_bytes / accumulator().bytes()};
   }
 };
 

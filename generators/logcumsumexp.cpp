@@ -15,7 +15,9 @@ namespace {
 ExpSum begin_scan(Logcumsumexp& s, const Expr& steps, Type type, int values) {
   s.each_step = RDom(0, steps, "each_step");
   s.scan(s.lane, s.step, s.slab) = Tuple(std::vector<Expr>(values, undef(type)));
-  return ExpSum::from_fields(Tuple(s.scan(s.lane, s.each_step - 1, s.slab)).as_vector());
+  // Since this may be the very step being written, Halide loads every field before it stores any.
+  const Expr previous = max(s.each_step - 1, 0);
+  return ExpSum::from_fields(Tuple(s.scan(s.lane, previous, s.slab)).as_vector());
 }
 
 ExpSum current_term(Logcumsumexp& s, const Func& input) {
@@ -57,17 +59,16 @@ Logcumsumexp sums_of_sums(const Func& totals, const Expr& steps) {
 
 namespace {
 
-// The outputs run from step -1, so there is one more of them than there are steps.
 void constrain_scan(const Func& scan, const Expr& steps, bool keep_every_sum) {
   std::vector<OutputImageParam> buffers = scan.output_buffers();
-  buffers.front().dim(0).set_min(0).dim(1).set_bounds(-1, steps + 1).dim(2).set_min(0);
+  buffers.front().dim(0).set_min(0).dim(1).set_bounds(0, steps).dim(2).set_min(0);
   if (keep_every_sum) return;
   for (int field = 0; field < ExpSum::kFields; ++field) buffers[field].dim(1).set_stride(0);
 }
 
 void estimate_sizes(Logcumsumexp& s, GeneratorInput<Buffer<void, 3>>& input) {
   input.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
-  s.scan.set_estimates({{0, 1024}, {-1, 1025}, {0, 8}});
+  s.scan.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
 }
 
 class LogcumsumexpGenerator : public KernelGenerator<LogcumsumexpGenerator> {
@@ -101,7 +102,8 @@ class LogcumsumexpGenerator : public KernelGenerator<LogcumsumexpGenerator> {
 class SumsGenerator : public KernelGenerator<SumsGenerator> {
  public:
   enum class Of { elements, sums };
-  GeneratorParam<Of> variant{"variant", Of::elements, {{"elements", Of::elements}, {"sums", Of::sums}}};
+  GeneratorParam<Of> variant{
+      "variant", Of::elements, {{"elements", Of::elements}, {"sums", Of::sums}}};
 
   Input<Buffer<void, 3>> input{"input"};
   Input<int> task_tiles{"task_tiles", 1, 1, 1 << 20};
@@ -124,7 +126,8 @@ class SumsGenerator : public KernelGenerator<SumsGenerator> {
     estimate_sizes(stages, input);
     // There is one total for about a thousand elements, and one row of them at a time.
     constexpr Tile kScalar{.rows = 1, .vectors = 1, .lanes = 1};
-    if (!using_autoscheduler()) schedule_cpu(stages, Expr(), of_sums ? kScalar : tile(), task_tiles);
+    if (!using_autoscheduler())
+      schedule_cpu(stages, Expr(), of_sums ? kScalar : tile(), task_tiles);
   }
 };
 

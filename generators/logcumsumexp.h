@@ -1,8 +1,8 @@
 // Running sums of exponentials along `step`, for independent scans along `lane` and `slab`.
 //
-// Step -1 of `scan` is left for the caller to fill: it holds the sum to start from. Given stride 0
-// along `step`, that one slot is all the storage a sum needs, and it ends up holding the total, so
-// that a long scan can go on in the next call.
+// The caller fills step 0 of `scan` with the sum to start from. Given stride 0 along `step`, that
+// one slot is all the storage a sum needs, and it ends up holding the total, so that a long scan
+// can go on in the next call.
 #pragma once
 
 #include <Halide.h>

@@ -55,7 +55,6 @@ const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& t
 struct Axis {
   std::int64_t extent;
   std::int64_t stride;
-  std::int32_t first = 0;
 };
 
 // A kernel's argument. Extents and strides must fit int32; axes are innermost first.
@@ -69,7 +68,7 @@ class KernelBuffer {
                     elements.type.bits};
     buffer_.dim = dims_.data();
     for (const Axis& axis : axes) {
-      dims_[buffer_.dimensions++] = {axis.first, static_cast<std::int32_t>(axis.extent),
+      dims_[buffer_.dimensions++] = {0, static_cast<std::int32_t>(axis.extent),
                                      axis.extent == 1 ? 1 : static_cast<std::int32_t>(axis.stride)};
     }
   }

@@ -136,14 +136,13 @@ class Scanner {
             worker.run(sums_kernel(worker, "elements").run, input, task_tiles, fields...);
             return;
           }
-          // Like the sums, the output is described from step -1, where nothing is written.
           worker.run(
               values_.run, input, problem_.exclusive, task_tiles, fields...,
-              KernelBuffer(block.out + -step_strides[1], {{lanes, 1},
-                                                          {steps + 1, step_strides[1], -1},
+              KernelBuffer(block.out, {{lanes, 1},
+                                                          {steps, step_strides[1]},
                                                           {slabs.extent, slabs.strides[1]}}));
         },
-        {{lanes, 1}, {steps + 1, 0, -1}, {slabs.extent, lanes}});
+        {{lanes, 1}, {steps, 0}, {slabs.extent, lanes}});
   }
 
   // Reads each tile before it writes it, so the scan may be in place.
@@ -224,14 +223,14 @@ class Scanner {
     for_each_strip(totals, Writes::sums_only);
 
     const EmptySums before(leader, type_, segments + width_);
-    before.pass_to(
+    (before + 1).pass_to(
         [&](auto&&... fields) {
           leader.run(sums_kernel(leader, "sums").run,
                      KernelBuffer(totals.first,
                                   {{1, 1}, {segments, 1}, {Sums::kFields, totals.field_stride}}),
                      1, fields...);
         },
-        {{1, 1}, {segments + 1, 1, -1}, {1, 1}});
+        {{1, 1}, {segments, 1}, {1, 1}});
     for_each_strip(before, Writes::values);
 
     Block leftover =

@@ -20,7 +20,7 @@ bool can_run_direct(const ScanProblem& p, const Loop<2>& lanes) {
   // Over fewer steps, starting each lane's sum would cost more than the copies save.
   constexpr std::int64_t kFewestSteps = 16;
   return lanes.strides == Offsets<2>{1, 1} && p.input.type.bits > 16 && !p.in_place() &&
-         p.steps.fits_kernel() && p.steps.extent >= kFewestSteps && p.steps.extent < kMaxExtent;
+         p.steps.fits_kernel() && p.steps.extent >= kFewestSteps;
 }
 
 }  // namespace

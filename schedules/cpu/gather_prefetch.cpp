@@ -44,7 +44,8 @@ class InlineLets : public IRMutator {
 
 class LookAhead : public IRMutator {
  public:
-  LookAhead(const OutputImageParam& indices, int distance) : indices_(indices), distance_(distance) {}
+  LookAhead(const OutputImageParam& indices, int distance)
+      : indices_(indices), distance_(distance) {}
 
  private:
   using IRMutator::visit;

@@ -6,7 +6,8 @@ namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cpu(Logcumsumexp& s, const Expr& exclusive, const Tile& tile, const Expr& task_tiles) {
+void schedule_cpu(Logcumsumexp& s, const Expr& exclusive, const Tile& tile,
+                  const Expr& task_tiles) {
   const Var group("group"), strip("strip"), task("task");
 
   // The runtime pads, so that there are no partial vectors.

@@ -12,10 +12,10 @@ constexpr TailStrategy kGuard = TailStrategy::GuardWithIf;
 
 // The result's loops, innermost first.
 struct Loops {
-  Var column{"column"}, row{"row"};              // Within a tile.
-  Var tile_n{"tile_n"}, tile_m{"tile_m"};        // The tiles of one matrix in a task.
-  Var matrix{"matrix"};                          // The matrices in a task.
-  Var task{"task"};                              // In parallel.
+  Var column{"column"}, row{"row"};        // Within a tile.
+  Var tile_n{"tile_n"}, tile_m{"tile_m"};  // The tiles of one matrix in a task.
+  Var matrix{"matrix"};                    // The matrices in a task.
+  Var task{"task"};                        // In parallel.
 };
 
 Loops tile_result(Matmul& s, int columns, int rows, const MatmulTask& size) {
@@ -68,11 +68,7 @@ void schedule_cpu_packed(Matmul& s, Panels& panels, const OutputImageParam& b, c
       .vectorize(s.n, tile.lanes)
       .unroll(s.n)
       .unroll(s.m);
-  s.product.update()
-      .reorder(s.n, s.m, s.k)
-      .vectorize(s.n, tile.lanes)
-      .unroll(s.n)
-      .unroll(s.m);
+  s.product.update().reorder(s.n, s.m, s.k).vectorize(s.n, tile.lanes).unroll(s.n).unroll(s.m);
 }
 
 void schedule_cpu_streaming(Matmul& s, const Tile& tile, const MatmulTask& task) {
