@@ -10,7 +10,7 @@ from peers.result import Result
 WIDTHS = {
     "workload": 26,
     OURS: 8,
-    "rate": 12,
+    "rate": 13,
     **dict.fromkeys(PEERS, 8),
     "ratio": 6,
     "target": 6,
