@@ -1,0 +1,322 @@
+// What logcumsumexp computes, and what it refuses.
+#include <algorithm>
+#include <cmath>
+
+#include "support/fixture.h"
+
+namespace sylvite_test {
+namespace {
+
+class Logcumsumexp : public BackendTest {
+ protected:
+  LogcumsumexpTester scan(Dtype dtype, const Values& values) {
+    return logcumsumexp(Tensor::vector(dtype, values));
+  }
+
+  testing::AssertionResult every_direction_matches(const Tensor& input, std::int64_t dim) {
+    for (const bool reverse : {false, true}) {
+      for (const bool exclusive : {false, true}) {
+        auto tester = logcumsumexp(input, dim).reverse(reverse).exclusive(exclusive);
+        if (auto result = tester.matches_reference(); !result) return result;
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+
+  // Rows and columns have kernels of their own, so this lays the sequences out both ways.
+  testing::AssertionResult match_as_rows_and_columns(Dtype dtype, std::int64_t sequences,
+                                                     const Values& values) {
+    const Shape shape = {sequences, std::ssize(values) / sequences};
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      auto tester = logcumsumexp(Tensor(dtype, shape, layout).assign(values), 1);
+      if (auto result = tester.out_layout(layout).matches_reference(); !result) return result;
+    }
+    return testing::AssertionSuccess();
+  }
+};
+SYLVITE_ON_EVERY_BACKEND(Logcumsumexp);
+
+Values ramp(std::int64_t length, double start, double slope) {
+  Values values(length);
+  for (std::int64_t i = 0; i < length; ++i) values[i] = start + static_cast<double>(i) * slope;
+  return values;
+}
+
+double last_of(const OperatorTester& tester) { return tester.result().values().back(); }
+
+TEST_P(Logcumsumexp, ReverseAndExclusiveChooseThePrefix) {
+  for (const Dtype dtype : kFloatTypes) {
+    auto tester = scan(dtype, {-kInf, 3, -kInf, -kInf});
+    EXPECT_TRUE(tester.gives({-kInf, 3, 3, 3}));
+    EXPECT_TRUE(tester.exclusive().gives({-kInf, -kInf, 3, 3}));
+    EXPECT_TRUE(tester.reverse().gives({3, -kInf, -kInf, -kInf}));
+    EXPECT_TRUE(tester.exclusive(false).gives({3, 3, -kInf, -kInf}));
+  }
+}
+
+TEST_P(Logcumsumexp, SpecialValuesFollowThePrefix) {
+  for (const Dtype dtype : kFloatTypes) {
+    EXPECT_TRUE(scan(dtype, {-kInf, -kInf, 1}).gives({-kInf, -kInf, 1}));
+    EXPECT_TRUE(scan(dtype, {kNaN, 0}).gives({kNaN, kNaN}));
+    EXPECT_TRUE(scan(dtype, {kInf, kInf, 0}).gives({kInf, kInf, kInf}));
+    EXPECT_TRUE(scan(dtype, {kInf, -kInf, kNaN, kInf}).gives({kInf, kInf, kNaN, kNaN}));
+  }
+}
+
+constexpr std::int64_t kSpecialSequences = 1024;
+
+// Appends one of the 4^5 sequences over these four values, its entries `spacing` apart.
+void append_special_sequence(Values& values, std::int64_t number, std::int64_t spacing) {
+  constexpr std::array kAlphabet = {-kInf, 1.0, kInf, kNaN};
+  for (int digit = 0; digit < 5; ++digit) {
+    values.push_back(kAlphabet[number >> 2 * digit & 3]);
+    values.insert(values.end(), spacing - 1, -kInf);
+  }
+}
+
+TEST_P(Logcumsumexp, EverySpecialSequenceAcrossVectorAndBlockBoundaries) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const auto& [lead, spacing] : {std::pair{0, 1}, {6, 1}, {13, 1}, {62, 1}, {3, 17}}) {
+      Values values;
+      for (std::int64_t number = 0; number < kSpecialSequences; ++number) {
+        values.insert(values.end(), lead, -kInf);
+        append_special_sequence(values, number, spacing);
+      }
+      ASSERT_TRUE(match_as_rows_and_columns(dtype, kSpecialSequences, values));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, SpecialSequencesAcrossTheSegmentsOfALongRow) {
+  expect_for_seeds(24, [&] {
+    Values values;
+    append_special_sequence(values, random_.integer(0, kSpecialSequences - 1), 16384);
+    auto tester = scan(random_.pick(kFloatTypes), values).reverse(random_.chance(0.5));
+    return tester.exclusive(random_.chance(0.5)).matches_reference();
+  });
+}
+
+TEST_P(Logcumsumexp, OneSpecialValueAnywhereInAFiniteRow) {
+  constexpr std::int64_t kLength = 140;
+  for (const Dtype dtype : kFloatTypes) {
+    for (const double special : {-kInf, kInf, kNaN}) {
+      Values values = random_.reals({dtype, {kLength, kLength}}).values();
+      for (std::int64_t row = 0; row < kLength; ++row) values[row * kLength + row] = special;
+      ASSERT_TRUE(match_as_rows_and_columns(dtype, kLength, values));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, OneFiniteEntryIsReturnedExactly) {
+  constexpr std::int64_t kRows = 300;
+  constexpr std::int64_t kLength = 70;
+  for (const Dtype dtype : kFloatTypes) {
+    const double lowest = std::log(smallest_normal(dtype));
+    const double highest = std::log(largest(dtype));
+    Values values(kRows * kLength, -kInf);
+    for (std::int64_t row = 0; row < kRows; ++row) {
+      const double exponent = row % 2 == 0 ? random_.real(lowest, highest) : random_.real(-3, 5);
+      values[row * kLength + row % kLength] = random_.pick({-1, 1}) * std::exp(exponent);
+    }
+    EXPECT_TRUE(match_as_rows_and_columns(dtype, kRows, values));
+  }
+}
+
+TEST_P(Logcumsumexp, OneFiniteEntryIsCarriedExactlyAlongALongRow) {
+  for (const Dtype dtype : kFloatTypes) {
+    Values values(100000, -kInf);
+    values[40001] = 0.001234;
+    EXPECT_TRUE(every_direction_matches(Tensor::vector(dtype, values), 0));
+  }
+}
+
+TEST_P(Logcumsumexp, SteepRampNeverUnderflows) {
+  for (const Dtype dtype : {f32, f64}) {
+    auto tester = scan(dtype, ramp(4096, 0, 1));
+    EXPECT_TRUE(tester.matches_reference());
+    EXPECT_NEAR(last_of(tester), 4095.4587, 0.002);
+  }
+}
+
+TEST_P(Logcumsumexp, RampsOfEverySlope) {
+  constexpr std::array kSlopes = {1e-5, 0.01, 0.3, 0.7, 1.0, 2.5, 6.0, 11.0, 40.0, 100.0};
+  Values values;
+  for (const double slope : kSlopes) {
+    for (const double sign : {1, -1}) {
+      const Values row = ramp(1000, -500 * sign * slope, sign * slope);
+      values.insert(values.end(), row.begin(), row.end());
+    }
+  }
+  for (const Dtype dtype : kFloatTypes) {
+    EXPECT_TRUE(match_as_rows_and_columns(dtype, 2 * kSlopes.size(), values));
+  }
+}
+
+TEST_P(Logcumsumexp, GentleRampDoesNotDrift) {
+  for (const Dtype dtype : kFloatTypes) {
+    EXPECT_TRUE(scan(dtype, ramp(100000, 0, 0.001)).matches_reference());
+  }
+}
+
+TEST_P(Logcumsumexp, LongTailOfSmallTermsIsKept) {
+  Values values(1000001, -20);
+  values.front() = 0;
+  for (const Dtype dtype : {f32, f64}) {
+    auto tester = scan(dtype, values);
+    EXPECT_TRUE(tester.matches_reference());
+    EXPECT_NEAR(last_of(tester), 0.00205903, 5e-7);
+  }
+}
+
+TEST_P(Logcumsumexp, UniformLogProbabilitiesSumToOne) {
+  for (const Dtype dtype : {f32, f64}) {
+    for (const std::int64_t n : {1000, 10000, 100000, 1000000}) {
+      const Wide log_n = std::log(static_cast<Wide>(n));
+      const double x = round_to(dtype, static_cast<double>(-log_n));
+      auto tester = scan(dtype, Values(n, x));
+      EXPECT_TRUE(tester.matches_reference());
+      EXPECT_NEAR(last_of(tester), static_cast<double>(x + log_n),
+                  logcumsumexp_tolerance(dtype, 0));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, HalfTypesAccumulateInF32) {
+  auto row = scan(f16, Values(1000000, 0));
+  EXPECT_TRUE(row.matches_reference());
+  EXPECT_EQ(last_of(row), 13.8125);
+
+  auto columns = logcumsumexp(Tensor(bf16, {5000, 2}).fill(0), 0);
+  EXPECT_TRUE(columns.matches_reference());
+  EXPECT_EQ(last_of(columns), 8.5);
+}
+
+TEST_P(Logcumsumexp, LargeF64ValuesAreToldApart) {
+  EXPECT_TRUE(scan(f64, {1e9, 1e9 - 1000}).gives({1e9, 1e9}));
+}
+
+TEST_P(Logcumsumexp, HugeMagnitudesStayAccurate) {
+  constexpr std::int64_t kRows = 18;
+  const Shape shape = {kRows, 200};
+  for (const Dtype dtype : kFloatTypes) {
+    for (const double magnitude :
+         {1e2, 1e3, 6e4, 1e6, 1e7, 1e8, 1e9, 1e12, 1e15, 1e18, 3e38, 1e300}) {
+      if (magnitude > largest(dtype)) continue;
+      for (const auto& [low, high] : {std::pair{magnitude - 30, magnitude},
+                                      {-magnitude, 30 - magnitude},
+                                      {-magnitude, magnitude}}) {
+        const Values values = random_.reals({dtype, shape}, low, high).values();
+        ASSERT_TRUE(match_as_rows_and_columns(dtype, kRows, values)) << low << " to " << high;
+      }
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, HugeMagnitudesAcrossTheSegmentsOfALongRow) {
+  for (const Dtype dtype : {f32, f64}) {
+    for (const double centre : {1e4, -1e7, 1e9, -3e38}) {
+      const Tensor input = random_.reals({dtype, {70000}}, centre - 5, centre + 5);
+      EXPECT_TRUE(logcumsumexp(input).matches_reference());
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, LargestFiniteValuesDoNotOverflow) {
+  for (const Dtype dtype : kFloatTypes) {
+    const double top = largest(dtype);
+    EXPECT_TRUE(scan(dtype, {-top, -top, top, top, -top}).gives({-top, -top, top, top, top}));
+  }
+}
+
+TEST_P(Logcumsumexp, ScalarIsCopied) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const std::int64_t dim : {0, -1}) {
+      auto tester = logcumsumexp(Tensor(dtype, {}).fill(2.5), dim);
+      EXPECT_TRUE(tester.gives({2.5}));
+      EXPECT_TRUE(tester.exclusive().gives({-kInf}));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, EmptyTensors) {
+  for (const std::int64_t dim : {0, 1, 2}) {
+    EXPECT_TRUE(logcumsumexp({f32, {3, 0, 2}}, dim).gives({}));
+  }
+}
+
+TEST_P(Logcumsumexp, EveryShortLength) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (std::int64_t length = 1; length <= 70; ++length) {
+      ASSERT_TRUE(every_direction_matches(random_.reals({dtype, {3, length}}, -5, 5), 1));
+      ASSERT_TRUE(every_direction_matches(random_.reals({dtype, {3, length}}, -5, 5), 0));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, EveryDimOfEveryLayout) {
+  for (const Layout layout : kLayouts) {
+    const Tensor input = random_.reals({f32, {3, 18, 2, 21}, layout, Fence::before}, -5, 5);
+    for (std::int64_t dim = -4; dim < 4; ++dim) {
+      for (const Layout out : kLayouts) {
+        ASSERT_TRUE(logcumsumexp(input, dim).out_layout(out).matches_reference());
+      }
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, HighestRank) {
+  const Shape shape = {2, 1, 2, 2, 1, 3, 2, 1, 2, 2, 1, 2, 2, 1, 2, 2};
+  const Tensor input = random_.reals({f32, shape, Layout::column_major});
+  for (std::int64_t dim = 0; dim < SYLVITE_MAX_RANK; ++dim) {
+    EXPECT_TRUE(logcumsumexp(input, dim).matches_reference());
+  }
+}
+
+const std::vector<std::pair<Shape, std::int64_t>> kLongAndShortScans = {
+    {{70001}, 0},   {{2, 33000}, 1}, {{20000, 3}, 0},
+    {{5000, 7}, 1}, {{5, 5000}, 0},  {{3, 700, 19}, 1}};
+
+TEST_P(Logcumsumexp, FewLongAndManyShortSequences) {
+  for (const auto& [shape, dim] : kLongAndShortScans) {
+    EXPECT_TRUE(every_direction_matches(random_.reals({f32, shape}, -8, 8), dim));
+  }
+}
+
+TEST_P(Logcumsumexp, InPlace) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const auto& [shape, dim] : kLongAndShortScans) {
+      auto tester = logcumsumexp(random_.reals({dtype, shape}, -8, 8), dim).in_place();
+      EXPECT_TRUE(tester.matches_reference());
+      EXPECT_TRUE(tester.reverse().exclusive().matches_reference());
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, RefusesIntegersAndBoolOfAnyShape) {
+  for (const Dtype dtype : {i32, i64, boolean}) {
+    for (const Shape& shape : {Shape{3}, Shape{0}, Shape{}}) {
+      EXPECT_TRUE(
+          logcumsumexp({dtype, shape}).refuses(SYLVITE_UNSUPPORTED, {"input", name_of(dtype)}));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, RefusesDimOutOfRange) {
+  for (const Shape& shape : {Shape{4, 5}, Shape{0, 5}, Shape{}}) {
+    const std::int64_t rank = std::max<std::int64_t>(std::ssize(shape), 1);
+    for (const std::int64_t dim : Shape{rank, -rank - 1, 1LL << 32, INT64_MIN}) {
+      EXPECT_TRUE(logcumsumexp({f32, shape}, dim)
+                      .refuses(SYLVITE_INVALID_ARGUMENT, {"dim", std::to_string(dim)}));
+    }
+  }
+}
+
+TEST_P(Logcumsumexp, RefusesOutputThatDoesNotFit) {
+  auto tester = scan(f16, {1, 2, 3});
+  EXPECT_TRUE(tester.into({f16, {4}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", "4"}));
+  EXPECT_TRUE(tester.into({f16, {3, 1}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out"}));
+  EXPECT_TRUE(tester.into({f32, {3}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", "f32"}));
+}
+
+}  // namespace
+}  // namespace sylvite_test

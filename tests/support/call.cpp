@@ -1,0 +1,94 @@
+#include "support/call.h"
+
+#include <algorithm>
+#include <map>
+
+#include "support/failure.h"
+
+namespace sylvite_test {
+namespace {
+
+void check_only_outputs_changed(const Storage& storage, Bytes before,
+                                const std::vector<Tensor>& outputs) {
+  const std::span<std::byte> after = storage.watched();
+  if (after.empty()) return;
+  for (const Tensor& output : outputs) {
+    const std::size_t size = size_of(output.dtype());
+    for (const std::byte* element : output.elements()) {
+      std::copy_n(element, size, before.begin() + (element - after.data()));
+    }
+  }
+  if (!std::equal(before.begin(), before.end(), after.begin())) {
+    throw Failure("memory beside the output " + outputs.front().describe() + " was overwritten");
+  }
+}
+
+void check_filled(const Tensor& output) {
+  const std::size_t size = size_of(output.dtype());
+  const std::vector<std::byte*> elements = output.elements();
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    if (is_poison({elements[i], size})) {
+      throw Failure("element " + std::to_string(i) + " of the output " + output.describe() +
+                    " was never written, or came from outside the inputs");
+    }
+  }
+}
+
+}  // namespace
+
+Outcome Call::run(const std::function<sylvite_status(sylvite_context*)>& invoke) {
+  const std::vector<Bytes> inputs_before = writable_input_bytes();
+  std::map<const Storage*, Bytes> storage_before;
+  for (const Argument& output : outputs_) {
+    const Storage& storage = output.tensor.storage();
+    storage_before.try_emplace(&storage, storage.watched().begin(), storage.watched().end());
+  }
+
+  set_inputs_writable(false);
+  Outcome outcome = invoke(context_.get());
+  set_inputs_writable(true);
+
+  for (auto& [storage, before] : storage_before) {
+    check_only_outputs_changed(*storage, std::move(before), outputs_in(*storage));
+  }
+  if (outcome.status == SYLVITE_OK) {
+    for (const Argument& output : outputs_) check_filled(output.tensor);
+  } else if (writable_input_bytes() != inputs_before) {
+    throw Failure("an input was changed by a call that failed: " + outcome.message);
+  }
+  return outcome;
+}
+
+const sylvite_tensor* Call::add(Arguments& arguments, const std::optional<Tensor>& tensor) {
+  if (!tensor) return nullptr;
+  arguments.push_back({*tensor});
+  Argument& added = arguments.back();
+  added.view = added.tensor.view();
+  return &added.view;
+}
+
+std::vector<Tensor> Call::outputs_in(const Storage& storage) const {
+  std::vector<Tensor> found;
+  for (const Argument& output : outputs_) {
+    if (&output.tensor.storage() == &storage) found.push_back(output.tensor);
+  }
+  return found;
+}
+
+// An input that shares pages with an output cannot be protected, so it is compared instead.
+std::vector<Bytes> Call::writable_input_bytes() const {
+  std::vector<Bytes> bytes;
+  for (const Argument& input : inputs_) {
+    if (!outputs_in(input.tensor.storage()).empty()) bytes.push_back(input.tensor.bytes());
+  }
+  return bytes;
+}
+
+void Call::set_inputs_writable(bool writable) const {
+  for (const Argument& input : inputs_) {
+    const Storage& storage = input.tensor.storage();
+    if (outputs_in(storage).empty()) storage.set_writable(writable);
+  }
+}
+
+}  // namespace sylvite_test

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "support/embedding_bag_reference.h"
+#include "support/operator_tester.h"
+
+namespace sylvite_test {
+
+inline constexpr std::array<std::int32_t, 3> kBagModes = {SYLVITE_BAG_SUM, SYLVITE_BAG_MEAN,
+                                                          SYLVITE_BAG_MAX};
+
+class EmbeddingBagTester : public OperatorTester {
+ public:
+  EmbeddingBagTester(const Context& context, const Tensor& weight, const Tensor& indices,
+                     const std::optional<Tensor>& offsets);
+
+  EmbeddingBagTester& mode(std::int32_t mode);
+  EmbeddingBagTester& include_last_offset(bool on = true);
+  EmbeddingBagTester& padding_idx(std::int64_t row);
+  EmbeddingBagTester& per_sample_weights(const Tensor& weights);
+
+  EmbeddingBagTester& offset2bag(const Tensor& out);
+  EmbeddingBagTester& bag_size(const Tensor& out);
+  EmbeddingBagTester& max_indices(const Tensor& out);
+
+  // Asks for all that the options so far allow.
+  EmbeddingBagTester& with_optional_outputs(Layout layout = Layout::row_major);
+
+  [[nodiscard]] Bytes output_bits() const override;
+
+ private:
+  [[nodiscard]] Dtype operand_dtype() const override { return arguments_.weight.dtype(); }
+  [[nodiscard]] std::string describe_arguments() const override;
+  Outcome call_shape_function(sylvite_shape& out) const override;
+  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Expected reference(Dtype out) const override;
+  void check_optional_outputs() const override;
+  Outcome infer_all(sylvite_embedding_bag_shapes& shapes) const;
+  [[nodiscard]] sylvite_embedding_bag_options options() const;
+
+  EmbeddingBagArguments arguments_;
+  std::optional<Tensor> offset2bag_;
+  std::optional<Tensor> bag_size_;
+  std::optional<Tensor> max_indices_;
+};
+
+}  // namespace sylvite_test

@@ -1,0 +1,47 @@
+// The fixture of every test that runs once per backend.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <ostream>
+
+#include "support/backend.h"
+#include "support/embedding_bag_tester.h"
+#include "support/logcumsumexp_tester.h"
+#include "support/matmul_tester.h"
+#include "support/random.h"
+
+namespace sylvite_test {
+
+// Data comes from seed 0 onwards, or from --gtest_random_seed. A failure prints its seed.
+class BackendTest : public testing::TestWithParam<Backend> {
+ protected:
+  BackendTest();
+  void SetUp() override;
+
+  [[nodiscard]] EmbeddingBagTester embedding_bag(const Tensor& weight, const Tensor& indices,
+                                                 const std::optional<Tensor>& offsets) const;
+  [[nodiscard]] LogcumsumexpTester logcumsumexp(const Tensor& input, std::int64_t dim = 0) const;
+  [[nodiscard]] MatmulTester matmul(const Tensor& a, const Tensor& b) const;
+
+  // Tries a property on consecutive seeds, and stops at the first that breaks it.
+  void expect_for_seeds(int count, const std::function<testing::AssertionResult()>& property);
+
+  Context context_;
+  Random random_;
+
+ private:
+  testing::ScopedTrace seed_trace_;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Backend& backend);
+
+}  // namespace sylvite_test
+
+// Tests are named Suite.Test/backend.
+#define SYLVITE_ON_EVERY_BACKEND(Suite)                                         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(sylvite_test::kBackends), \
+                           testing::PrintToStringParamName())

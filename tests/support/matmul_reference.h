@@ -1,0 +1,18 @@
+// matmul, one dot product at a time.
+#pragma once
+
+#include "support/expected.h"
+#include "support/tensor.h"
+
+namespace sylvite_test {
+
+struct MatmulArguments {
+  Tensor a;
+  Tensor b;
+  bool transpose_a = false;
+  bool transpose_b = false;
+};
+
+Expected matmul_reference(const MatmulArguments& arguments, Dtype out);
+
+}  // namespace sylvite_test

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "support/matmul_reference.h"
+#include "support/operator_tester.h"
+
+namespace sylvite_test {
+
+class MatmulTester : public OperatorTester {
+ public:
+  MatmulTester(const Context& context, const Tensor& a, const Tensor& b);
+
+  MatmulTester& transpose_a(bool on = true);
+  MatmulTester& transpose_b(bool on = true);
+
+ private:
+  [[nodiscard]] Dtype operand_dtype() const override { return arguments_.a.dtype(); }
+  [[nodiscard]] std::string describe_arguments() const override;
+  Outcome call_shape_function(sylvite_shape& out) const override;
+  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Expected reference(Dtype out) const override;
+  [[nodiscard]] sylvite_matmul_options options() const;
+
+  MatmulArguments arguments_;
+};
+
+}  // namespace sylvite_test

@@ -1,0 +1,51 @@
+// Seeded test data, the same with every standard library.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+
+#include "support/tensor.h"
+
+namespace sylvite_test {
+
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  // Both ends are included.
+  std::int64_t integer(std::int64_t low, std::int64_t high);
+  double real(double low, double high);
+  bool chance(double probability) { return real(0, 1) < probability; }
+
+  template <class Range = std::initializer_list<double>>
+  auto pick(const Range& choices) {
+    return std::data(choices)[integer(0, std::ssize(choices) - 1)];
+  }
+
+  // Up to `most`, favouring small sizes and the neighbours of powers of two. Now and then 0.
+  std::int64_t size(std::int64_t most);
+
+  Tensor reals(Tensor tensor, double low = -1, double high = 1);
+  Tensor integers(Tensor tensor, std::int64_t low, std::int64_t high);
+
+  // Sums of these are exact, so one lost term shows however many there are.
+  Tensor small_integers(Tensor tensor);
+
+  // Overwrites a few elements with infinities, NaN and zeros.
+  Tensor with_special_values(Tensor tensor);
+
+  // Poisoned tensors with dimensions in any order and direction, with or without gaps, and fenced
+  // at either end. An input may also repeat its elements through a stride of zero.
+  Tensor output(Dtype dtype, const Shape& shape);
+  Tensor input(Dtype dtype, const Shape& shape);
+
+ private:
+  std::uint64_t next();
+  Strides strides(const Shape& shape);
+  Fence fence() { return chance(0.7) ? Fence::after : Fence::before; }
+
+  std::uint64_t state_;
+};
+
+}  // namespace sylvite_test

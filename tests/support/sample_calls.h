@@ -1,0 +1,18 @@
+// Calls of every operator, large enough to be split over threads and to need scratch, each in a
+// different way. For tests of what is common to all operators.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "support/operator_tester.h"
+#include "support/random.h"
+
+namespace sylvite_test {
+
+using SampleCalls = std::vector<std::unique_ptr<OperatorTester>>;
+
+// They start on the null context.
+SampleCalls sample_calls(Dtype dtype, Random& random);
+
+}  // namespace sylvite_test

@@ -1,0 +1,47 @@
+#include "support/storage.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+namespace sylvite_test {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+constexpr std::size_t kMostWatchedBytes = std::size_t{1} << 30;
+constexpr std::uint64_t kPoison = 0x7ffd'7ffd'7ffd'7ffd;
+
+}  // namespace
+
+Storage::Storage(std::size_t bytes, Fence fence) {
+  const std::size_t whole_pages = (bytes + kPage - 1) / kPage * kPage;
+  void* mapping = mmap(nullptr, whole_pages + 2 * kPage, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  pages_ = {static_cast<std::byte*>(mapping) + kPage, whole_pages};
+  data_ = pages_.data() + (fence == Fence::after ? whole_pages - bytes : 0);
+  set_writable(true);
+  std::fill_n(reinterpret_cast<std::uint64_t*>(pages_.data()), watched().size() / sizeof kPoison,
+              kPoison);
+}
+
+Storage::~Storage() { munmap(pages_.data() - kPage, pages_.size() + 2 * kPage); }
+
+std::span<std::byte> Storage::watched() const {
+  return pages_.size() <= kMostWatchedBytes ? pages_ : pages_.first(0);
+}
+
+void Storage::set_writable(bool writable) const {
+  if (mprotect(pages_.data(), pages_.size(), PROT_READ | (writable ? PROT_WRITE : 0)) != 0) {
+    throw std::system_error(errno, std::generic_category(), "mprotect");
+  }
+}
+
+bool is_poison(std::span<const std::byte> element) {
+  return std::memcmp(element.data(), &kPoison, element.size()) == 0;
+}
+
+}  // namespace sylvite_test

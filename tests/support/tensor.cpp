@@ -1,0 +1,101 @@
+#include "support/tensor.h"
+
+#include <stdexcept>
+
+namespace sylvite_test {
+
+Tensor::Tensor(Dtype dtype, const Shape& shape) : Tensor(dtype, shape, Layout::row_major) {
+  null_strides_ = true;
+}
+
+Tensor::Tensor(Dtype dtype, const Shape& shape, Layout layout, Fence fence)
+    : Tensor(strided(dtype, shape, strides_for(shape, layout), fence)) {}
+
+Tensor Tensor::strided(Dtype dtype, const Shape& shape, const Strides& strides, Fence fence) {
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    (strides[dim] < 0 ? lowest : highest) += (shape[dim] - 1) * strides[dim];
+  }
+  const std::size_t span = element_count(shape) == 0 ? 0 : highest - lowest + 1;
+
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.first_element_ = -lowest;
+  tensor.storage_ = std::make_shared<const Storage>(span * size_of(dtype), fence);
+  return tensor.as_strided(shape, strides);
+}
+
+Tensor Tensor::vector(Dtype dtype, const Values& values) {
+  return Tensor(dtype, {std::ssize(values)}).assign(values);
+}
+
+Tensor& Tensor::assign(const Values& values) {
+  if (std::ssize(values) != size()) {
+    throw std::invalid_argument(std::to_string(values.size()) + " values for " + describe());
+  }
+  auto value = values.begin();
+  for (std::byte* element : elements()) store(dtype_, element, *value++);
+  return *this;
+}
+
+Tensor& Tensor::fill(double value) { return assign(Values(size(), value)); }
+
+Tensor Tensor::slice(std::size_t dim, std::int64_t begin, std::int64_t end) const {
+  Tensor part = as_strided(shape_, strides_);
+  part.shape_[dim] = end - begin;
+  part.first_element_ += begin * strides_[dim];
+  return part;
+}
+
+Tensor Tensor::as_strided(const Shape& shape, const Strides& strides) const {
+  Tensor other = *this;
+  other.shape_ = shape;
+  other.strides_ = strides;
+  other.null_strides_ = false;
+  return other;
+}
+
+std::vector<std::byte*> Tensor::elements() const {
+  const std::size_t element_size = size_of(dtype_);
+  std::vector<std::byte*> addresses;
+  addresses.reserve(size());
+  for (const std::int64_t offset : element_offsets(shape_, strides_)) {
+    addresses.push_back(storage_->data() + (first_element_ + offset) * element_size);
+  }
+  return addresses;
+}
+
+Values Tensor::values() const {
+  Values result;
+  result.reserve(size());
+  for (const std::byte* element : elements()) result.push_back(load(dtype_, element));
+  return result;
+}
+
+Bytes Tensor::bytes() const {
+  const std::size_t element_size = size_of(dtype_);
+  Bytes result;
+  for (const std::byte* element : elements()) {
+    result.insert(result.end(), element, element + element_size);
+  }
+  return result;
+}
+
+std::string Tensor::describe() const {
+  return name_of(dtype_) + " " + to_string(shape_) +
+         (null_strides_ ? "" : " with strides " + to_string(strides_));
+}
+
+sylvite_tensor Tensor::view() const {
+  const bool empty = size() == 0;
+  return {.data = empty ? nullptr : storage_->data(),
+          .device = {SYLVITE_DEVICE_CPU, 0},
+          .ndim = static_cast<std::int32_t>(shape_.size()),
+          .dtype = to_api(dtype_),
+          .shape = shape_.data(),
+          .strides = null_strides_ ? nullptr : strides_.data(),
+          .byte_offset = empty ? 0 : first_element_ * size_of(dtype_)};
+}
+
+}  // namespace sylvite_test

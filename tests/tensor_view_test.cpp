@@ -1,0 +1,197 @@
+// sylvite_tensor itself: its layout, and each way that a view can be malformed, tried on every
+// tensor argument of every operator.
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "support/outcome.h"
+#include "support/tensor.h"
+
+#if __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#endif
+
+namespace sylvite_test {
+namespace {
+
+TEST(TensorView, IsLaidOutAsDLTensor) {
+#if __has_include(<dlpack/dlpack.h>)
+#define EXPECT_SAME_FIELD(ours, theirs)                                  \
+  EXPECT_EQ(offsetof(sylvite_tensor, ours), offsetof(DLTensor, theirs)); \
+  EXPECT_EQ(sizeof(sylvite_tensor{}.ours), sizeof(DLTensor{}.theirs))
+
+  EXPECT_EQ(sizeof(sylvite_tensor), sizeof(DLTensor));
+  EXPECT_EQ(alignof(sylvite_tensor), alignof(DLTensor));
+  EXPECT_SAME_FIELD(data, data);
+  EXPECT_SAME_FIELD(device.type, device.device_type);
+  EXPECT_SAME_FIELD(device.id, device.device_id);
+  EXPECT_SAME_FIELD(ndim, ndim);
+  EXPECT_SAME_FIELD(dtype.code, dtype.code);
+  EXPECT_SAME_FIELD(dtype.bits, dtype.bits);
+  EXPECT_SAME_FIELD(dtype.lanes, dtype.lanes);
+  EXPECT_SAME_FIELD(shape, shape);
+  EXPECT_SAME_FIELD(strides, strides);
+  EXPECT_SAME_FIELD(byte_offset, byte_offset);
+
+  EXPECT_EQ(int{SYLVITE_DEVICE_CPU}, int{kDLCPU});
+  EXPECT_EQ(int{SYLVITE_INT}, int{kDLInt});
+  EXPECT_EQ(int{SYLVITE_UINT}, int{kDLUInt});
+  EXPECT_EQ(int{SYLVITE_FLOAT}, int{kDLFloat});
+  EXPECT_EQ(int{SYLVITE_BFLOAT}, int{kDLBfloat});
+#else
+  GTEST_SKIP() << "dlpack/dlpack.h is not installed (Debian has it in libdlpack-dev)";
+#endif
+}
+
+using Views = std::vector<const sylvite_tensor*>;
+
+struct Argument {
+  std::string name;
+  Tensor tensor;
+  bool optional = false;
+};
+
+struct Operator {
+  std::string name;
+  std::vector<Argument> arguments;
+  sylvite_status (*call)(const Views& views);
+};
+
+std::vector<Operator> valid_calls() {
+  const auto matrix = [] { return Tensor(f32, {2, 2}).fill(1); };
+  const auto pair = [](Dtype dtype) { return Tensor::vector(dtype, {0, 1}); };
+  return {
+      {"embedding_bag",
+       {{"weight", matrix()},
+        {"indices", pair(i64)},
+        {"offsets", pair(i64)},
+        {"out", matrix()},
+        {"per_sample_weights", pair(f32), true},
+        {"offset2bag", pair(i64), true},
+        {"bag_size", pair(i64), true}},
+       [](const Views& views) {
+         const sylvite_embedding_bag_options options = {.struct_size = sizeof options,
+                                                        .per_sample_weights = views[4],
+                                                        .offset2bag = views[5],
+                                                        .bag_size = views[6]};
+         return sylvite_embedding_bag(nullptr, views[0], views[1], views[2], views[3], &options);
+       }},
+      {"logcumsumexp",
+       {{"input", matrix()}, {"out", matrix()}},
+       [](const Views& views) {
+         return sylvite_logcumsumexp(nullptr, views[0], 0, views[1], nullptr);
+       }},
+      {"matmul",
+       {{"a", matrix()}, {"b", matrix()}, {"out", matrix()}},
+       [](const Views& views) {
+         return sylvite_matmul(nullptr, views[0], views[1], views[2], nullptr);
+       }},
+  };
+}
+
+// Calls the operator with `view` in place of one argument.
+Outcome call_with(const Operator& op, const Argument& replaced, const sylvite_tensor* view) {
+  std::vector<sylvite_tensor> valid;
+  valid.reserve(op.arguments.size());
+  Views views;
+  for (const Argument& argument : op.arguments) {
+    views.push_back(&argument == &replaced ? view : &valid.emplace_back(argument.tensor.view()));
+  }
+  return op.call(views);
+}
+
+void expect_of_every_argument(const std::function<void(sylvite_tensor&)>& change,
+                              sylvite_status status, const Words& words = {}) {
+  for (const Operator& op : valid_calls()) {
+    for (const Argument& argument : op.arguments) {
+      sylvite_tensor view = argument.tensor.view();
+      change(view);
+      const Outcome outcome = call_with(op, argument, &view);
+      Words all_words = words;
+      all_words.insert(all_words.end(), {op.name + ":", argument.name});
+      EXPECT_TRUE(status == SYLVITE_OK ? succeeded(outcome) : failed(outcome, status, all_words))
+          << op.name << "'s " << argument.name;
+    }
+  }
+}
+
+// Sizes or strides, for as many dimensions as any view here has.
+Shape all(std::int64_t value) { return Shape(SYLVITE_MAX_RANK + 1, value); }
+
+TEST(TensorView, DeviceZeroIsTheCpu) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.device = {}; }, SYLVITE_OK);
+}
+
+TEST(TensorView, OnlyTheSumOfDataAndByteOffsetIsAligned) {
+  expect_of_every_argument(
+      [](sylvite_tensor& view) {
+        view.data = static_cast<std::byte*>(view.data) - 3;
+        view.byte_offset += 3;
+      },
+      SYLVITE_OK);
+}
+
+TEST(TensorView, RefusesNullInPlaceOfARequiredTensor) {
+  for (const Operator& op : valid_calls()) {
+    for (const Argument& argument : op.arguments) {
+      if (argument.optional) continue;
+      EXPECT_TRUE(failed(call_with(op, argument, nullptr), SYLVITE_INVALID_ARGUMENT,
+                         {op.name + ":", argument.name}));
+    }
+  }
+}
+
+TEST(TensorView, RefusesNullData) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.data = nullptr; },
+                           SYLVITE_INVALID_ARGUMENT, {"null"});
+}
+
+TEST(TensorView, RefusesNullShape) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.shape = nullptr; },
+                           SYLVITE_INVALID_ARGUMENT, {"null"});
+}
+
+TEST(TensorView, RefusesMisalignedData) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.byte_offset += 1; },
+                           SYLVITE_INVALID_ARGUMENT, {"aligned"});
+}
+
+TEST(TensorView, RefusesNegativeRank) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.ndim = -1; }, SYLVITE_INVALID_ARGUMENT,
+                           {"-1"});
+}
+
+TEST(TensorView, RefusesNegativeSize) {
+  const Shape sizes = all(-2);
+  expect_of_every_argument([&](sylvite_tensor& view) { view.shape = sizes.data(); },
+                           SYLVITE_INVALID_ARGUMENT, {"-2"});
+}
+
+TEST(TensorView, RefusesRankOverTheLimit) {
+  const Shape sizes = all(1);
+  expect_of_every_argument(
+      [&](sylvite_tensor& view) {
+        view.ndim = SYLVITE_MAX_RANK + 1;
+        view.shape = sizes.data();
+      },
+      SYLVITE_UNSUPPORTED, {"17", "16"});
+}
+
+TEST(TensorView, RefusesSizeOverTheLimit) {
+  const Shape sizes = all(std::int64_t{1} << 31);
+  expect_of_every_argument([&](sylvite_tensor& view) { view.shape = sizes.data(); },
+                           SYLVITE_UNSUPPORTED, {"2147483648"});
+}
+
+TEST(TensorView, RefusesOtherDevices) {
+  constexpr std::int32_t kVulkan = 7;
+  expect_of_every_argument([](sylvite_tensor& view) { view.device.type = kVulkan; },
+                           SYLVITE_UNSUPPORTED, {"device", "7"});
+}
+
+TEST(TensorView, RefusesVectorElements) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.dtype.lanes = 4; }, SYLVITE_UNSUPPORTED);
+}
+
+}  // namespace
+}  // namespace sylvite_test

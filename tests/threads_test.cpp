@@ -1,0 +1,95 @@
+// Results do not depend on how many threads there are, or whose they are.
+#include <algorithm>
+#include <thread>
+
+#include "support/fixture.h"
+#include "support/sample_calls.h"
+
+namespace sylvite_test {
+namespace {
+
+// A host's parallel-for. Each task gets a new thread, the last task first.
+struct HostThreads {
+  static void parallel_for(void* state, std::int32_t count, void (*task)(void*, std::int32_t),
+                           void* work) {
+    auto& self = *static_cast<HostThreads*>(state);
+    self.most_tasks = std::max(self.most_tasks, count);
+    std::vector<std::jthread> threads;
+    for (std::int32_t i = count; i-- > 0;) {
+      threads.emplace_back(task, work, i);
+      if (self.one_at_a_time) threads.back().join();
+    }
+  }
+
+  sylvite_context_options options(std::int32_t threads) {
+    return {.threads = threads, .parallel_for = parallel_for, .parallel_for_state = this};
+  }
+
+  bool one_at_a_time = false;
+  std::int32_t most_tasks = 0;
+};
+
+Bytes bits_on(const Context& context, OperatorTester& call) {
+  EXPECT_TRUE(succeeded(call.on(context).run())) << call.describe();
+  return call.output_bits();
+}
+
+class Threads : public BackendTest {
+ protected:
+  void expect_the_bits_of_one_thread(Dtype dtype, const std::vector<Context>& contexts) {
+    const Context serial(GetParam(), {.threads = 1});
+    for (const auto& call : sample_calls(dtype, random_)) {
+      const Bytes expected = bits_on(serial, *call);
+      for (const Context& context : contexts) {
+        EXPECT_TRUE(bits_on(context, *call) == expected) << call->describe();
+      }
+    }
+  }
+};
+SYLVITE_ON_EVERY_BACKEND(Threads);
+
+TEST_P(Threads, SameBitsOnOneTwoAndSeven) {
+  const Context two(GetParam(), {.threads = 2});
+  const Context seven(GetParam(), {.threads = 7});
+  for (const Dtype dtype : kFloatTypes) expect_the_bits_of_one_thread(dtype, {two, seven, seven});
+}
+
+TEST_P(Threads, SameBitsOnTheHostsThreads) {
+  for (const bool one_at_a_time : {false, true}) {
+    HostThreads host = {one_at_a_time};
+    expect_the_bits_of_one_thread(f32, {Context(GetParam(), host.options(5))});
+    EXPECT_GT(host.most_tasks, 1);
+    EXPECT_LE(host.most_tasks, 5);
+  }
+}
+
+TEST(NullContext, ServesSeveralThreadsAtOnce) {
+  const auto all_bits = [] {
+    Random random(0);
+    std::vector<Bytes> bits;
+    for (const auto& call : sample_calls(f32, random)) bits.push_back(bits_on({}, *call));
+    return bits;
+  };
+  const std::vector<Bytes> alone = all_bits();
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] { EXPECT_TRUE(all_bits() == alone); });
+  }
+}
+
+TEST(NullContext, ComputesEveryOperator) {
+  Random random(0);
+  for (const auto& call : sample_calls(f32, random)) EXPECT_TRUE(call->matches_reference());
+}
+
+TEST(LastError, BelongsToItsThread) {
+  const auto fail_with_dim = [](std::int64_t dim) {
+    return LogcumsumexpTester({}, {f32, {1}}, dim).run().message;
+  };
+  const std::string mine = fail_with_dim(11);
+  std::jthread([&] { EXPECT_NE(fail_with_dim(22), mine); }).join();
+  EXPECT_EQ(sylvite_last_error(), mine);
+}
+
+}  // namespace
+}  // namespace sylvite_test
