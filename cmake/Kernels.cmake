@@ -33,11 +33,12 @@ function(sylvite_compile_kernel objects folder name program)
 endfunction()
 
 # sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [TILE <rows> <vectors>]
-#                 [WITH <parameter>=<value>...])
+#                 [STRICT] [WITH <parameter>=<value>...])
 #
 # One kernel for each instruction set and type. A type is the input's, or `input:output`.
+# STRICT turns fast-math off altogether, which alone keeps NaN through a cast to or from f16.
 function(sylvite_kernels generator variant)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ISA;TYPES;TILE;WITH")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT" "" "ISA;TYPES;TILE;WITH")
   get_property(program GLOBAL PROPERTY sylvite_program_of_${generator})
   set(stem ${generator}_${variant})
   set(tile 1 1)
@@ -45,6 +46,10 @@ function(sylvite_kernels generator variant)
     set(tile ${arg_TILE})
     list(JOIN tile x tile_name)
     string(APPEND stem _${tile_name})
+  endif()
+  set(strict "")
+  if(arg_STRICT)
+    set(strict -strict_float)
   endif()
   list(GET tile 0 rows)
   list(GET tile 1 vectors)
@@ -63,10 +68,10 @@ function(sylvite_kernels generator variant)
       endif()
 
       sylvite_compile_kernel(sylvite_objects_${isa} ${isa} ${name} ${program} ${arguments}
-                             target=${halide_target_${isa}})
+                             target=${halide_target_${isa}}${strict})
       if(isa STREQUAL "avx512")
         sylvite_compile_kernel(sylvite_objects_avx512_tiles avx512_tiles ${name} ${program}
-                               ${arguments} target=${halide_target_avx2})
+                               ${arguments} target=${halide_target_avx2}${strict})
       endif()
 
       set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}

@@ -11,7 +11,8 @@ else()
   endif()
 
   # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
-  add_library(sylvite_generator_support STATIC EXCLUDE_FROM_ALL elements.cpp maths.cpp)
+  add_library(sylvite_generator_support STATIC EXCLUDE_FROM_ALL elements.cpp maths.cpp
+              ../schedules/lowering.cpp ../schedules/cpu/transpose.cpp)
   target_include_directories(sylvite_generator_support PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(sylvite_generator_support PUBLIC Halide::Halide)
   target_compile_options(sylvite_generator_support PUBLIC -O0 -g0)

@@ -8,12 +8,14 @@ namespace sylvite::generators {
 
 struct Convert {
   Halide::Var x{"x"}, y{"y"}, z{"z"};
-  Halide::Func widened{"widened"};
   Halide::Func converted{"converted"};
 };
 
-Convert convert(const Halide::Func& input, Halide::Type output_type);
+// With `saturate`, which is for f16, a finite value that would overflow becomes the largest there
+// is.
+Convert convert(const Halide::Func& input, Halide::Type output_type, bool saturate);
 
-void schedule_cpu(Convert& stages, const Halide::OutputImageParam& input, int lanes);
+void schedule_cpu(Convert& stages, const Halide::OutputImageParam& input, int lanes,
+                  Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

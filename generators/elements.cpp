@@ -35,7 +35,9 @@ Expr widen(const Expr& stored) {
 Expr round_to(Type stored, const Expr& value) {
   if (is_bf16(stored)) return round_to_bf16(value);
   if (stored != Float(16)) return cast(stored, value);
-  return f16_cast(stored, value, Internal::float32_to_float16(value));
+  // Halide's emulation takes NaN for infinity.
+  const Expr bits = reinterpret<uint16_t>(Internal::float32_to_float16(value));
+  return f16_cast(stored, value, reinterpret(stored, select(is_nan(value), 0x7fff, bits)));
 }
 
 }  // namespace sylvite::generators

@@ -6,11 +6,11 @@ set(wide_floats f32 f64)
 
 sylvite_kernels(embedding_bag sum ISA baseline avx2 avx512 TYPES ${floats} TILE 1 8)
 sylvite_kernels(embedding_bag weighted ISA baseline avx2 avx512 TYPES ${floats} TILE 1 8)
-sylvite_kernels(embedding_bag max ISA baseline avx2 avx512 TYPES ${floats} TILE 1 8)
-sylvite_kernels(embedding_bag argmax ISA baseline avx2 avx512 TYPES ${floats} TILE 1 4)
+sylvite_kernels(embedding_bag max ISA baseline avx2 avx512 TYPES ${floats} TILE 1 8 STRICT)
+sylvite_kernels(embedding_bag argmax ISA baseline avx2 avx512 TYPES ${floats} TILE 1 4 STRICT)
 
-sylvite_kernels(logcumsumexp values ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 1 2)
-sylvite_kernels(logcumsumexp_sums elements ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 1 2)
+sylvite_kernels(logcumsumexp values ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 4 2)
+sylvite_kernels(logcumsumexp_sums elements ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 4 2)
 sylvite_kernels(logcumsumexp_sums sums ISA baseline TYPES ${wide_floats})
 
 sylvite_kernels(matmul packed ISA baseline TYPES ${floats} TILE 4 2)
@@ -22,5 +22,6 @@ sylvite_kernels(matmul streaming ISA avx2 avx512 TYPES ${floats} TILE 4 2)
 sylvite_kernels(matmul dot ISA avx2 avx512 TYPES ${floats} TILE 4 1)
 
 # Copies wait on memory, so AVX-512 machines share AVX2's.
-sylvite_kernels(convert strided ISA baseline avx2
+sylvite_kernels(convert rounding ISA baseline avx2 STRICT
                 TYPES f32:f32 f64:f64 f16:f32 bf16:f32 f32:f16 f32:bf16 f32:f64)
+sylvite_kernels(convert saturating ISA baseline avx2 STRICT TYPES f32:f16)

@@ -19,10 +19,8 @@ Matmul matmul(const Func& a, const Func& b, const Func& addend, const Expr& dept
 Panels in_panels(const Func& b, const Expr& columns, int panel_width) {
   Panels p;
   const Var n("n");
-  p.source(p.column, p.k, p.panel, p.batch, p.outer) =
-      b(min(likely(p.panel * panel_width + p.column), columns - 1), p.k, p.batch, p.outer);
   p.packed(p.column, p.k, p.panel, p.batch, p.outer) =
-      p.source(p.column, p.k, p.panel, p.batch, p.outer);
+      b(min(likely(p.panel * panel_width + p.column), columns - 1), p.k, p.batch, p.outer);
   p.b(n, p.k, p.batch, p.outer) = p.packed(n % panel_width, p.k, n / panel_width, p.batch, p.outer);
   return p;
 }
@@ -72,7 +70,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       Panels panels = in_panels(wide_b, b.dim(0).extent(), tile().columns());
       Matmul stages = matmul(padded, panels.b, addend, depth);
       output = stages.result;
-      schedule_cpu_packed(stages, panels, ImageParam(b), tile(), task);
+      schedule_cpu_packed(stages, panels, ImageParam(b), tile(), task, get_pipeline());
     } else if (variant == Method::streaming) {
       Matmul stages = matmul(a, wide_b, addend, depth);
       output = stages.result;

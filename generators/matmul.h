@@ -22,8 +22,7 @@ Matmul matmul(const Halide::Func& a, const Halide::Func& b, const Halide::Func& 
 // a change of layout that splits a dimension, so the operand itself spells it out.
 struct Panels {
   Halide::Var column{"column"}, k{"k"}, panel{"panel"}, batch{"batch"}, outer{"outer"};
-  Halide::Func source{"source"};  // b, with its last column repeated to fill the last panel.
-  Halide::Func packed{"packed"};  // (column, k, panel, batch, outer)
+  Halide::Func packed{"packed"};  // The last panel is filled out with b's last column.
   Halide::Func b{"b_in_panels"};
 };
 
@@ -38,7 +37,7 @@ struct MatmulTask {
 
 // For many rows: packs b, and holds a tile of the result in registers for all of k.
 void schedule_cpu_packed(Matmul& stages, Panels& panels, const Halide::OutputImageParam& b,
-                         const Tile& tile, const MatmulTask& task);
+                         const Tile& tile, const MatmulTask& task, Halide::Pipeline pipeline);
 
 // For few rows, where b is contiguous along n: reads b once, `tile.rows` of its rows at a time.
 void schedule_cpu_streaming(Matmul& stages, const Tile& tile, const MatmulTask& task);

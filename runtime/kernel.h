@@ -69,8 +69,10 @@ class KernelBuffer {
     buffer_.dim = dims_.data();
     for (const Axis& axis : axes) {
       dims_[buffer_.dimensions++] = {0, static_cast<std::int32_t>(axis.extent),
-                                     axis.extent == 1 ? 1 : static_cast<std::int32_t>(axis.stride)};
+                                     static_cast<std::int32_t>(axis.stride)};
     }
+    // The stride of a lone element means nothing, but a kernel may insist on 1.
+    if (dims_[0].extent == 1) dims_[0].stride = 1;
   }
   KernelBuffer(const KernelBuffer&) = delete;
   KernelBuffer& operator=(const KernelBuffer&) = delete;

@@ -5,7 +5,7 @@
 
 namespace sylvite::runtime {
 
-void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops) {
+void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, Overflow overflow) {
   Loops<2> forward;
   for (Loop<2> loop : loops) {
     if (loop.extent == 0) return;
@@ -30,7 +30,9 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops) 
     return fits(loop) && y.extent * loop.extent <= kMaxExtent;
   });
 
-  const auto& kernel = find_kernel(convert_kernels, "strided", worker.isa, from.type, to.type);
+  const bool saturates = overflow == Overflow::saturates && to.type == f16;
+  const auto& kernel = find_kernel(convert_kernels, saturates ? "saturating" : "rounding",
+                                   worker.isa, from.type, to.type);
   const auto buffer = [&](Elements elements, int t) {
     return KernelBuffer(
         elements, {{x.extent, x.strides[t]}, {y.extent, y.strides[t]}, {z.extent, z.strides[t]}});

@@ -43,9 +43,9 @@ struct Sums {
 class EmptySums : public Sums {
  public:
   EmptySums(Worker& worker, DType type, std::int64_t lanes)
-      : storage_(worker.scratch, type, kFields * lanes) {
+      : storage_(worker.scratch, type, kFields * (lanes + kSkew)) {
     first = storage_;
-    field_stride = lanes;
+    field_stride = lanes + kSkew;
     if (type == f32) {
       clear<float>();
     } else {
@@ -54,6 +54,9 @@ class EmptySums : public Sums {
   }
 
  private:
+  // Keeps the fields of a lane out of one cache set.
+  static constexpr std::int64_t kSkew = 48;
+
   template <class T>
   void clear() {
     constexpr T kInfinity = std::numeric_limits<T>::infinity();
@@ -136,11 +139,10 @@ class Scanner {
             worker.run(sums_kernel(worker, "elements").run, input, task_tiles, fields...);
             return;
           }
-          worker.run(
-              values_.run, input, problem_.exclusive, task_tiles, fields...,
-              KernelBuffer(block.out, {{lanes, 1},
-                                                          {steps, step_strides[1]},
-                                                          {slabs.extent, slabs.strides[1]}}));
+          worker.run(values_.run, input, problem_.exclusive, task_tiles, fields...,
+                     KernelBuffer(
+                         block.out,
+                         {{lanes, 1}, {steps, step_strides[1]}, {slabs.extent, slabs.strides[1]}}));
         },
         {{lanes, 1}, {steps, 0}, {slabs.extent, lanes}});
   }
@@ -167,7 +169,8 @@ class Scanner {
       scan(worker, tile.some_steps(0, along.extent), Loop<2>::once(), sums, writes);
       if (writes == Writes::sums_only) continue;
       convert(worker, tile.out, part.out,
-              {{across.extent, {1, across.strides[1]}}, {along.extent, {lanes, along.strides[1]}}});
+              {{across.extent, {1, across.strides[1]}}, {along.extent, {lanes, along.strides[1]}}},
+              Overflow::saturates);
     }
   }
 
@@ -223,14 +226,16 @@ class Scanner {
     for_each_strip(totals, Writes::sums_only);
 
     const EmptySums before(leader, type_, segments + width_);
-    (before + 1).pass_to(
-        [&](auto&&... fields) {
-          leader.run(sums_kernel(leader, "sums").run,
-                     KernelBuffer(totals.first,
-                                  {{1, 1}, {segments, 1}, {Sums::kFields, totals.field_stride}}),
-                     1, fields...);
-        },
-        {{1, 1}, {segments, 1}, {1, 1}});
+    (before + 1)
+        .pass_to(
+            [&](auto&&... fields) {
+              leader.run(
+                  sums_kernel(leader, "sums").run,
+                  KernelBuffer(totals.first,
+                               {{1, 1}, {segments, 1}, {Sums::kFields, totals.field_stride}}),
+                  1, fields...);
+            },
+            {{1, 1}, {segments, 1}, {1, 1}});
     for_each_strip(before, Writes::values);
 
     Block leftover =

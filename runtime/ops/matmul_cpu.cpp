@@ -1,6 +1,5 @@
-// Brings a MatmulPlan to the CPU kernels. They want a and the output contiguous along k and n, in
-// the accumulator's type; what is not gets copied, an operand at its unexpanded size and the output
-// a block at a time.
+// Brings a MatmulPlan to the CPU kernels. They want a contiguous along k and the output along n,
+// both in the accumulator's type. What is not goes through scratch, a bounded block at a time.
 #include <algorithm>
 #include <optional>
 
@@ -17,11 +16,13 @@ using Operands = std::array<Elements, 3>;
 struct BlockLimits {
   std::int64_t columns;
   std::int64_t elements;
+  std::int64_t rows;  // In all of the block's matrices.
 };
 
-// Keeps the row of zeros short, and the count of tasks within int32.
-constexpr BlockLimits kDirectBlock{.columns = 1 << 15, .elements = 1 << 30};
-constexpr BlockLimits kScratchBlock{.columns = 1 << 10, .elements = 1 << 19};
+// These keep the row of zeros short, and the count of tasks within int32.
+constexpr BlockLimits kLargestBlock{.columns = 1 << 15, .elements = 1 << 30, .rows = 1 << 30};
+constexpr std::int64_t kScratchColumns = 1 << 10;
+constexpr std::int64_t kScratchElements = 1 << 19;
 
 bool contiguous(const Loop<3>& loop, MatmulOperand operand) {
   return loop.extent == 1 || loop.strides[operand] == 1;
@@ -33,26 +34,38 @@ bool addressable(const MatmulPlan& p, MatmulOperand operand) {
   });
 }
 
-// Points the plan at a dense copy of an operand, contiguous along k.
-void densify(Worker& worker, MatmulPlan& p, MatmulOperand operand, std::optional<Lease>& copy) {
-  Loops<2> loops;
-  std::int64_t count = 1;
-  const auto lay_out = [&](Loop<3>& loop) {
-    loops.push_back({loop.extent, {loop.strides[operand], count}});
-    loop.strides[operand] = count;
-    count *= loop.extent;
-  };
-  const auto lay_out_unless_shared = [&](Loop<3>& loop) {
-    if (loop.strides[operand] != 0) lay_out(loop);
-  };
-  lay_out(p.k);
-  lay_out_unless_shared(operand == kA ? p.m : p.n);
-  std::ranges::for_each(p.batch, lay_out_unless_shared);
+// Scratch in the accumulator's type that stands in for one operand, at its unexpanded size.
+class StandIn {
+ public:
+  // Points `operands` and `loops` at the scratch, which is contiguous along the first loop.
+  StandIn(Worker& worker, Operands& operands, MatmulOperand operand,
+          const SmallVector<Loop<3>*>& loops)
+      : original_(operands[operand]),
+        scratch_(worker.scratch, accumulator_for(original_.type), lay_out(operand, loops)) {
+    operands[operand] = scratch_;
+    if (operand != kOut) convert(worker, original_, scratch_, copy_);
+  }
 
-  copy.emplace(worker.scratch, accumulator_for(p.operands[operand].type), count);
-  convert(worker, p.operands[operand], *copy, loops);
-  p.operands[operand] = *copy;
-}
+  void write_back(Worker& worker) const { convert(worker, scratch_, original_, copy_); }
+
+ private:
+  std::int64_t lay_out(MatmulOperand operand, const SmallVector<Loop<3>*>& loops) {
+    std::int64_t count = 1;
+    for (Loop<3>* const loop : loops) {
+      const std::int64_t stride = loop->strides[operand];
+      if (stride == 0 && loop != loops[0]) continue;
+      copy_.push_back(
+          {loop->extent, operand == kOut ? Offsets<2>{count, stride} : Offsets<2>{stride, count}});
+      loop->strides[operand] = count;
+      count *= loop->extent;
+    }
+    return count;
+  }
+
+  Elements original_;
+  Loops<2> copy_;
+  Lease scratch_;
+};
 
 KernelBuffer buffer(const Operands& operands, const MatmulBlock& block, MatmulOperand operand) {
   const auto axis = [&](const Loop<3>& loop) { return Axis{loop.extent, loop.strides[operand]}; };
@@ -61,55 +74,62 @@ KernelBuffer buffer(const Operands& operands, const MatmulBlock& block, MatmulOp
            axis(block.batch), axis(block.outer)}};
 }
 
-void multiply(Worker& worker, const MatmulKernel& kernel, const Operands& operands,
-              MatmulBlock block) {
-  const Lease zeros(worker.scratch, operands[kOut].type, block.n.extent);
-  std::fill_n(zeros.data, block.n.extent * zeros.type.bytes(), std::byte{});
-  KernelBuffer nothing_yet(
-      zeros,
-      {{block.n.extent, 1}, {block.m.extent, 0}, {block.batch.extent, 0}, {block.outer.extent, 0}});
-  KernelBuffer out = buffer(operands, block, kOut);
+struct Product {
+  const MatmulKernel& kernel;
+  std::int64_t depth;
+  bool a_through_scratch;
+  bool out_through_scratch;
 
-  const std::int64_t k = block.k.extent;
-  const std::int64_t depth = choose_depth(kernel, k);
-  for (std::int64_t done = 0; done < k; done += depth) {
-    block.k.extent = std::min(depth, k - done);
-    const Operands part = {operands[kA] + done * block.k.strides[kA],
-                           operands[kB] + done * block.k.strides[kB]};
-    const TaskSize task = choose_task_size(kernel, block, worker.threads());
-    worker.run(kernel.run, buffer(part, block, kA), buffer(part, block, kB),
-               done == 0 ? nothing_yet : out, task.columns, task.rows, task.batches, out);
+  [[nodiscard]] BlockLimits limits() const {
+    BlockLimits most = kLargestBlock;
+    if (a_through_scratch) most.rows = std::max<std::int64_t>(kScratchElements / depth, 8);
+    if (out_through_scratch) most = {kScratchColumns, kScratchElements, most.rows};
+    return most;
   }
-}
 
-void multiply_through_scratch(Worker& worker, const MatmulKernel& kernel, const Operands& operands,
-                              MatmulBlock block) {
-  Loops<2> loops;
-  std::int64_t count = 1;
-  for (Loop<3>* loop : {&block.n, &block.m, &block.batch, &block.outer}) {
-    loops.push_back({loop->extent, {count, loop->strides[kOut]}});
-    loop->strides[kOut] = count;
-    count *= loop->extent;
+  void operator()(Worker& worker, Operands operands, MatmulBlock block) const {
+    std::optional<StandIn> out;
+    if (out_through_scratch) {
+      out.emplace(worker, operands, kOut,
+                  SmallVector{&block.n, &block.m, &block.batch, &block.outer});
+    }
+    const Lease zeros(worker.scratch, operands[kOut].type, block.n.extent);
+    std::fill_n(zeros.data, block.n.extent * zeros.type.bytes(), std::byte{});
+    KernelBuffer nothing_yet(zeros, {{block.n.extent, 1},
+                                     {block.m.extent, 0},
+                                     {block.batch.extent, 0},
+                                     {block.outer.extent, 0}});
+    KernelBuffer sums = buffer(operands, block, kOut);
+
+    for (std::int64_t done = 0; done < block.k.extent; done += depth) {
+      MatmulBlock slice = block;
+      slice.k.extent = std::min(depth, block.k.extent - done);
+      Operands part = {operands[kA] + done * block.k.strides[kA],
+                       operands[kB] + done * block.k.strides[kB]};
+      std::optional<StandIn> a;
+      if (a_through_scratch)
+        a.emplace(worker, part, kA, SmallVector{&slice.k, &slice.m, &slice.batch, &slice.outer});
+      const TaskSize task = choose_task_size(kernel, slice, worker.threads());
+      worker.run(kernel.run, buffer(part, slice, kA), buffer(part, slice, kB),
+                 done == 0 ? nothing_yet : sums, task.columns, task.rows, task.batches, sums);
+    }
+    if (out) out->write_back(worker);
   }
-  const Lease sums(worker.scratch, accumulator_for(operands[kOut].type), count);
-  multiply(worker, kernel, {operands[kA], operands[kB], sums}, block);
-  convert(worker, sums, operands[kOut], loops);
-}
+};
 
 // Calls visit(worker, operands, block) for blocks that cover the output.
 template <class Visit>
-void for_each_block(Worker& leader, const MatmulPlan& p, BlockLimits most, Visit visit) {
+void for_each_block(Worker& leader, const MatmulPlan& p, const BlockLimits& most, Visit visit) {
   Loops<3> rest = p.batch;
   const auto fits = [](const Loop<3>& loop) { return loop.fits_kernel(); };
   const std::array whole = {p.n, p.m, take_loop(rest, fits), take_loop(rest, fits)};
 
-  std::array<std::int64_t, whole.size()> extents{};
-  std::int64_t blocks = 1;
-  for (std::size_t d = 0; d < whole.size(); ++d) {
-    const std::int64_t pieces = ceil_div(whole[d].extent, d == 0 ? most.columns : most.elements);
-    extents[d] =
-        d == 0 ? std::min(whole[d].extent, most.columns) : ceil_div(whole[d].extent, pieces);
-    most.elements /= extents[d];
+  std::array<std::int64_t, whole.size()> extents{std::min(p.n.extent, most.columns)};
+  std::int64_t blocks = ceil_div(p.n.extent, extents[0]);
+  std::int64_t rows = std::min(most.rows, most.elements / extents[0]);
+  for (std::size_t d = 1; d < whole.size(); ++d) {
+    extents[d] = ceil_div(whole[d].extent, ceil_div(whole[d].extent, rows));
+    rows /= extents[d];
     blocks *= ceil_div(whole[d].extent, extents[d]);
   }
 
@@ -156,21 +176,24 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   if (plan.k.extent == 0) return write_zeros(leader, plan);
 
   MatmulPlan p = better_transposed(plan) ? plan.transposed() : plan;
-  std::optional<Lease> dense_a;
-  std::optional<Lease> dense_b;
-  if (p.operands[kA].type.bits == 16 || !contiguous(p.k, kA) || !addressable(p, kA)) {
-    densify(leader, p, kA, dense_a);
+  std::optional<StandIn> b;
+  if (!addressable(p, kB)) {
+    SmallVector loops{&p.k, &p.n};
+    for (Loop<3>& loop : p.batch) loops.push_back(&loop);
+    b.emplace(leader, p.operands, kB, loops);
   }
-  if (!addressable(p, kB)) densify(leader, p, kB, dense_b);
 
   const MatmulKernel& kernel = choose_kernel(p, leader.isa);
   call.report_kernel(kernel.name);
-  const bool direct = p.operands[kOut].type.bits > 16 && addressable(p, kOut) &&
-                      (contiguous(p.n, kOut) || kernel.variant == "dot");
-  for_each_block(leader, p, direct ? kDirectBlock : kScratchBlock,
-                 [&](Worker& worker, const Operands& operands, const MatmulBlock& block) {
-                   (direct ? multiply : multiply_through_scratch)(worker, kernel, operands, block);
-                 });
+  const auto usable = [&](MatmulOperand operand, bool laid_out) {
+    return laid_out && p.operands[operand].type.bits > 16 && addressable(p, operand);
+  };
+  const Product product{
+      .kernel = kernel,
+      .depth = choose_depth(kernel, p.k.extent),
+      .a_through_scratch = !usable(kA, contiguous(p.k, kA)),
+      .out_through_scratch = !usable(kOut, contiguous(p.n, kOut) || kernel.variant == "dot")};
+  for_each_block(leader, p, product.limits(), product);
 }
 
 }  // namespace sylvite::runtime

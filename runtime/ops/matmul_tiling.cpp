@@ -60,9 +60,9 @@ const MatmulKernel& choose_kernel(const MatmulPlan& plan, Isa isa) {
 }
 
 std::int64_t choose_depth(const MatmulKernel& kernel, std::int64_t k) {
-  if (kernel.variant != "packed") return k;
-  // A tile's rows of a then stay in the first-level cache.
-  const std::int64_t most = 3072 / accumulator_for(kernel.input).bytes();
+  // A packed tile's rows of a then stay in the first-level cache, and the others' in the second.
+  const std::int64_t most =
+      (kernel.variant == "packed" ? 3072 : 65536) / accumulator_for(kernel.input).bytes();
   return ceil_div(k, ceil_div(k, most));
 }
 

@@ -2,6 +2,10 @@
 // the addend may be the output itself.
 #include "generators/matmul.h"
 
+#include <algorithm>
+
+#include "schedules/cpu/transpose.h"
+
 namespace sylvite::generators {
 
 using namespace Halide;
@@ -35,31 +39,31 @@ Loops tile_result(Matmul& s, int columns, int rows, const MatmulTask& size) {
 }
 
 // b is contiguous along n or along k. The second takes square blocks, transposed in registers.
-void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile) {
+void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pipeline& pipeline) {
   const int side = std::min(tile.lanes, 32 / p.packed.type().bytes());
-  const Var lane("lane"), block("block"), ki("ki");
+  const Var lane("lane"), block("block"), across("across");
 
   p.packed.bound(p.column, 0, tile.columns());
   p.packed.specialize(b.dim(0).stride() == 1).reorder(p.column, p.panel, p.k).vectorize(p.column);
   p.packed.specialize(b.dim(1).stride() == 1 && b.dim(1).extent() >= side)
-      .tile(p.column, p.k, block, p.k, lane, ki, side, side, TailStrategy::ShiftInwards)
+      .tile(p.column, p.k, block, p.k, lane, across, side, side, TailStrategy::ShiftInwards)
       .reorder(p.k, block)
       .vectorize(lane)
-      .unroll(ki)
       .never_partition_all();
+  transpose_in_registers(pipeline, b, across);
   p.packed.never_partition_all();
 }
 
 }  // namespace
 
 void schedule_cpu_packed(Matmul& s, Panels& panels, const OutputImageParam& b, const Tile& tile,
-                         const MatmulTask& task) {
+                         const MatmulTask& task, Pipeline pipeline) {
   const Loops l = tile_result(s, tile.columns(), tile.rows, task);
   s.result.vectorize(l.column, tile.lanes).unroll(l.column).unroll(l.row).never_partition(l.tile_m);
 
   // A task's panels stay in the second-level cache while the tile's rows of a stay in the first.
   panels.packed.compute_at(s.result, l.matrix).hoist_storage(s.result, l.task);
-  schedule_packing(panels, b, tile);
+  schedule_packing(panels, b, tile, pipeline);
 
   s.product.compute_at(s.result, l.tile_n)
       .store_in(MemoryType::Register)

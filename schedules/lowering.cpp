@@ -1,0 +1,101 @@
+#include "schedules/lowering.h"
+
+#include <utility>
+
+namespace sylvite::generators {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+namespace {
+
+class EditInnermostLoops : public IRMutator {
+ public:
+  explicit EditInnermostLoops(LoopEdit edit) : edit_(std::move(edit)) {}
+  int edited = 0;
+
+ private:
+  using IRMutator::visit;
+  Stmt visit(const For* loop) override {
+    const int seen_before = ++seen_;
+    Stmt visited = IRMutator::visit(loop);
+    Stmt replacement = seen_ == seen_before ? edit_(*loop) : Stmt();
+    if (!replacement.defined()) return visited;
+    ++edited;
+    return replacement;
+  }
+
+  LoopEdit edit_;
+  int seen_ = 0;
+};
+
+class Pass : public IRMutator {
+ public:
+  Pass(std::string purpose, LoopEdit edit) : purpose_(std::move(purpose)), edit_(std::move(edit)) {}
+
+  using IRMutator::mutate;
+  Stmt mutate(const Stmt& pipeline) override {
+    EditInnermostLoops loops(edit_);
+    Stmt result = loops.mutate(pipeline);
+    _halide_user_assert(loops.edited > 0) << "found no loop in which to " << purpose_ << "\n";
+    return result;
+  }
+
+ private:
+  std::string purpose_;
+  LoopEdit edit_;
+};
+
+class InlineLets : public IRMutator {
+  using IRMutator::visit;
+  Stmt visit(const LetStmt* let) override {
+    return mutate(substitute(let->name, let->value, let->body));
+  }
+  Expr visit(const Let* let) override {
+    return mutate(substitute(let->name, let->value, let->body));
+  }
+};
+
+class ReplaceLoads : public IRMutator {
+ public:
+  ReplaceLoads(std::string buffer, LoadEdit edit)
+      : buffer_(std::move(buffer)), edit_(std::move(edit)) {}
+
+ private:
+  using IRMutator::visit;
+  Expr visit(const Load* load) override {
+    return load->name == buffer_ ? edit_(*load) : IRMutator::visit(load);
+  }
+
+  std::string buffer_;
+  LoadEdit edit_;
+};
+
+}  // namespace
+
+void edit_innermost_loops(Pipeline& pipeline, const std::string& purpose, LoopEdit edit) {
+  pipeline.add_custom_lowering_pass(new Pass(purpose, std::move(edit)));
+}
+
+Stmt inline_lets(const Stmt& body) { return InlineLets().mutate(body); }
+
+const Load* first_load(const Stmt& body, const std::string& buffer) {
+  const Load* first = nullptr;
+  replace_loads(body, buffer, [&](const Load& load) {
+    if (first == nullptr) first = &load;
+    return Expr(&load);
+  });
+  return first;
+}
+
+Stmt replace_loads(const Stmt& body, const std::string& buffer, const LoadEdit& edit) {
+  return ReplaceLoads(buffer, edit).mutate(body);
+}
+
+Expr load_from(const Load& like, const Expr& first, int lanes) {
+  const Expr index = lanes == 1 ? first : Ramp::make(first, make_one(first.type()), lanes);
+  return Load::make(like.type.with_lanes(lanes), like.name, index, like.image, like.param,
+                    const_true(lanes), {});
+}
+
+}  // namespace sylvite::generators

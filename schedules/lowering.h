@@ -1,0 +1,31 @@
+// For the few things that Halide's scheduling directives cannot say: edits to the lowered loops.
+#pragma once
+
+#include <Halide.h>
+
+#include <functional>
+#include <string>
+
+namespace sylvite::generators {
+
+using LoopEdit = std::function<Halide::Internal::Stmt(const Halide::Internal::For& loop)>;
+using LoadEdit = std::function<Halide::Expr(const Halide::Internal::Load& load)>;
+
+// Offers `edit` each innermost loop; it returns a replacement, or an undefined Stmt. If it replaces
+// none the build fails, since an edit that misses would only make the kernel quietly slower.
+void edit_innermost_loops(Halide::Pipeline& pipeline, const std::string& purpose, LoopEdit edit);
+
+// Puts the values of a statement's own lets in place of their names.
+Halide::Internal::Stmt inline_lets(const Halide::Internal::Stmt& body);
+
+// Null if there is none. The result points into `body`.
+const Halide::Internal::Load* first_load(const Halide::Internal::Stmt& body,
+                                         const std::string& buffer);
+
+Halide::Internal::Stmt replace_loads(const Halide::Internal::Stmt& body, const std::string& buffer,
+                                     const LoadEdit& edit);
+
+// A load of `lanes` elements from the same buffer as `like`.
+Halide::Expr load_from(const Halide::Internal::Load& like, const Halide::Expr& first, int lanes);
+
+}  // namespace sylvite::generators
