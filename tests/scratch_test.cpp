@@ -107,13 +107,14 @@ TEST_P(Scratch, BroadcastOperandIsNeverExpanded) {
   }
 }
 
-// Even the smaller products have a million results, so they fill any block of a fixed size.
+// Even at the smaller factor, the batch and the result have a million elements each, which is more
+// than a block of fixed size should hold.
 TEST_P(Scratch, DoesNotGrowWithTheBroadcastFactor) {
   for (const Operands& operands : kOperands) {
     const auto peaks_at = [&](std::int64_t factor) {
-      return std::array{peak_of_product(operands, {factor, 8, 16}, {16, 128}),
-                        peak_of_product(operands, {128, 16}, {factor, 16, 8}),
-                        peak_of_product(operands, {factor, 4, 2, 16}, {4, 16, 128})};
+      return std::array{peak_of_product(operands, {factor, 16, 64}, {64, 64}),
+                        peak_of_product(operands, {64, 64}, {factor, 64, 16}),
+                        peak_of_product(operands, {factor, 2, 8, 64}, {2, 64, 64})};
     };
     const auto smaller = peaks_at(1024);
     const auto larger = peaks_at(2048);
