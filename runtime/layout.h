@@ -42,7 +42,7 @@ struct Loop {
 
 // Innermost first.
 template <int N>
-using Loops = SmallVector<Loop<N>>;
+using Loops = SmallVector<Loop<N>, SYLVITE_MAX_RANK + 2>;
 
 // Drops loops that run once, orders the rest by the last tensor's strides, and merges those that
 // chain. The last tensor is the output, so no two of its strides are equal.

@@ -18,17 +18,22 @@ struct Steps {
   std::int64_t most;
 };
 
+using StepList = SmallVector<Steps, 2 * SYLVITE_MAX_RANK + 1>;
+
 // A tensor's bytes are at `first` plus any choice of steps.
 struct Footprint {
   std::int64_t first;
   std::int64_t last;
-  SmallVector<Steps> steps;
+  StepList steps;
 };
 
 Footprint footprint(const Tensor& tensor) {
   const std::int64_t bytes = tensor.type.bytes();
   const auto address = reinterpret_cast<std::intptr_t>(tensor.data);
-  Footprint result{address, address + bytes - 1, {{1, bytes - 1}}};
+  Footprint result;
+  result.first = address;
+  result.last = address + bytes - 1;
+  result.steps.push_back({1, bytes - 1});
   for (int d = 0; d < tensor.rank(); ++d) {
     const std::int64_t stride = tensor.strides[d] * bytes;
     const std::int64_t most = tensor.sizes[d] - 1;
@@ -67,7 +72,7 @@ bool can_reach(std::span<const Steps> steps, std::int64_t reach, std::int64_t di
 // They share a byte if steps up from a's first and steps down from b's last can meet.
 bool overlap(const Footprint& a, const Footprint& b) {
   if (a.last < b.first || b.last < a.first) return false;
-  SmallVector<Steps> steps = a.steps;
+  StepList steps = a.steps;
   for (const Steps& more : b.steps) {
     Steps* const same = std::ranges::find(steps, more.stride, &Steps::stride);
     if (same == steps.end()) {

@@ -7,7 +7,7 @@
 
 namespace sylvite::runtime {
 
-Shape read_shape(const char* name, const sylvite_tensor* tensor) {
+Shape::Shape(const char* name, const sylvite_tensor* tensor) : name(name) {
   const sylvite_tensor& t = required(name, tensor);
   if (t.ndim < 0) invalid(name, " has rank ", t.ndim);
   if (t.ndim > SYLVITE_MAX_RANK) {
@@ -22,13 +22,9 @@ Shape read_shape(const char* name, const sylvite_tensor* tensor) {
       unsupported(name, " has size ", t.shape[d], " in dimension ", d, ", but the limit is ",
                   kMaxExtent);
     }
+    sizes.push_back(t.shape[d]);
   }
-  return {name, {t.dtype.code, t.dtype.bits}, {t.shape, t.shape + t.ndim}};
-}
-
-std::optional<Shape> read_optional_shape(const char* name, const sylvite_tensor* tensor) {
-  if (tensor == nullptr) return std::nullopt;
-  return read_shape(name, tensor);
+  type = {t.dtype.code, t.dtype.bits};
 }
 
 sylvite_shape to_api(DType type, const Sizes& sizes) {

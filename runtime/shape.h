@@ -21,6 +21,9 @@ inline constexpr std::int64_t kMaxExtent = INT32_MAX;
 inline constexpr std::int64_t kUnknownSize = SYLVITE_UNKNOWN_SIZE;
 
 struct Shape {
+  // Checks everything but the data, device and strides, which a shape function never reads.
+  Shape(const char* name, const sylvite_tensor* tensor);
+
   const char* name;  // The argument's, for messages.
   DType type;
   Sizes sizes;
@@ -28,9 +31,12 @@ struct Shape {
   [[nodiscard]] int rank() const { return sizes.size(); }
 };
 
-// Checks everything but the data, device and strides, which a shape function never reads.
-Shape read_shape(const char* name, const sylvite_tensor* tensor);
-std::optional<Shape> read_optional_shape(const char* name, const sylvite_tensor* tensor);
+// A Shape or Tensor from an argument that may be null.
+template <class T>
+std::optional<T> read_optional(const char* name, const sylvite_tensor* tensor) {
+  if (tensor == nullptr) return std::nullopt;
+  return std::optional<T>(std::in_place, name, tensor);
+}
 
 sylvite_shape to_api(DType type, const Sizes& sizes);
 

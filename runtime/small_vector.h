@@ -8,8 +8,8 @@
 
 namespace sylvite::runtime {
 
-// Holds something for each dimension of a tensor, and a few more, without allocating.
-template <class T>
+// Holds something for each dimension of a tensor without allocating.
+template <class T, int Capacity = SYLVITE_MAX_RANK>
 class SmallVector {
  public:
   SmallVector() {}  // NOLINT(modernize-use-equals-default): that would zero the unused items.
@@ -49,7 +49,7 @@ class SmallVector {
   bool operator==(const SmallVector& other) const { return std::ranges::equal(*this, other); }
 
  private:
-  std::array<T, 2 * SYLVITE_MAX_RANK + 2> items_;
+  std::array<T, Capacity> items_;
   int size_ = 0;
 };
 

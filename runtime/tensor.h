@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "runtime/shape.h"
 
@@ -25,15 +24,14 @@ struct Elements {
 };
 
 struct Tensor : Shape {
-  std::byte* data;
+  Tensor(const char* name, const sylvite_tensor* tensor);
+
+  std::byte* data = nullptr;
   Sizes strides;  // In elements. 0 where the size is 1, and throughout an empty tensor.
-  std::int64_t count;
+  std::int64_t count = 0;
 
   [[nodiscard]] bool empty() const { return count == 0; }
   [[nodiscard]] Elements elements() const { return {data, type}; }
 };
-
-Tensor read_tensor(const char* name, const sylvite_tensor* tensor);
-std::optional<Tensor> read_optional_tensor(const char* name, const sylvite_tensor* tensor);
 
 }  // namespace sylvite::runtime

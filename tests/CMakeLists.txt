@@ -67,3 +67,4 @@ if(SYLVITE_TEST_AVX512_TILES)
 endif()
 
 add_subdirectory(consumers)
+add_subdirectory(internal)

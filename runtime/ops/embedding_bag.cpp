@@ -58,7 +58,7 @@ void check_options(const Options& options, std::int64_t rows) {
 
 void check_optional_output(const char* name, const sylvite_tensor* tensor, const Sizes& sizes) {
   if (tensor == nullptr) return;
-  const Shape shape = read_shape(name, tensor);
+  const Shape shape(name, tensor);
   if (shape.type != i64) invalid(name, " is ", shape.type, ", but it must be int64");
   check_sizes(shape, sizes);
 }
@@ -69,7 +69,7 @@ OutputSizes infer(const Shape& weight, const Shape& indices, const Shape* offset
   check_rank(weight, 2);
   check_index(indices.name, indices.type);
   check_options(options, weight.sizes[0]);
-  if (const auto weights = read_optional_shape("per_sample_weights", options.per_sample_weights)) {
+  if (const auto weights = read_optional<Shape>("per_sample_weights", options.per_sample_weights)) {
     check_same_or_f32(weights->name, weights->type, weight.name, weight.type);
     check_sizes(*weights, indices.sizes);
   }
@@ -107,14 +107,14 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
     Call call(context);
     const Options given = read_options(options);
     BagProblem problem{
-        .weight = read_tensor("weight", weight),
-        .indices = read_tensor("indices", indices),
-        .offsets = read_optional_tensor("offsets", offsets),
-        .per_sample_weights = read_optional_tensor("per_sample_weights", given.per_sample_weights),
-        .out = read_tensor("out", out),
-        .offset2bag = read_optional_tensor("offset2bag", given.offset2bag),
-        .bag_size = read_optional_tensor("bag_size", given.bag_size),
-        .max_indices = read_optional_tensor("max_indices", given.max_indices),
+        .weight = Tensor("weight", weight),
+        .indices = Tensor("indices", indices),
+        .offsets = read_optional<Tensor>("offsets", offsets),
+        .per_sample_weights = read_optional<Tensor>("per_sample_weights", given.per_sample_weights),
+        .out = Tensor("out", out),
+        .offset2bag = read_optional<Tensor>("offset2bag", given.offset2bag),
+        .bag_size = read_optional<Tensor>("bag_size", given.bag_size),
+        .max_indices = read_optional<Tensor>("max_indices", given.max_indices),
         .mode = static_cast<BagMode>(given.mode),
         .padding_row = std::nullopt};
     check(problem, given);
@@ -132,9 +132,9 @@ sylvite_status sylvite_embedding_bag_shape(const sylvite_tensor* weight,
                                            const sylvite_embedding_bag_options* options) {
   return guarded("embedding_bag", [&] {
     const Options given = read_options(options);
-    const Shape table = read_shape("weight", weight);
-    const Shape entries = read_shape("indices", indices);
-    const std::optional<Shape> starts = read_optional_shape("offsets", offsets);
+    const Shape table("weight", weight);
+    const Shape entries("indices", indices);
+    const std::optional<Shape> starts = read_optional<Shape>("offsets", offsets);
     const OutputSizes sizes = infer(table, entries, starts ? &*starts : nullptr, given);
     write_results("shapes", shapes,
                   sylvite_embedding_bag_shapes{.out = to_api(table.type, sizes.out),

@@ -65,9 +65,9 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
   return guarded("logcumsumexp", [&] {
     Call call(context);
     const sylvite_logcumsumexp_options given = read_options(options);
-    const Tensor x = read_tensor("input", input);
+    const Tensor x("input", input);
     const int along = check_input(x, dim);
-    const Tensor y = read_tensor("out", out);
+    const Tensor y("out", out);
     check_output(x, y);
     if (!x.empty()) logcumsumexp_cpu(call, describe(x, y, along, given));
   });
@@ -78,7 +78,7 @@ sylvite_status sylvite_logcumsumexp_shape(const sylvite_tensor* input, int64_t d
                                           const sylvite_logcumsumexp_options* options) {
   return guarded("logcumsumexp", [&] {
     read_options(options);
-    const Shape x = read_shape("input", input);
+    const Shape x("input", input);
     check_input(x, dim);
     required("out", out) = to_api(x.type, x.sizes);
   });

@@ -97,10 +97,10 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
   return guarded("matmul", [&] {
     Call call(context);
     const sylvite_matmul_options given = read_options(options);
-    const Tensor left = read_tensor("a", a);
-    const Tensor right = read_tensor("b", b);
+    const Tensor left("a", a);
+    const Tensor right("b", b);
     const Product product = infer(left, right, given);
-    const Tensor result = read_tensor("out", out);
+    const Tensor result("out", out);
     check_same_or_wide(result.name, result.type, left.name, left.type);
     check_sizes(result, product.sizes);
     check_disjoint({result}, {left, right});
@@ -112,8 +112,8 @@ sylvite_status sylvite_matmul_shape(const sylvite_tensor* a, const sylvite_tenso
                                     sylvite_shape* out, const sylvite_matmul_options* options) {
   return guarded("matmul", [&] {
     const sylvite_matmul_options given = read_options(options);
-    const Shape left = read_shape("a", a);
-    const Product product = infer(left, read_shape("b", b), given);
+    const Shape left("a", a);
+    const Product product = infer(left, Shape("b", b), given);
     required("out", out) = to_api(left.type, product.sizes);
   });
 }

@@ -11,6 +11,7 @@ namespace sylvite::runtime {
 
 namespace {
 
+using LoopList = SmallVector<Loop<3>*, SYLVITE_MAX_RANK + 2>;
 using Operands = std::array<Elements, 3>;
 
 struct BlockLimits {
@@ -38,8 +39,7 @@ bool addressable(const MatmulPlan& p, MatmulOperand operand) {
 class StandIn {
  public:
   // Points `operands` and `loops` at the scratch, which is contiguous along the first loop.
-  StandIn(Worker& worker, Operands& operands, MatmulOperand operand,
-          const SmallVector<Loop<3>*>& loops)
+  StandIn(Worker& worker, Operands& operands, MatmulOperand operand, const LoopList& loops)
       : original_(operands[operand]),
         scratch_(worker.scratch, accumulator_for(original_.type), lay_out(operand, loops)) {
     operands[operand] = scratch_;
@@ -49,7 +49,7 @@ class StandIn {
   void write_back(Worker& worker) const { convert(worker, scratch_, original_, copy_); }
 
  private:
-  std::int64_t lay_out(MatmulOperand operand, const SmallVector<Loop<3>*>& loops) {
+  std::int64_t lay_out(MatmulOperand operand, const LoopList& loops) {
     std::int64_t count = 1;
     for (Loop<3>* const loop : loops) {
       const std::int64_t stride = loop->strides[operand];
@@ -90,8 +90,7 @@ struct Product {
   void operator()(Worker& worker, Operands operands, MatmulBlock block) const {
     std::optional<StandIn> out;
     if (out_through_scratch) {
-      out.emplace(worker, operands, kOut,
-                  SmallVector{&block.n, &block.m, &block.batch, &block.outer});
+      out.emplace(worker, operands, kOut, LoopList{&block.n, &block.m, &block.batch, &block.outer});
     }
     const Lease zeros(worker.scratch, operands[kOut].type, block.n.extent);
     std::fill_n(zeros.data, block.n.extent * zeros.type.bytes(), std::byte{});
@@ -108,7 +107,7 @@ struct Product {
                        operands[kB] + done * block.k.strides[kB]};
       std::optional<StandIn> a;
       if (a_through_scratch)
-        a.emplace(worker, part, kA, SmallVector{&slice.k, &slice.m, &slice.batch, &slice.outer});
+        a.emplace(worker, part, kA, LoopList{&slice.k, &slice.m, &slice.batch, &slice.outer});
       const TaskSize task = choose_task_size(kernel, slice, worker.threads());
       worker.run(kernel.run, buffer(part, slice, kA), buffer(part, slice, kB),
                  done == 0 ? nothing_yet : sums, task.columns, task.rows, task.batches, sums);
@@ -178,7 +177,7 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   MatmulPlan p = better_transposed(plan) ? plan.transposed() : plan;
   std::optional<StandIn> b;
   if (!addressable(p, kB)) {
-    SmallVector loops{&p.k, &p.n};
+    LoopList loops{&p.k, &p.n};
     for (Loop<3>& loop : p.batch) loops.push_back(&loop);
     b.emplace(leader, p.operands, kB, loops);
   }

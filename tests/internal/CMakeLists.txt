@@ -1,0 +1,14 @@
+# Tests of what the public API does not show. The archive hides these symbols, so they are compiled
+# in again.
+set(ops "${PROJECT_SOURCE_DIR}/runtime/ops")
+add_executable(sylvite_plan_tests logcumsumexp_plan_test.cpp matmul_plan_test.cpp
+                                  "${ops}/logcumsumexp_plan.cpp" "${ops}/matmul_plan.cpp")
+target_link_libraries(sylvite_plan_tests PRIVATE sylvite_runtime_headers GTest::gtest_main)
+gtest_discover_tests(sylvite_plan_tests NO_PRETTY_VALUES)
+
+if(TARGET sylvite_embedding_bag_pipeline)
+  add_executable(sylvite_schedule_tests embedding_bag_work_test.cpp)
+  target_link_libraries(sylvite_schedule_tests PRIVATE sylvite_embedding_bag_pipeline
+                                                       GTest::gtest_main)
+  gtest_discover_tests(sylvite_schedule_tests NO_PRETTY_VALUES)
+endif()
