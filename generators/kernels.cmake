@@ -9,9 +9,11 @@ sylvite_kernels(embedding_bag weighted ISA baseline avx2 avx512 TYPES ${floats} 
 sylvite_kernels(embedding_bag max ISA baseline avx2 avx512 TYPES ${floats} TILE 1 8 STRICT)
 sylvite_kernels(embedding_bag argmax ISA baseline avx2 avx512 TYPES ${floats} TILE 1 4 STRICT)
 
-sylvite_kernels(logcumsumexp values ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 4 2)
-sylvite_kernels(logcumsumexp_sums elements ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 4 2)
-sylvite_kernels(logcumsumexp_sums sums ISA baseline TYPES ${wide_floats})
+sylvite_kernels(logcumsumexp columns ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 4 2)
+sylvite_kernels(logcumsumexp rows ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 16 2)
+sylvite_kernels(logcumsumexp_sums columns ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 4 2)
+sylvite_kernels(logcumsumexp_sums rows ISA baseline avx2 avx512 TYPES ${wide_floats} TILE 16 2)
+sylvite_kernels(logcumsumexp_sums totals ISA baseline TYPES ${wide_floats})
 
 sylvite_kernels(matmul packed ISA baseline TYPES ${floats} TILE 4 2)
 sylvite_kernels(matmul packed ISA avx2 TYPES ${floats} TILE 6 2)

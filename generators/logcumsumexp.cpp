@@ -21,16 +21,20 @@ ExpSum begin_scan(Logcumsumexp& s, const Expr& steps, Type type, int values) {
 }
 
 ExpSum current_term(Logcumsumexp& s, const Func& input) {
-  const ExpSum term = ExpSum::of(input(s.lane, s.step, s.slab));
+  s.elements(s.lane, s.step, s.slab) = input(s.lane, s.step, s.slab);
+  const ExpSum term = ExpSum::of(s.elements(s.lane, s.step, s.slab));
   s.terms(s.lane, s.step, s.slab) = Tuple(term.exponent, term.sum);
   const FuncRef current = s.terms(s.lane, s.each_step, s.slab);
-  return {.exponent = current[0], .sum = current[1], .largest = input(s.lane, s.each_step, s.slab)};
+  return {.exponent = current[0],
+          .sum = current[1],
+          .largest = s.elements(s.lane, s.each_step, s.slab)};
 }
 
 }  // namespace
 
 Logcumsumexp logcumsumexp(const Func& input, const Expr& steps, const Expr& exclusive) {
   Logcumsumexp s;
+  s.exclusive = exclusive;
   const ExpSum before = begin_scan(s, steps, input.type(), ExpSum::kFields + 1);
   const ExpSum after = before.plus(current_term(s, input));
   std::vector<Expr> values = after.fields();
@@ -59,80 +63,69 @@ Logcumsumexp sums_of_sums(const Func& totals, const Expr& steps) {
 
 namespace {
 
-void constrain_scan(const Func& scan, const Expr& steps, bool keep_every_sum) {
-  std::vector<OutputImageParam> buffers = scan.output_buffers();
-  buffers.front().dim(0).set_min(0).dim(1).set_bounds(0, steps).dim(2).set_min(0);
-  if (keep_every_sum) return;
-  for (int field = 0; field < ExpSum::kFields; ++field) buffers[field].dim(1).set_stride(0);
-}
+// Which way the input is contiguous; or, for `totals`, that it holds sums and not elements.
+enum class Layout { columns, rows, totals };
 
-void estimate_sizes(Logcumsumexp& s, GeneratorInput<Buffer<void, 3>>& input) {
-  input.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
-  s.scan.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
-}
-
-class LogcumsumexpGenerator : public KernelGenerator<LogcumsumexpGenerator> {
+// With `kValues` the outputs are the sums and their logs, and otherwise the sums alone.
+template <bool kValues>
+class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
  public:
-  GeneratorParam<std::string> variant{"variant", "values"};
+  GeneratorParam<Layout> variant{
+      "variant",
+      Layout::columns,
+      {{"columns", Layout::columns}, {"rows", Layout::rows}, {"totals", Layout::totals}}};
 
-  Input<Buffer<void, 3>> input{"input"};
-  Input<bool> exclusive{"exclusive"};
-  Input<int> task_tiles{"task_tiles", 1, 1, 1 << 20};
-  Output<Func> output{"output", 3};
+  GeneratorInput<Buffer<void, 3>> input{"input"};
+  GeneratorInput<bool> exclusive{"exclusive"};
+  GeneratorInput<int> task_tiles{"task_tiles", 1, 1, 1 << 20};
+  GeneratorOutput<Func> output{"output", 3};
 
   void configure() {
-    input.set_type(type);
-    output.set_type(std::vector<Type>(ExpSum::kFields + 1, type));
+    input.set_type(this->type);
+    output.set_type(std::vector<Type>(ExpSum::kFields + (kValues ? 1 : 0), this->type));
   }
 
   void generate() {
-    const Expr steps = input.dim(1).extent();
-    Logcumsumexp stages = logcumsumexp(input, steps, exclusive);
+    Logcumsumexp stages = algorithm();
     output = stages.scan;
-    start_at_zero(input);
-    constrain_scan(stages.scan, steps, false);
+    constrain(stages.scan.output_buffers());
 
+    input.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
+    stages.scan.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
     exclusive.set_estimate(false);
     task_tiles.set_estimate(1);
-    estimate_sizes(stages, input);
-    if (!using_autoscheduler()) schedule_cpu(stages, exclusive, tile(), task_tiles);
-  }
-};
+    if (this->using_autoscheduler()) return;
 
-class SumsGenerator : public KernelGenerator<SumsGenerator> {
- public:
-  enum class Of { elements, sums };
-  GeneratorParam<Of> variant{
-      "variant", Of::elements, {{"elements", Of::elements}, {"sums", Of::sums}}};
-
-  Input<Buffer<void, 3>> input{"input"};
-  Input<int> task_tiles{"task_tiles", 1, 1, 1 << 20};
-  Output<Func> output{"output", 3};
-
-  void configure() {
-    input.set_type(type);
-    output.set_type(std::vector<Type>(ExpSum::kFields, type));
-  }
-
-  void generate() {
-    const Expr steps = input.dim(1).extent();
-    const bool of_sums = variant == Of::sums;
-    Logcumsumexp stages = of_sums ? sums_of_sums(input, steps) : sums_of_elements(input, steps);
-    output = stages.scan;
-    start_at_zero(input);
-    constrain_scan(stages.scan, steps, of_sums);
-
-    task_tiles.set_estimate(1);
-    estimate_sizes(stages, input);
     // There is one total for about a thousand elements, and one row of them at a time.
     constexpr Tile kScalar{.rows = 1, .vectors = 1, .lanes = 1};
-    if (!using_autoscheduler())
-      schedule_cpu(stages, Expr(), of_sums ? kScalar : tile(), task_tiles);
+    const ScanSchedule schedule{variant == Layout::totals ? kScalar : this->tile(), task_tiles};
+    if (variant == Layout::rows) {
+      schedule_cpu_rows(stages, ImageParam(input), schedule, this->get_pipeline());
+    } else {
+      schedule_cpu_columns(stages, schedule);
+    }
+  }
+
+ private:
+  Logcumsumexp algorithm() {
+    Expr steps = input.dim(1).extent();
+    if (variant == Layout::rows) steps = steps / this->tile_rows * this->tile_rows;
+    if (kValues) return logcumsumexp(input, steps, exclusive);
+    return variant == Layout::totals ? sums_of_sums(input, steps) : sums_of_elements(input, steps);
+  }
+
+  void constrain(std::vector<OutputImageParam> outputs) {
+    start_at_zero(input, outputs.front());
+    if (variant == Layout::totals) return;
+    for (int field = 0; field < ExpSum::kFields; ++field) outputs[field].dim(1).set_stride(0);
+    if (variant == Layout::columns) return;
+    input.dim(0).set_stride(Expr()).dim(1).set_stride(1);
+    if (kValues) outputs.back().dim(0).set_stride(Expr()).dim(1).set_stride(1);
   }
 };
 
 }  // namespace
 }  // namespace sylvite::generators
 
-HALIDE_REGISTER_GENERATOR(sylvite::generators::LogcumsumexpGenerator, logcumsumexp)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::SumsGenerator, logcumsumexp_sums)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::ScanGenerator<true>, logcumsumexp)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::ScanGenerator<false>, logcumsumexp_sums)

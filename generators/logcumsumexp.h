@@ -14,7 +14,9 @@ namespace sylvite::generators {
 struct Logcumsumexp {
   Halide::Var lane{"lane"}, step{"step"}, slab{"slab"};
   Halide::RDom each_step;
-  Halide::Func terms{"terms"};  // The input's exponentials, if it has any to take.
+  Halide::Expr exclusive;  // Undefined if there is no log to take.
+  Halide::Func elements{"elements"};
+  Halide::Func terms{"terms"};  // The elements' exponentials. Neither is defined in sums_of_sums.
   Halide::Func scan{"scan"};    // The fields of an ExpSum and then, for logcumsumexp, its log.
 };
 
@@ -26,8 +28,16 @@ Logcumsumexp logcumsumexp(const Halide::Func& input, const Halide::Expr& steps,
 Logcumsumexp sums_of_elements(const Halide::Func& input, const Halide::Expr& steps);
 Logcumsumexp sums_of_sums(const Halide::Func& totals, const Halide::Expr& steps);
 
-// A thread takes `task_tiles` tiles of lanes at a time.
-void schedule_cpu(Logcumsumexp& stages, const Halide::Expr& exclusive, const Tile& tile,
-                  const Halide::Expr& task_tiles);
+struct ScanSchedule {
+  Tile tile;                // Its rows are steps.
+  Halide::Expr task_tiles;  // How many tiles of lanes a thread takes at a time.
+};
+
+// For input and values that are contiguous along the lanes, which come in whole tiles.
+void schedule_cpu_columns(Logcumsumexp& stages, const ScanSchedule& schedule);
+
+// For those that are contiguous along the steps, which then come in whole tiles too.
+void schedule_cpu_rows(Logcumsumexp& stages, const Halide::OutputImageParam& input,
+                       const ScanSchedule& schedule, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <numbers>
-#include <ranges>
 #include <vector>
 
 namespace sylvite::generators {
@@ -56,11 +55,14 @@ Expr exact(Internal::Call::IntrinsicOp operation, Type type, const Expr& a, cons
   return Internal::Call::make(type, operation, {a, b}, Internal::Call::PureIntrinsic);
 }
 
+// Horner's rule in x^2, over pairs of terms: one more multiply, for half the latency.
 Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
+  const int count = static_cast<int>(coefficients.size());
   Expr value;
-  for (const double coefficient : std::views::reverse(coefficients)) {
-    const Expr term = constant(x.type(), coefficient);
-    value = value.defined() ? value * x + term : term;
+  for (int i = (count - 1) / 2 * 2; i >= 0; i -= 2) {
+    Expr pair = constant(x.type(), coefficients[i]);
+    if (i + 1 < count) pair += x * constant(x.type(), coefficients[i + 1]);
+    value = value.defined() ? value * exact_mul(x, x) + pair : pair;
   }
   return value;
 }
@@ -73,7 +75,7 @@ Expr log_near_one(const Expr& f) {
   const std::vector<double>& tail = precision_of(f.type()).log_tail;
   const Expr one = constant(f.type(), 1);
   const Expr r = exact_sub(f, one);
-  if (f.type().bits() == 32) return (polynomial(r, tail) * r + one) * r;
+  if (f.type().bits() == 32) return polynomial(r, tail) * exact_mul(r, r) + r;
   const Expr s = r / exact_add(f, one);
   return (polynomial(s * s, tail) * (s * s) + 2) * s;
 }

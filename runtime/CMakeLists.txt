@@ -30,6 +30,7 @@ add_library(
   ops/embedding_bag_pooling.cpp
   ops/logcumsumexp.cpp
   ops/logcumsumexp_cpu.cpp
+  ops/logcumsumexp_kernels.cpp
   ops/logcumsumexp_plan.cpp
   ops/matmul.cpp
   ops/matmul_cpu.cpp

@@ -26,6 +26,12 @@ struct Loop {
   static constexpr Loop once() { return {1, {}}; }
   bool operator==(const Loop&) const = default;
 
+  [[nodiscard]] Offsets<N> at(std::int64_t iteration) const {
+    Offsets<N> offsets = strides;
+    for (std::int64_t& offset : offsets) offset *= iteration;
+    return offsets;
+  }
+
   // Whether a kernel can run this loop itself.
   [[nodiscard]] bool fits_kernel() const {
     return std::ranges::all_of(strides, [](std::int64_t s) { return std::abs(s) <= kMaxExtent; });

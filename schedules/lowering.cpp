@@ -71,6 +71,19 @@ class ReplaceLoads : public IRMutator {
   LoadEdit edit_;
 };
 
+class ReplaceStores : public IRMutator {
+ public:
+  ReplaceStores(std::string buffer, StoreEdit edit)
+      : buffer_(std::move(buffer)), edit_(std::move(edit)) {}
+
+ private:
+  using IRMutator::visit;
+  Stmt visit(const Store* store) override { return store->name == buffer_ ? edit_(*store) : store; }
+
+  std::string buffer_;
+  StoreEdit edit_;
+};
+
 }  // namespace
 
 void edit_innermost_loops(Pipeline& pipeline, const std::string& purpose, LoopEdit edit) {
@@ -90,6 +103,15 @@ const Load* first_load(const Stmt& body, const std::string& buffer) {
 
 Stmt replace_loads(const Stmt& body, const std::string& buffer, const LoadEdit& edit) {
   return ReplaceLoads(buffer, edit).mutate(body);
+}
+
+Stmt replace_stores(const Stmt& body, const std::string& buffer, const StoreEdit& edit) {
+  return ReplaceStores(buffer, edit).mutate(body);
+}
+
+Stmt with_body(const For& loop, const Stmt& body) {
+  return For::make(loop.name, loop.min, loop.extent, loop.for_type, loop.partition_policy,
+                   loop.device_api, body);
 }
 
 Expr load_from(const Load& like, const Expr& first, int lanes) {

@@ -16,7 +16,7 @@ bool worth_segments(const ScanProblem& p, const Loop<2>& lanes, std::int64_t wid
   return idle_lanes || idle_threads;
 }
 
-bool can_run_direct(const ScanProblem& p, const Loop<2>& lanes) {
+bool are_columns(const ScanProblem& p, const Loop<2>& lanes) {
   // Over fewer steps, starting each lane's sum would cost more than the copies save.
   constexpr std::int64_t kFewestSteps = 16;
   return lanes.strides == Offsets<2>{1, 1} && p.input.type.bits > 16 && !p.in_place() &&
@@ -28,18 +28,18 @@ bool can_run_direct(const ScanProblem& p, const Loop<2>& lanes) {
 ScanPlan plan_scan(const ScanProblem& p, std::int64_t width) {
   Loops<2> rest = p.scans;
   Loop<2> lanes = take_loop(rest, [&](const Loop<2>& loop) { return loop.extent >= width; });
-  if (lanes.extent >= width && can_run_direct(p, lanes)) {
-    return {ScanPlan::Method::direct, lanes, p.steps, rest};
+  if (lanes.extent >= width && are_columns(p, lanes)) {
+    return {ScanPlan::Method::columns, lanes, p.steps, rest};
   }
   if (lanes.extent == 1 && !rest.empty()) {
     lanes = rest.take(std::ranges::max_element(rest, {}, &Loop<2>::extent));
   }
-  if (!worth_segments(p, lanes, width)) return {ScanPlan::Method::staged, lanes, p.steps, rest};
+  if (!worth_segments(p, lanes, width)) return {ScanPlan::Method::strips, lanes, p.steps, rest};
 
   const std::int64_t segments = width * ceil_div(p.steps.extent, width * kLongestSegment);
   const std::int64_t length = p.steps.extent / segments;
   const Offsets<2> step = p.steps.strides;
-  return {ScanPlan::Method::segmented,
+  return {ScanPlan::Method::segments,
           {segments, {length * step[0], length * step[1]}},
           {length, step},
           p.scans};

@@ -10,14 +10,14 @@ namespace sylvite::runtime {
 
 struct ScanPlan {
   enum class Method : std::uint8_t {
-    direct,    // The lanes are contiguous, and the kernel works on the tensors themselves.
-    staged,    // Tiles are copied in and out, and transposed or widened on the way.
-    segmented  // There are too few scans to fill the lanes, so each is cut into segments that do.
+    columns,  // The lanes are contiguous, and one call of the kernel takes many strips of them.
+    strips,   // Each strip is transposed, in registers or through scratch.
+    segments  // There are too few scans to fill the lanes, so each is cut into segments that do.
   };
 
   Method method;
-  Loop<2> lanes;  // When segmented, these are one scan's segments.
-  Loop<2> steps;  // When segmented, within a segment; the scan has a few more after the last.
+  Loop<2> lanes;  // For segments, these are one scan's segments.
+  Loop<2> steps;  // For segments, within a segment; the scan has a few more after the last.
   Loops<2> rest;
 };
 

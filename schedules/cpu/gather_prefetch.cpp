@@ -45,8 +45,7 @@ void prefetch_gathered_rows(Pipeline& pipeline, const OutputImageParam& table,
     if (row == nullptr || row->index.as<Ramp>() == nullptr) return Stmt();
     const Stmt prefetches =
         replace_loads(prefetch_vector(*row, *row->index.as<Ramp>()), indices.name(), look_ahead);
-    return For::make(loop.name, loop.min, loop.extent, loop.for_type, loop.partition_policy,
-                     loop.device_api, Block::make(prefetches, loop.body));
+    return with_body(loop, Block::make(prefetches, loop.body));
   });
 }
 

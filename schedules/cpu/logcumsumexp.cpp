@@ -1,37 +1,70 @@
-// Vectors run across independent scans, so nothing moves between lanes. Each task takes a strip of
-// lanes through all the steps, with the strip's running sums in the first-level cache.
+// Vectors run across independent scans, so no arithmetic moves between lanes. Each task takes a
+// strip of lanes through all the steps, with the strip's running sums in the first-level cache.
 #include "generators/logcumsumexp.h"
+
+#include "schedules/cpu/transpose.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cpu(Logcumsumexp& s, const Expr& exclusive, const Tile& tile,
-                  const Expr& task_tiles) {
-  const Var tile_of_lanes("tile_of_lanes"), strip("strip"), task("task");
-  const RVar tile_of_steps("tile_of_steps"), step("step_in_tile");
+namespace {
 
-  // The runtime pads, so that there are no partial vectors.
+struct Loops {
+  RVar step{"step_in_tile"}, tile_of_steps{"tile_of_steps"};
+  Var tile_of_lanes{"tile_of_lanes"}, strip{"strip"}, task{"task"};
+};
+
+Loops tile_scan(Logcumsumexp& s, const ScanSchedule& schedule) {
+  const Loops l;
+  const Tile& tile = schedule.tile;
   OutputImageParam output = s.scan.output_buffers().front();
   output.dim(0).set_extent(output.dim(0).extent() / tile.columns() * tile.columns());
 
-  Stage update = s.scan.update();
-  update.split(s.lane, tile_of_lanes, s.lane, tile.columns(), TailStrategy::RoundUp)
-      .split(tile_of_lanes, strip, tile_of_lanes, task_tiles, TailStrategy::GuardWithIf)
-      .split(s.each_step, tile_of_steps, step, tile.rows, TailStrategy::GuardWithIf)
-      .reorder(s.lane, step, tile_of_lanes, tile_of_steps, strip, s.slab)
+  s.scan.update()
+      .split(s.lane, l.tile_of_lanes, s.lane, tile.columns(), TailStrategy::RoundUp)
+      .split(l.tile_of_lanes, l.strip, l.tile_of_lanes, schedule.task_tiles,
+             TailStrategy::GuardWithIf)
+      .split(s.each_step, l.tile_of_steps, l.step, tile.rows, TailStrategy::GuardWithIf)
+      .reorder(s.lane, l.step, l.tile_of_lanes, l.tile_of_steps, l.strip, s.slab)
       .vectorize(s.lane)
-      .fuse(strip, s.slab, task)
-      .parallel(task)
+      .fuse(l.strip, s.slab, l.task)
+      .parallel(l.task)
       .never_partition_all();
-  if (exclusive.defined()) update.specialize(exclusive);
+  if (s.exclusive.defined()) s.scan.update().specialize(s.exclusive);
 
   // One chain from exp through to log is longer than a processor can look ahead.
-  if (!s.terms.defined()) return;
-  s.terms.compute_at(s.scan, tile_of_lanes)
-      .bound_storage(s.step, tile.rows)
+  if (s.terms.defined()) {
+    s.terms.compute_at(s.scan, l.tile_of_lanes)
+        .bound_storage(s.step, tile.rows)
+        .store_in(MemoryType::Stack);
+  }
+  return l;
+}
+
+}  // namespace
+
+void schedule_cpu_columns(Logcumsumexp& s, const ScanSchedule& schedule) {
+  tile_scan(s, schedule);
+  if (s.terms.defined()) s.terms.vectorize(s.lane);
+}
+
+void schedule_cpu_rows(Logcumsumexp& s, const OutputImageParam& input, const ScanSchedule& schedule,
+                       Pipeline pipeline) {
+  const Loops l = tile_scan(s, schedule);
+  const int side = square_side(input.type(), schedule.tile.lanes);
+  const Var x("x"), across("across");
+  s.elements.compute_at(s.scan, l.tile_of_lanes)
+      .bound_storage(s.step, schedule.tile.rows)
       .store_in(MemoryType::Stack)
-      .vectorize(s.lane);
+      .tile(s.lane, s.step, x, across, side, side, TailStrategy::RoundUp)
+      .reorder(s.step, s.lane)
+      .vectorize(x);
+  s.terms.vectorize(s.lane);
+  transpose_loads(pipeline, input, across.name());
+  if (s.exclusive.defined()) {
+    transpose_stores(pipeline, s.scan.output_buffers().back(), l.step.name(), side);
+  }
 }
 
 }  // namespace sylvite::generators

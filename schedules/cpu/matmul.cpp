@@ -2,8 +2,6 @@
 // the addend may be the output itself.
 #include "generators/matmul.h"
 
-#include <algorithm>
-
 #include "schedules/cpu/transpose.h"
 
 namespace sylvite::generators {
@@ -40,7 +38,7 @@ Loops tile_result(Matmul& s, int columns, int rows, const MatmulTask& size) {
 
 // b is contiguous along n or along k. The second takes square blocks, transposed in registers.
 void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pipeline& pipeline) {
-  const int side = std::min(tile.lanes, 32 / p.packed.type().bytes());
+  const int side = square_side(p.packed.type(), tile.lanes);
   const Var lane("lane"), block("block"), across("across");
 
   p.packed.bound(p.column, 0, tile.columns());
@@ -50,7 +48,7 @@ void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pi
       .reorder(p.k, block)
       .vectorize(lane)
       .never_partition_all();
-  transpose_in_registers(pipeline, b, across);
+  transpose_loads(pipeline, b, across.name());
   p.packed.never_partition_all();
 }
 

@@ -1,5 +1,7 @@
 #include "schedules/cpu/transpose.h"
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,9 +36,10 @@ std::vector<Expr> transposed(std::vector<Expr> rows) {
 
 }  // namespace
 
-void transpose_in_registers(Pipeline& pipeline, const OutputImageParam& source, const Var& across) {
-  edit_innermost_loops(pipeline, "transpose", [=](const For& loop) {
-    if (!loop.name.ends_with("." + across.name())) return Stmt();
+void transpose_loads(Pipeline& pipeline, const OutputImageParam& source,
+                     const std::string& across) {
+  edit_innermost_loops(pipeline, "transpose loads", [=](const For& loop) {
+    if (!loop.name.ends_with("." + across)) return Stmt();
     const Stmt body = inline_lets(loop.body);
     const Load& gather = *first_load(body, source.name());
     const int side = gather.type.lanes();
@@ -65,5 +68,49 @@ void transpose_in_registers(Pipeline& pipeline, const OutputImageParam& source, 
     return result;
   });
 }
+
+void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
+                      const std::string& across, int side) {
+  edit_innermost_loops(pipeline, "transpose stores", [=](const For& loop) {
+    if (!loop.name.ends_with("." + across)) return Stmt();
+    const std::string tile = unique_name("collected");
+    const Expr position = Variable::make(Int(32), loop.name) - loop.min;
+    const Stmt collect = replace_stores(loop.body, destination.name(), [&](const Store& store) {
+      const int lanes = store.value.type().lanes();
+      return Store::make(tile, store.value, Ramp::make(position * lanes, 1, lanes), {},
+                         store.predicate, {});
+    });
+    Stmt found;
+    replace_stores(inline_lets(loop.body), destination.name(),
+                   [&](const Store& store) { return found = &store; });
+    const Store& scatter = *found.as<Store>();
+    const Type type = scatter.value.type();
+    const int length = static_cast<int>(as_const_int(loop.extent).value_or(0));
+    const Expr starts = substitute(loop.name, loop.min, scatter.index);
+
+    std::vector<Stmt> stores = {with_body(loop, collect)};
+    std::vector<Expr> rows(side);
+    for (int lane = 0; lane < type.lanes(); lane += side) {
+      for (int step = 0; step < length; step += side) {
+        for (int i = 0; i < side; ++i) {
+          rows[i] = Load::make(type.with_lanes(side), tile,
+                               Ramp::make((step + i) * type.lanes() + lane, 1, side), {}, {},
+                               const_true(side), {});
+        }
+        const std::vector<Expr> columns = transposed(rows);
+        for (int i = 0; i < side; ++i) {
+          const Expr first = extract_lane(starts, lane + i) + step;
+          stores.push_back(Store::make(scatter.name, columns[i],
+                                       Ramp::make(first, make_one(first.type()), side),
+                                       scatter.param, const_true(side), {}));
+        }
+      }
+    }
+    return Allocate::make(tile, type.element_of(), MemoryType::Stack, {length * type.lanes()},
+                          const_true(), Block::make(stores));
+  });
+}
+
+int square_side(Type type, int lanes) { return std::min(lanes, 32 / type.bytes()); }
 
 }  // namespace sylvite::generators

@@ -26,8 +26,7 @@ void count_loops_that_read(Pipeline& pipeline, const ImageParam& table) {
   edit_innermost_loops(pipeline, "count", [=](const For& loop) {
     if (first_load(loop.body, table.name()) == nullptr) return Stmt();
     const Stmt count = Evaluate::make(Call::make(Int(32), "count_iteration", {}, Call::Extern));
-    return For::make(loop.name, loop.min, loop.extent, loop.for_type, loop.partition_policy,
-                     loop.device_api, Block::make(count, loop.body));
+    return with_body(loop, Block::make(count, loop.body));
   });
 }
 

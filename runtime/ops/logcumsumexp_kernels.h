@@ -1,0 +1,93 @@
+// Calls the scan kernels on a block of scans, in any layout and type.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "runtime/layout.h"
+#include "runtime/ops/logcumsumexp.h"
+#include "runtime/scratch.h"
+#include "runtime/worker.h"
+
+namespace sylvite::runtime {
+
+// The running sums of some lanes: an array for each field of generators/exp_sum.h.
+struct Sums {
+  static constexpr int kFields = 5;
+
+  Elements first;
+  std::int64_t field_stride;
+
+  Sums operator+(std::int64_t lanes) const { return {first + lanes, field_stride}; }
+};
+
+class EmptySums : public Sums {
+ public:
+  EmptySums(Worker& worker, DType type, std::int64_t lanes);
+
+ private:
+  Lease storage_;
+};
+
+// Some scans side by side.
+struct ScanBlock {
+  Elements input;
+  Elements out;
+  Loop<2> lanes;
+  Loop<2> steps;
+
+  [[nodiscard]] ScanBlock moved(const Offsets<2>& by) const {
+    return {input + by[0], out + by[1], lanes, steps};
+  }
+  [[nodiscard]] ScanBlock some_lanes(std::int64_t first, std::int64_t most) const {
+    ScanBlock part = moved(lanes.at(first));
+    part.lanes.extent = std::min(most, lanes.extent - first);
+    return part;
+  }
+  [[nodiscard]] ScanBlock some_steps(std::int64_t first, std::int64_t most) const {
+    ScanBlock part = moved(steps.at(first));
+    part.steps.extent = std::min(most, steps.extent - first);
+    return part;
+  }
+};
+
+enum class Writes : bool { sums_only, values };
+
+class ScanKernels {
+ public:
+  ScanKernels(Isa isa, const ScanProblem& problem);
+
+  // The type of sums, and how many lanes a kernel takes at a time.
+  [[nodiscard]] DType type() const { return type_; }
+  [[nodiscard]] std::int64_t width() const { return width_; }
+  [[nodiscard]] const char* name_for(const ScanBlock& block) const;
+
+  // Each of these carries on from `sums`, and leaves the new ones there.
+  void scan(Worker& worker, const ScanBlock& block, const Sums& sums, Writes writes) const;
+  // For contiguous lanes in whole tiles, and several blocks of them. It uses the worker's threads.
+  void scan_columns(Worker& worker, const ScanBlock& block, const Loop<2>& slabs,
+                    const Sums& sums) const;
+
+  // running[i] = totals[0] + ... + totals[i], where `running` starts out empty.
+  void accumulate(Worker& worker, const Sums& totals, std::int64_t count,
+                  const Sums& running) const;
+
+ private:
+  [[nodiscard]] std::int64_t steps_taken_as_rows(const ScanBlock& block) const;
+  void scan_through_tiles(Worker& worker, const ScanBlock& block, const Sums& sums,
+                          Writes writes) const;
+  void run(Worker& worker, const char* layout, const ScanBlock& block, const Loop<2>& slabs,
+           const Sums& sums, Writes writes) const;
+
+  const ScanProblem& problem_;
+  Isa isa_;
+  DType type_;
+  std::int64_t width_;
+};
+
+// An input and an output tile of this size stay in the first-level cache together.
+inline constexpr std::int64_t kScanTileBytes = 8192;
+// Of adjacent lanes, a thread takes enough to stream them from memory.
+inline constexpr std::int64_t kScanStripBytes = 2048;
+
+}  // namespace sylvite::runtime
