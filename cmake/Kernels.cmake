@@ -7,15 +7,19 @@ set(halide_common x86-64-linux-no_runtime-no_bounds_query-large_buffers-user_con
 set(halide_target_baseline ${halide_common})
 set(halide_target_avx2 ${halide_common}-sse41-avx-avx2-fma-f16c)
 set(halide_target_avx512 ${halide_target_avx2}-avx512-avx512_skylake)
+set(halide_target_cuda ${halide_target_baseline}-cuda-cuda_capability_80)
 
 set(vector_bytes_baseline 16)
 set(vector_bytes_avx2 32)
 set(vector_bytes_avx512 64)
+set(vector_bytes_cuda 16)
 
 set(halide_type_f16 float16)
 set(halide_type_bf16 uint16) # Halide's own bfloat casts lose NaN.
 set(halide_type_f32 float32)
 set(halide_type_f64 float64)
+set(halide_type_i32 int32)
+set(halide_type_i64 int64)
 
 # Compiles one kernel, and adds its object to the global property `objects`.
 function(sylvite_compile_kernel objects folder name program)
@@ -23,9 +27,13 @@ function(sylvite_compile_kernel objects folder name program)
   set_property(GLOBAL APPEND PROPERTY ${objects} "${object}")
   if(NOT SYLVITE_PREBUILT_KERNELS)
     file(MAKE_DIRECTORY "${SYLVITE_KERNEL_DIR}/${folder}")
+    set(outputs object,c_header)
+    if(folder STREQUAL "cuda")
+      string(APPEND outputs ,device_code) # The PTX, which a test gives to ptxas.
+    endif()
     add_custom_command(
       OUTPUT "${object}" "${SYLVITE_KERNEL_DIR}/${folder}/${name}.h"
-      COMMAND ${program} -f ${name} -o "${SYLVITE_KERNEL_DIR}/${folder}" -e object,c_header ${ARGN}
+      COMMAND ${program} -f ${name} -o "${SYLVITE_KERNEL_DIR}/${folder}" -e ${outputs} ${ARGN}
       DEPENDS ${program}
       COMMENT "Generating kernel ${folder}/${name}"
       VERBATIM)
@@ -35,7 +43,8 @@ endfunction()
 # sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [TILE <rows> <vectors>]
 #                 [STRICT] [WITH <parameter>=<value>...])
 #
-# One kernel for each instruction set and type. A type is the input's, or `input:output`.
+# One kernel for each instruction set and type. A type is the input's, or `input:second`, where
+# the second is usually the output's.
 # STRICT turns fast-math off altogether, which alone keeps NaN through a cast to or from f16.
 function(sylvite_kernels generator variant)
   cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT" "" "ISA;TYPES;TILE;WITH")
@@ -61,11 +70,9 @@ function(sylvite_kernels generator variant)
       list(GET types -1 output)
       string(REPLACE ":" "_to_" name ${stem}_${type}_${isa})
       set(arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
+                    second_type=${halide_type_${output}}
                     tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}}
                     ${arg_WITH})
-      if(type MATCHES ":")
-        list(APPEND arguments output.type=${halide_type_${output}})
-      endif()
 
       sylvite_compile_kernel(sylvite_objects_${isa} ${isa} ${name} ${program} ${arguments}
                              target=${halide_target_${isa}}${strict})
@@ -79,7 +86,7 @@ function(sylvite_kernels generator variant)
       set_property(
         GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
         "    Kernel{{\"${name}\", \"${variant}\", Isa::${isa}, ${input}, ${output}, ${rows}, "
-        "${vectors} * ${vector_bytes_${isa}}}, &${name}},\n")
+        "${vectors}, ${vector_bytes_${isa}}}, &${name}},\n")
     endforeach()
   endforeach()
 endfunction()

@@ -12,7 +12,7 @@ else()
 
   # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
   add_library(sylvite_generator_support STATIC EXCLUDE_FROM_ALL elements.cpp maths.cpp
-              ../schedules/lowering.cpp ../schedules/cpu/transpose.cpp)
+              ../schedules/lowering.cpp ../schedules/cpu/transpose.cpp ../schedules/cuda/elementwise.cpp)
   target_include_directories(sylvite_generator_support PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(sylvite_generator_support PUBLIC Halide::Halide)
   target_compile_options(sylvite_generator_support PUBLIC -O0 -g0)
@@ -31,7 +31,7 @@ function(sylvite_operator operator)
     return()
   endif()
   add_library(sylvite_${operator}_pipeline OBJECT EXCLUDE_FROM_ALL ${operator}.cpp
-              ../schedules/cpu/${operator}.cpp ${arg_SOURCES})
+              ../schedules/cpu/${operator}.cpp ../schedules/cuda/${operator}.cpp ${arg_SOURCES})
   target_link_libraries(sylvite_${operator}_pipeline PUBLIC sylvite_generator_support)
   target_precompile_headers(sylvite_${operator}_pipeline REUSE_FROM sylvite_generator_support)
   add_executable(sylvite_generate_${operator} EXCLUDE_FROM_ALL)
@@ -40,9 +40,18 @@ function(sylvite_operator operator)
 endfunction()
 
 sylvite_operator(convert GENERATORS convert)
-sylvite_operator(embedding_bag GENERATORS embedding_bag SOURCES ../schedules/cpu/gather_prefetch.cpp)
-sylvite_operator(logcumsumexp GENERATORS logcumsumexp logcumsumexp_sums SOURCES exp_sum.cpp)
-sylvite_operator(matmul GENERATORS matmul)
+sylvite_operator(
+  embedding_bag
+  GENERATORS embedding_bag embedding_bag_cuda embedding_bag_prepare embedding_bag_earliest
+             embedding_bag_report embedding_bag_sizes embedding_bag_owners
+  SOURCES embedding_bag_entries.cpp ../schedules/cpu/gather_prefetch.cpp
+          ../schedules/cuda/embedding_bag_entries.cpp ../schedules/cuda/wide_access.cpp)
+sylvite_operator(
+  logcumsumexp
+  GENERATORS logcumsumexp logcumsumexp_sums logcumsumexp_blocked logcumsumexp_blocked_sums
+  SOURCES exp_sum.cpp logcumsumexp_blocked.cpp)
+sylvite_operator(matmul GENERATORS matmul matmul_cuda matmul_blas matmul_pointers
+                 SOURCES matmul_blas.cpp)
 
 include(kernels.cmake)
 
@@ -65,7 +74,7 @@ if(NOT SYLVITE_PREBUILT_KERNELS)
     VERBATIM)
 endif()
 
-foreach(group baseline avx2 avx512 avx512_tiles)
+foreach(group baseline avx2 avx512 avx512_tiles cuda)
   get_property(objects GLOBAL PROPERTY sylvite_objects_${group})
   add_custom_target(sylvite_kernels_${group} DEPENDS ${objects})
 endforeach()

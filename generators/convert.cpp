@@ -9,12 +9,8 @@ using namespace Halide;
 
 Convert convert(const Func& input, Type output_type, bool saturate) {
   Convert s;
-  Expr value = widen(input(s.x, s.y, s.z));
-  if (saturate) {
-    constexpr float kLargestF16 = 65504;
-    value = select(is_finite(value), clamp(value, -kLargestF16, kLargestF16), value);
-  }
-  s.converted(s.x, s.y, s.z) = round_to(output_type, value);
+  const Expr value = widen(input(s.x, s.y, s.z));
+  s.converted(s.x, s.y, s.z) = (saturate ? round_to_finite : round_to)(output_type, value);
   return s;
 }
 
@@ -31,13 +27,17 @@ class ConvertGenerator : public KernelGenerator<ConvertGenerator> {
   Input<Buffer<void, 3>> input{"input"};
   Output<Buffer<void, 3>> output{"output"};
 
-  void configure() { input.set_type(type); }
+  void configure() {
+    input.set_type(type);
+    output.set_type(second_type);
+  }
 
   void generate() {
     Convert stages = convert(input, output.type(), variant == Method::saturating);
     output = stages.converted;
     start_at_zero(input, output);
     allow_any_strides(input, output);
+    if (for_cuda()) return schedule_cuda(stages);
     schedule_cpu(stages, ImageParam(input), tile().lanes, get_pipeline());
   }
 };

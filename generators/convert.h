@@ -17,5 +17,6 @@ Convert convert(const Halide::Func& input, Halide::Type output_type, bool satura
 
 void schedule_cpu(Convert& stages, const Halide::OutputImageParam& input, int lanes,
                   Halide::Pipeline pipeline);
+void schedule_cuda(Convert& stages);
 
 }  // namespace sylvite::generators

@@ -18,7 +18,7 @@ Expr round_to_bf16(const Expr& value) {
 
 // Halide would emulate the cast by itself, but with a warning for every kernel.
 Expr f16_cast(Type to, const Expr& value, const Expr& emulated) {
-  return select(target_arch_is(Target::X86) && !target_has_feature(Target::F16C), emulated,
+  return select(!target_has_feature(Target::F16C) && !target_has_feature(Target::CUDA), emulated,
                 cast(to, value));
 }
 
@@ -38,6 +38,12 @@ Expr round_to(Type stored, const Expr& value) {
   // Halide's emulation takes NaN for infinity.
   const Expr bits = reinterpret<uint16_t>(Internal::float32_to_float16(value));
   return f16_cast(stored, value, reinterpret(stored, select(is_nan(value), 0x7fff, bits)));
+}
+
+Expr round_to_finite(Type stored, const Expr& value) {
+  if (stored != Float(16)) return round_to(stored, value);
+  constexpr float kLargest = 65504;
+  return round_to(stored, select(is_finite(value), clamp(value, -kLargest, kLargest), value));
 }
 
 }  // namespace sylvite::generators

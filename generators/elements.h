@@ -15,4 +15,7 @@ Halide::Expr widen(const Halide::Expr& stored);
 // From an accumulator to storage: rounds to nearest even, and keeps NaN.
 Halide::Expr round_to(Halide::Type stored, const Halide::Expr& value);
 
+// The same, but a finite value that would overflow f16 becomes the largest there is.
+Halide::Expr round_to_finite(Halide::Type stored, const Halide::Expr& value);
+
 }  // namespace sylvite::generators

@@ -16,17 +16,25 @@ struct Bags {
   Halide::Func weights;  // (entry), in the accumulator's type.
   Halide::Expr entries;
   Halide::Func bounds;    // Bag b holds the entries from bounds(b) up to bounds(b + 1).
+  Halide::Func sizes;     // (bag) -> how many of its entries count.
   Halide::Func divisors;  // (bag) -> what its sum is divided by, if above 1.
+
+  // Above 1, entries are taken in aligned groups of this many, so that their rows can be loaded
+  // together, and a negative index is skipped. `indices` is then padded to whole groups.
+  int group = 1;
 };
 
 struct EmbeddingBag {
   Halide::Var column{"column"}, bag{"bag"};
-  Halide::RDom entry;
-  Halide::Func pool{"pool"};      // The running reduction.
-  Halide::Func pooled{"pooled"};  // In the accumulator's type; for argmax, the row as int64.
+  Halide::Var member{"member"}, group{"group"};
+  Halide::RDom each_group;
+  Halide::Func named{"named"};        // The rows that a group names.
+  Halide::Func gathered{"gathered"};  // Their elements, as stored.
+  Halide::Func pool{"pool"};          // The running reduction.
+  Halide::Func pooled{"pooled"};      // For argmax, the winning row.
 };
 
-EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling);
+EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Halide::Type output_type);
 
 struct EmbeddingBagSchedule {
   Tile tile;
@@ -36,5 +44,9 @@ struct EmbeddingBagSchedule {
 void schedule_cpu(EmbeddingBag& stages, const Halide::OutputImageParam& table,
                   const Halide::OutputImageParam& indices, const EmbeddingBagSchedule& schedule,
                   Halide::Pipeline pipeline);
+
+// `aligned` promises that rows of the table and the output are whole, aligned vectors.
+void schedule_cuda(EmbeddingBag& stages, const Halide::OutputImageParam& table,
+                   const Halide::Expr& aligned, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

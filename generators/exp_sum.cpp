@@ -1,10 +1,39 @@
 #include "generators/exp_sum.h"
 
+#include <cmath>
+
 #include "generators/maths.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
+
+namespace {
+
+struct Rounded {
+  Expr sum;
+  Expr excess;
+};
+
+// The excess is exact if a is the larger, and otherwise off by a rounding of b.
+Rounded add_to_larger(const Expr& a, const Expr& b) {
+  const Expr sum = exact_add(a, b);
+  return {sum, exact_sub(exact_sub(sum, a), b)};
+}
+
+Rounded add_to_either(const Expr& a, const Expr& b) {
+  const Expr sum = exact_add(a, b);
+  const Expr from_b = exact_sub(sum, a);
+  return {sum, exact_add(exact_sub(exact_sub(sum, from_b), a), exact_sub(from_b, b))};
+}
+
+}  // namespace
+
+ExpSum ExpSum::empty(Type type) {
+  const Expr zero = constant(type, 0);
+  const Expr lowest = constant(type, -HUGE_VAL);
+  return {constant(type, -0x1p62), zero, zero, lowest, lowest};
+}
 
 ExpSum ExpSum::of(const Expr& x) {
   const Scaled term = scaled_exp(x);
@@ -22,18 +51,19 @@ ExpSum ExpSum::plus(const ExpSum& later) const {
   const Expr common = max(exponent, later.exponent);
   const Expr shrink = shrink_factor(exact_sub(exponent, common));
   const Expr shrink_later = shrink_factor(exact_sub(later.exponent, common));
-
-  const Expr later_sum = later.excess.defined() ? exact_sub(later.sum, later.excess) : later.sum;
   const Expr base = exact_mul(sum, shrink);
-  const Expr addend = later_sum * shrink_later - excess * shrink;
-  const Expr total = exact_add(base, addend);
-
+  const Expr overall = running_max(largest, later.largest);
   const Expr loser = larger_or(smaller_or(later.largest, largest), runner_up);
-  return {.exponent = common,
-          .sum = total,
-          .excess = exact_sub(exact_sub(total, base), addend),
-          .largest = running_max(largest, later.largest),
-          .runner_up = later.runner_up.defined() ? larger_or(later.runner_up, loser) : loser};
+
+  if (!later.excess.defined()) {
+    const Rounded total = add_to_larger(base, later.sum * shrink_later - excess * shrink);
+    return {common, total.sum, total.excess, overall, loser};
+  }
+  // Sums are added in trees, where a rounding at each level would soon show.
+  const Rounded rough = add_to_either(base, exact_mul(later.sum, shrink_later));
+  const Expr all_excess = rough.excess + excess * shrink + later.excess * shrink_later;
+  const Rounded total = add_to_larger(rough.sum, -all_excess);
+  return {common, total.sum, total.excess, overall, larger_or(later.runner_up, loser)};
 }
 
 Expr ExpSum::log() const {

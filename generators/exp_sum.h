@@ -20,6 +20,7 @@ struct ExpSum {
   Halide::Expr largest;  // NaN if any argument was.
   Halide::Expr runner_up;
 
+  static ExpSum empty(Halide::Type type);
   static ExpSum of(const Halide::Expr& x);
   static ExpSum from_fields(const std::vector<Halide::Expr>& fields);
   [[nodiscard]] std::vector<Halide::Expr> fields() const;

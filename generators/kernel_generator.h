@@ -4,6 +4,8 @@
 
 #include <Halide.h>
 
+#include <string>
+
 #include "generators/elements.h"
 #include "generators/tile.h"
 
@@ -13,17 +15,28 @@ template <class Derived>
 class KernelGenerator : public Halide::Generator<Derived> {
  public:
   Halide::GeneratorParam<Halide::Type> type{"type", Halide::Float(32)};
+  Halide::GeneratorParam<Halide::Type> second_type{"second_type", Halide::Float(32)};
   Halide::GeneratorParam<int> tile_rows{"tile_rows", 1};
   Halide::GeneratorParam<int> tile_vectors{"tile_vectors", 1};
   // Not read from the target, so that AVX-512's tiles can also be compiled for, and run on, AVX2.
   Halide::GeneratorParam<int> vector_bytes{"vector_bytes", 32};
 
  protected:
+  [[nodiscard]] bool for_cuda() const {
+    return this->get_target().has_feature(Halide::Target::CUDA);
+  }
   [[nodiscard]] Halide::Type accumulator() const { return accumulator_for(type); }
   [[nodiscard]] Tile tile() const {
     return {
         .rows = tile_rows, .vectors = tile_vectors, .lanes = vector_bytes / accumulator().bytes()};
   }
+};
+
+// For a generator that has only one variant, or whose variants differ only in their tiles.
+template <class Derived>
+class PlainGenerator : public KernelGenerator<Derived> {
+ public:
+  Halide::GeneratorParam<std::string> variant{"variant", ""};
 };
 
 template <class... Buffers>

@@ -104,6 +104,12 @@ Expr smaller_or(const Expr& candidate, const Expr& fallback) {
   return select(exact_less(candidate, fallback), candidate, fallback);
 }
 
+Expr only_if(const Expr& condition, const Expr& value, const Expr& otherwise) {
+  return Internal::Call::make(value.type(), Internal::Call::if_then_else,
+                              {condition, value, cast(value.type(), otherwise)},
+                              Internal::Call::PureIntrinsic);
+}
+
 Expr running_max(const Expr& so_far, const Expr& next) {
   // All ones is a NaN, and an `or` is cheaper than a blend.
   const Type bits = UInt(next.type().bits());

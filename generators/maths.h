@@ -20,6 +20,10 @@ Halide::Expr exact_less(const Halide::Expr& a, const Halide::Expr& b);
 Halide::Expr larger_or(const Halide::Expr& candidate, const Halide::Expr& fallback);
 Halide::Expr smaller_or(const Halide::Expr& candidate, const Halide::Expr& fallback);
 
+// A select that does not evaluate `value`, and so makes none of its loads, unless it has to.
+Halide::Expr only_if(const Halide::Expr& condition, const Halide::Expr& value,
+                     const Halide::Expr& otherwise);
+
 // The larger of the two, `so_far` on a tie, and NaN if either is NaN.
 Halide::Expr running_max(const Halide::Expr& so_far, const Halide::Expr& next);
 

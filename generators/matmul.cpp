@@ -2,6 +2,7 @@
 
 #include "generators/elements.h"
 #include "generators/kernel_generator.h"
+#include "generators/maths.h"
 
 namespace sylvite::generators {
 
@@ -96,7 +97,43 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   }
 };
 
+class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
+ public:
+  Input<Buffer<void, 4>> a{"a"};
+  Input<Buffer<void, 4>> b{"b"};
+  Input<int> depth{"depth"};  // May be 0, which no buffer's extent can.
+  Output<Buffer<void, 4>> output{"output"};
+
+  void configure() {
+    a.set_type(type);
+    b.set_type(type);
+    output.set_type(second_type);
+  }
+
+  void generate() {
+    const Var x("x"), y("y"), batch("batch"), outer("outer");
+    const Expr zero = constant(accumulator(), 0);
+    const auto padded = [&](const Input<Buffer<void, 4>>& operand, const Expr& k) {
+      const Expr inside =
+          operand(min(x, operand.dim(0).max()), min(y, operand.dim(1).max()), batch, outer);
+      return lambda(x, y, batch, outer, select(k < depth, widen(inside), zero));
+    };
+    const Func whole_a = padded(a, x);
+    const Func whole_b = padded(b, y);
+    constexpr int kSlice = MatmulBlock::kDepth;
+    Matmul stages = matmul(whole_a, whole_b, lambda(x, y, batch, outer, zero),
+                           (depth + kSlice - 1) / kSlice * kSlice);
+    const std::vector<Var> at = {stages.n, stages.m, stages.batch, stages.outer};
+    output(at) = round_to(second_type, stages.result(at));
+    start_at_zero(a, b, output);
+    allow_any_strides(a, b, output);
+    schedule_cuda(stages, whole_a, whole_b, ImageParam(a), ImageParam(b), output,
+                  {.side = tile_rows});
+  }
+};
+
 }  // namespace
 }  // namespace sylvite::generators
 
 HALIDE_REGISTER_GENERATOR(sylvite::generators::MatmulGenerator, matmul)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::MatmulCudaGenerator, matmul_cuda)

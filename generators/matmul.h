@@ -45,4 +45,16 @@ void schedule_cpu_streaming(Matmul& stages, const Tile& tile, const MatmulTask& 
 // For few rows, where b is contiguous along k: `tile.rows` dot products at a time.
 void schedule_cpu_dot(Matmul& stages, const Tile& tile, const MatmulTask& task);
 
+// A block of threads takes a square of the result, `side` wide, and stages slices of a and b, which
+// must be defined for whole squares and slices, in shared memory.
+struct MatmulBlock {
+  static constexpr int kDepth = 16;
+  int side;
+};
+
+void schedule_cuda(Matmul& stages, Halide::Func a, Halide::Func b,
+                   const Halide::OutputImageParam& a_buffer,
+                   const Halide::OutputImageParam& b_buffer, Halide::Func output,
+                   const MatmulBlock& block);
+
 }  // namespace sylvite::generators

@@ -13,33 +13,48 @@ target_compile_options(sylvite_runtime_headers
 add_library(
   sylvite_runtime OBJECT
   context.cpp
+  device.cpp
   dtype.cpp
   error.cpp
   halide_hooks.cpp
   overlap.cpp
   scratch.cpp
   shape.cpp
+  shared_library.cpp
   tensor.cpp
   thread_pool.cpp
   version.cpp
   worker.cpp
+  blas/cblas.cpp
+  blas/extern_stage.cpp
+  cuda/cublas.cpp
+  cuda/driver.cpp
+  cuda/fault_record.cpp
+  cuda/gpu.cpp
+  cuda/halide_hooks.cpp
+  cuda/modules.cpp
   ops/convert.cpp
   ops/embedding_bag.cpp
   ops/embedding_bag_cpu.cpp
+  ops/embedding_bag_cuda.cpp
   ops/embedding_bag_entries.cpp
+  ops/embedding_bag_faults.cpp
   ops/embedding_bag_pooling.cpp
   ops/logcumsumexp.cpp
   ops/logcumsumexp_cpu.cpp
+  ops/logcumsumexp_cuda.cpp
   ops/logcumsumexp_kernels.cpp
   ops/logcumsumexp_plan.cpp
   ops/matmul.cpp
+  ops/matmul_blas.cpp
   ops/matmul_cpu.cpp
+  ops/matmul_cuda.cpp
   ops/matmul_plan.cpp
   ops/matmul_tiling.cpp)
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
 target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VERSION}")
 add_dependencies(sylvite_runtime sylvite_kernels_baseline sylvite_kernels_avx2
-                 sylvite_kernels_avx512)
+                 sylvite_kernels_avx512 sylvite_kernels_cuda)
 
 # Merges everything into one object in which only the C API is global. Halide's runtime symbols are
 # weak and its hooks are global, so they would otherwise fuse with a user's own Halide.
@@ -47,7 +62,7 @@ function(sylvite_archive name avx512_group)
   add_library(${name}_isa OBJECT EXCLUDE_FROM_ALL isa.cpp)
   target_link_libraries(${name}_isa PRIVATE sylvite_runtime_headers)
   set(objects $<TARGET_OBJECTS:sylvite_runtime> $<TARGET_OBJECTS:${name}_isa>)
-  foreach(group baseline avx2 ${avx512_group})
+  foreach(group baseline avx2 ${avx512_group} cuda)
     get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
     list(APPEND objects ${kernels})
   endforeach()

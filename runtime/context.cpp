@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "runtime/blas/cblas.h"
+#include "runtime/cuda/gpu.h"
 #include "runtime/error.h"
 #include "runtime/sized_struct.h"
 
@@ -19,12 +21,21 @@ sylvite_context_options with_thread_count(sylvite_context_options options) {
   return options;
 }
 
-Allocator choose_allocator(const sylvite_context_options& options) {
+std::optional<Allocator> given_allocator(const sylvite_context_options& options) {
   if ((options.allocate == nullptr) != (options.deallocate == nullptr)) {
     invalid("allocate and deallocate must be given together");
   }
-  if (options.allocate == nullptr) return Allocator::standard();
-  return {options.allocate, options.deallocate, options.allocator_state};
+  if (options.allocate == nullptr) return std::nullopt;
+  return Allocator{options.allocate, options.deallocate, options.allocator_state};
+}
+
+MatmulBackend choose_matmul_backend(const sylvite_context_options& options) {
+  if (options.matmul_backend < SYLVITE_MATMUL_AUTO ||
+      options.matmul_backend > SYLVITE_MATMUL_BLAS) {
+    invalid("matmul_backend is ", options.matmul_backend,
+            ", but it must be one of SYLVITE_MATMUL_*");
+  }
+  return static_cast<MatmulBackend>(options.matmul_backend);
 }
 
 // Set while a call has the shared context, and for good once the process is exiting.
@@ -56,7 +67,25 @@ Call::Call(sylvite_context* context) : context_(context) {
     context_ = temporary_.get();
   }
   context_->last_kernel = "";
-  worker_ = &context_->team.begin_call();
+  if (context_->team) {
+    worker_ = &context_->team->begin_call();
+    worker_->blas = context_->cblas.get();
+    return;
+  }
+  cuda::Gpu& gpu = *context_->gpu;
+  gpu.throw_any_fault();
+  current_.emplace(gpu.context());
+  worker_ = &gpu.worker();
+  worker_->blas = &gpu.blas();
+}
+
+void Call::check_devices(std::initializer_list<MaybeTensor> tensors) const {
+  for (const MaybeTensor tensor : tensors) {
+    if (tensor.get() != nullptr && tensor.get()->device != context_->device) {
+      invalid(tensor.get()->name, " is on ", tensor.get()->device, ", but the context is for ",
+              context_->device);
+    }
+  }
 }
 
 Call::~Call() {
@@ -68,7 +97,23 @@ Call::~Call() {
 using namespace sylvite::runtime;
 
 sylvite_context::sylvite_context(const sylvite_context_options& options)
-    : team(with_thread_count(options), choose_isa(options.isa), choose_allocator(options)) {}
+    : device(Device::from("the context", options.device)),
+      matmul_backend(choose_matmul_backend(options)) {
+  const std::optional<Allocator> allocator = given_allocator(options);
+  if (device.is_cuda()) {
+    gpu = std::make_unique<cuda::Gpu>(device.gpu, allocator, options.blas_library);
+    return;
+  }
+  team.emplace(with_thread_count(options), choose_isa(options.isa),
+               allocator.value_or(Allocator::standard()));
+  if (options.blas_library != nullptr) {
+    cblas = load_cblas(options.blas_library);
+  } else if (matmul_backend == MatmulBackend::blas) {
+    invalid("matmul_backend is SYLVITE_MATMUL_BLAS, but blas_library is null");
+  }
+}
+
+sylvite_context::~sylvite_context() = default;
 
 sylvite_status sylvite_context_create(const sylvite_context_options* options,
                                       sylvite_context** context) {
@@ -79,6 +124,21 @@ sylvite_status sylvite_context_create(const sylvite_context_options* options,
 }
 
 void sylvite_context_destroy(sylvite_context* context) { delete context; }
+
+sylvite_status sylvite_context_set_stream(sylvite_context* context, void* stream) {
+  return guarded("context_set_stream", [&] {
+    if (context != nullptr && context->gpu) return context->gpu->set_stream(stream);
+    if (stream != nullptr) invalid("stream is given, but the context is for the cpu");
+  });
+}
+
+sylvite_status sylvite_context_synchronize(sylvite_context* context) {
+  return guarded("context_synchronize", [&] {
+    if (context == nullptr || !context->gpu) return;
+    const cuda::Current current(context->gpu->context());
+    context->gpu->synchronize();
+  });
+}
 
 const char* sylvite_context_last_kernel(const sylvite_context* context) {
   return context == nullptr ? "" : context->last_kernel;

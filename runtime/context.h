@@ -2,17 +2,44 @@
 
 #include <sylvite/sylvite.h>
 
+#include <cstdint>
+#include <initializer_list>
 #include <memory>
+#include <optional>
 
+#include "runtime/blas/blas.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/device.h"
 #include "runtime/float_mode.h"
+#include "runtime/tensor.h"
 #include "runtime/worker.h"
+
+namespace sylvite::runtime {
+
+enum class MatmulBackend : std::uint8_t {
+  automatic = SYLVITE_MATMUL_AUTO,
+  kernels = SYLVITE_MATMUL_KERNELS,
+  blas = SYLVITE_MATMUL_BLAS
+};
+
+}  // namespace sylvite::runtime
 
 struct sylvite_context {
   // Checks the options.
   explicit sylvite_context(const sylvite_context_options& options);
+  sylvite_context(const sylvite_context&) = delete;
+  sylvite_context& operator=(const sylvite_context&) = delete;
+  ~sylvite_context();
 
-  sylvite::runtime::Team team;
+  sylvite::runtime::Device device;
+  sylvite::runtime::MatmulBackend matmul_backend;
   const char* last_kernel = "";
+
+  // On the CPU.
+  std::optional<sylvite::runtime::Team> team;
+  std::unique_ptr<sylvite::runtime::Blas> cblas;
+  // On CUDA.
+  std::unique_ptr<sylvite::runtime::cuda::Gpu> gpu;
 };
 
 namespace sylvite::runtime {
@@ -21,17 +48,24 @@ namespace sylvite::runtime {
 // another thread has that, a temporary one with no threads of its own.
 class Call {
  public:
+  // On CUDA, throws what an earlier call's kernel has found wrong since.
   explicit Call(sylvite_context* context);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
 
+  // Throws unless each is on the context's device.
+  void check_devices(std::initializer_list<MaybeTensor> tensors) const;
+
+  [[nodiscard]] bool on_cuda() const { return context_->device.is_cuda(); }
+  [[nodiscard]] MatmulBackend matmul_backend() const { return context_->matmul_backend; }
   Worker& worker() { return *worker_; }
   void report_kernel(const char* name) { context_->last_kernel = name; }
 
  private:
   StandardFloatMode float_mode_;
   std::unique_ptr<sylvite_context> temporary_;
+  std::optional<cuda::Current> current_;
   bool holds_shared_ = false;
   sylvite_context* context_;
   Worker* worker_ = nullptr;

@@ -13,13 +13,14 @@ thread_local std::array<char, 1024> last_error;
 }  // namespace
 
 sylvite_status report_current_exception(const char* function) noexcept {
-  const auto report = [function](sylvite_status status, const char* message) {
+  const auto report = [&](sylvite_status status, const char* message) {
     std::snprintf(last_error.data(), last_error.size(), "%s: %s", function, message);
     return status;
   };
   try {
     throw;
   } catch (const Failure& failure) {
+    if (failure.culprit() != nullptr) function = failure.culprit();
     return report(failure.status(), failure.what());
   } catch (const std::bad_alloc&) {
     return report(SYLVITE_OUT_OF_MEMORY, "out of memory");

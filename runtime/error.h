@@ -13,12 +13,15 @@ namespace sylvite::runtime {
 
 class Failure : public std::runtime_error {
  public:
-  Failure(sylvite_status status, const std::string& message)
-      : std::runtime_error(message), status_(status) {}
+  // `culprit` names an earlier call, if the failure is that one's and not the current one's.
+  Failure(sylvite_status status, const std::string& message, const char* culprit = nullptr)
+      : std::runtime_error(message), status_(status), culprit_(culprit) {}
   [[nodiscard]] sylvite_status status() const { return status_; }
+  [[nodiscard]] const char* culprit() const { return culprit_; }
 
  private:
   sylvite_status status_;
+  const char* culprit_;
 };
 
 template <class... Parts>

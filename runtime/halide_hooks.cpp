@@ -5,37 +5,20 @@
 #include "runtime/error.h"
 #include "runtime/worker.h"
 
-namespace {
-
 using sylvite::runtime::Worker;
-
-// Whether `body` finished. If it threw, the kernel's caller gets the exception.
-template <class Body>
-bool succeeds(void* user_context, Body body) noexcept {
-  Worker& worker = *static_cast<Worker*>(user_context);
-  try {
-    body(worker);
-    return true;
-  } catch (...) {
-    worker.hold_current_exception();
-    return false;
-  }
-}
-
-}  // namespace
 
 extern "C" {
 
 void halide_error(void* user_context, const char* message) {
   if (user_context == nullptr) return;
-  succeeds(user_context, [&](Worker& /*worker*/) {
+  Worker::in_hook(user_context, [&](Worker& /*worker*/) {
     sylvite::runtime::fail(SYLVITE_DEVICE_ERROR, "a kernel failed: ", message);
   });
 }
 
 void* halide_malloc(void* user_context, size_t x) {
   void* memory = nullptr;
-  succeeds(user_context, [&](Worker& worker) { memory = worker.scratch.acquire(x); });
+  Worker::in_hook(user_context, [&](Worker& worker) { memory = worker.scratch.acquire(x); });
   return memory;
 }
 
@@ -44,12 +27,11 @@ void halide_free(void* user_context, void* ptr) {
 }
 
 int halide_do_par_for(void* user_context, halide_task_t task, int min, int size, uint8_t* closure) {
-  const bool done = succeeds(user_context, [&](Worker& leader) {
+  return Worker::in_hook(user_context, [&](Worker& leader) {
     leader.parallel_for(size, [&](Worker& worker, std::int64_t i) {
       worker.run(task, min + static_cast<int>(i), closure);
     });
   });
-  return done ? halide_error_code_success : halide_error_code_generic_error;
 }
 
 }  // extern "C"

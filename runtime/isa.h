@@ -6,12 +6,17 @@
 
 namespace sylvite::runtime {
 
-// Each includes those before it.
+// On the CPU, each includes those before it.
 enum class Isa : std::uint8_t {
   baseline = SYLVITE_ISA_BASELINE,
   avx2 = SYLVITE_ISA_AVX2,
-  avx512 = SYLVITE_ISA_AVX512
+  avx512 = SYLVITE_ISA_AVX512,
+  cuda
 };
+
+constexpr bool can_run(Isa processor, Isa kernel) {
+  return processor == Isa::cuda ? kernel == Isa::cuda : kernel <= processor;
+}
 
 // From a SYLVITE_ISA_* value. Throws if it is none, or if this processor cannot run it.
 Isa choose_isa(std::int32_t requested);

@@ -13,6 +13,7 @@
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 #include "runtime/isa.h"
+#include "runtime/layout.h"
 #include "runtime/tensor.h"
 
 namespace sylvite::runtime {
@@ -24,10 +25,14 @@ struct KernelInfo {
   DType input;
   DType output;  // The same as `input`, unless the kernel's job is to convert.
   int tile_rows;
-  int tile_bytes;
+  int tile_vectors;
+  int vector_bytes;
 
+  [[nodiscard]] std::int64_t tile_bytes() const {
+    return std::int64_t{tile_vectors} * vector_bytes;
+  }
   [[nodiscard]] std::int64_t tile_columns() const {
-    return tile_bytes / accumulator_for(input).bytes();
+    return tile_bytes() / accumulator_for(input).bytes();
   }
 };
 
@@ -43,7 +48,7 @@ const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& t
                                     std::string_view variant, Isa isa, DType input, DType output) {
   const Kernel<Function>* best = nullptr;
   for (const Kernel<Function>& kernel : table) {
-    if (kernel.input == input && kernel.output == output && kernel.isa <= isa &&
+    if (kernel.input == input && kernel.output == output && can_run(isa, kernel.isa) &&
         kernel.variant == variant && (best == nullptr || kernel.isa > best->isa)) {
       best = &kernel;
     }
@@ -51,11 +56,6 @@ const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& t
   if (best == nullptr) unsupported("there is no ", variant, " kernel from ", input, " to ", output);
   return *best;
 }
-
-struct Axis {
-  std::int64_t extent;
-  std::int64_t stride;
-};
 
 // A kernel's argument. Extents and strides must fit int32; axes are innermost first.
 class KernelBuffer {

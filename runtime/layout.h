@@ -14,6 +14,12 @@ namespace sylvite::runtime {
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
+// One dimension of one tensor.
+struct Axis {
+  std::int64_t extent;
+  std::int64_t stride;
+};
+
 // An offset or a stride in each of N tensors, in elements.
 template <int N>
 using Offsets = std::array<std::int64_t, N>;

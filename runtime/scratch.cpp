@@ -33,11 +33,13 @@ void* Scratch::acquire(std::size_t bytes) {
   if (chosen == nullptr) fail(SYLVITE_OUT_OF_MEMORY, "all scratch blocks are in use");
 
   if (chosen->bytes < bytes) {
-    constexpr std::size_t kAlignment = 64;
+    constexpr std::size_t kAlignment = 256;  // What cuBLAS wants of its workspace.
     constexpr std::size_t kGranule = 4096;
+    // Growing by half at least bounds both the allocations and, on CUDA, what is left behind.
+    const std::size_t wanted = std::max(bytes, chosen->bytes + chosen->bytes / 2);
+    const std::size_t rounded = (wanted + kGranule - 1) / kGranule * kGranule;
     if (chosen->memory != nullptr) allocator_.deallocate(allocator_.state, chosen->memory);
     *chosen = {};
-    const std::size_t rounded = (bytes + kGranule - 1) / kGranule * kGranule;
     chosen->memory = allocator_.allocate(allocator_.state, rounded, kAlignment);
     if (chosen->memory == nullptr) {
       fail(SYLVITE_OUT_OF_MEMORY, "out of memory: could not allocate ", rounded,

@@ -26,10 +26,7 @@ void check_addressable(const Tensor& tensor, const sylvite_tensor& given) {
 
 Tensor::Tensor(const char* name, const sylvite_tensor* tensor) : Shape(name, tensor) {
   const sylvite_tensor& given = *tensor;
-  if (given.device.type != SYLVITE_DEVICE_CPU && given.device.type != 0) {
-    unsupported(name, " is on DLPack device type ", given.device.type,
-                ", but only the CPU (1) is supported");
-  }
+  device = Device::from(name, given.device);
   for (int d = 0; d < sizes.size(); ++d) {
     if (sizes[d] < 0) invalid(name, " has size ", sizes[d], " in dimension ", d);
     strides.push_back(0);

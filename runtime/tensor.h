@@ -5,7 +5,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "runtime/device.h"
 #include "runtime/shape.h"
 
 namespace sylvite::runtime {
@@ -26,12 +28,24 @@ struct Elements {
 struct Tensor : Shape {
   Tensor(const char* name, const sylvite_tensor* tensor);
 
+  Device device;
   std::byte* data = nullptr;
   Sizes strides;  // In elements. 0 where the size is 1, and throughout an empty tensor.
   std::int64_t count = 0;
 
   [[nodiscard]] bool empty() const { return count == 0; }
   [[nodiscard]] Elements elements() const { return {data, type}; }
+};
+
+// A tensor argument that may be absent.
+class MaybeTensor {
+ public:
+  MaybeTensor(const Tensor& tensor) : tensor_(&tensor) {}
+  MaybeTensor(const std::optional<Tensor>& tensor) : tensor_(tensor ? &*tensor : nullptr) {}
+  [[nodiscard]] const Tensor* get() const { return tensor_; }
+
+ private:
+  const Tensor* tensor_;
 };
 
 }  // namespace sylvite::runtime

@@ -17,10 +17,6 @@ void Worker::expect_work(double nanoseconds) {
   if (nanoseconds < kWorthSharing) team_ = nullptr;
 }
 
-void Worker::hold_current_exception() noexcept {
-  if (!held_) held_ = std::current_exception();
-}
-
 void Worker::throw_kernel_failure() {
   if (held_) std::rethrow_exception(std::exchange(held_, nullptr));
   fail(SYLVITE_DEVICE_ERROR, "a kernel failed");

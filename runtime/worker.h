@@ -15,11 +15,16 @@
 
 namespace sylvite::runtime {
 
+class Blas;
 class Team;
+namespace cuda {
+class Gpu;
+}
 
 class Worker {
  public:
-  Worker(Isa isa, const Allocator& allocator) : isa(isa), scratch(allocator) {}
+  Worker(Isa isa, const Allocator& allocator, cuda::Gpu* gpu = nullptr)
+      : isa(isa), gpu(gpu), scratch(allocator) {}
 
   // Calls body(worker, i) for each i in [0, count), on the team's threads unless this worker is
   // already in a parallel loop. If some throw, rethrows what the lowest i threw.
@@ -54,10 +59,24 @@ class Worker {
     if (kernel(this, arguments...) != 0) throw_kernel_failure();
   }
 
-  // For Halide's hooks, since no exception may cross a kernel. The first failure is kept.
-  void hold_current_exception() noexcept;
+  // The body of one of Halide's hooks, which returns its error code. No exception may cross a
+  // kernel, so the first that `body` throws is held for run() to throw.
+  template <class Body>
+  static int in_hook(void* user_context, Body body) noexcept {
+    Worker& worker = *static_cast<Worker*>(user_context);
+    try {
+      body(worker);
+      return 0;
+    } catch (...) {
+      if (!worker.held_) worker.held_ = std::current_exception();
+      return -1;
+    }
+  }
 
   const Isa isa;
+  cuda::Gpu* const
+      gpu;  // On CUDA, where a worker stands for a stream and scratch is on the device.
+  Blas* blas = nullptr;
   Scratch scratch;
 
  private:

@@ -39,7 +39,7 @@ const char* sylvite_last_error(void);
 
 enum { SYLVITE_MAX_RANK = 16 };
 
-enum { SYLVITE_DEVICE_CPU = 1 };
+enum { SYLVITE_DEVICE_CPU = 1, SYLVITE_DEVICE_CUDA = 2 };
 
 typedef struct sylvite_device {
   int32_t type; /* A DLPack device type. Zero also means the CPU. */
@@ -79,8 +79,8 @@ typedef struct sylvite_shape {
 
 /* ---- Contexts ---- */
 
-/* Owns threads and scratch memory, and serves one call at a time. Operators also take a null
- * context, from any thread, which means the defaults. */
+/* Owns threads and scratch memory for one device, and serves one call at a time. Operators also
+ * take a null context, from any thread, which means the CPU with the defaults. */
 typedef struct sylvite_context sylvite_context;
 
 enum {
@@ -88,6 +88,12 @@ enum {
   SYLVITE_ISA_BASELINE = 1, /* Any x86-64. */
   SYLVITE_ISA_AVX2 = 2,     /* With FMA and F16C. */
   SYLVITE_ISA_AVX512 = 3    /* F, CD, BW, DQ and VL. */
+};
+
+enum {
+  SYLVITE_MATMUL_AUTO = 0,    /* A BLAS for large products, if the context has one. */
+  SYLVITE_MATMUL_KERNELS = 1, /* Never a BLAS. */
+  SYLVITE_MATMUL_BLAS = 2     /* A BLAS for every product that it can take. */
 };
 
 /* Calls task(work, i) once for each i in [0, count), on any threads and in any order, and returns
@@ -104,17 +110,34 @@ typedef struct sylvite_context_options {
   sylvite_parallel_for parallel_for;
   void* parallel_for_state;
 
-  /* The host's allocator for scratch memory: both functions or neither. Several threads may call
-   * them at once. `allocate` returns null on failure. */
+  /* The host's allocator for scratch memory, on the context's device: both functions or neither.
+   * Several threads may call them at once. `allocate` returns null on failure. */
   void* (*allocate)(void* state, size_t bytes, size_t alignment);
   void (*deallocate)(void* state, void* memory);
   void* allocator_state;
+
+  /* Where every tensor of a call must be. A CUDA context ignores `threads`, `isa` and
+   * `parallel_for`. */
+  sylvite_device device;
+
+  /* A shared library, as dlopen takes it. On the CPU: a CBLAS with 32-bit integers, and by default
+   * none. On CUDA: cuBLAS, by default the installed one. */
+  const char* blas_library;
+  int64_t matmul_backend; /* SYLVITE_MATMUL_* */
 } sylvite_context_options;
 
 /* `options` may be null, here and everywhere. */
 sylvite_status sylvite_context_create(const sylvite_context_options* options,
                                       sylvite_context** context);
 void sylvite_context_destroy(sylvite_context* context);
+
+/* On CUDA, later calls are queued on this CUstream or cudaStream_t, and return without waiting.
+ * Null, the default, is the legacy default stream. */
+sylvite_status sylvite_context_set_stream(sylvite_context* context, void* stream);
+
+/* Waits for the context's stream. Returns the first bad index or offset that a kernel has met; if
+ * you wait by other means, the context's next call returns it instead. Does nothing on the CPU. */
+sylvite_status sylvite_context_synchronize(sylvite_context* context);
 
 /* The main kernel of the context's latest call, or "" if it needed none. Names are for people to
  * read, and change between releases. */
@@ -189,6 +212,7 @@ typedef struct sylvite_matmul_options {
   size_t struct_size;
   int32_t transpose_a; /* Swap the operand's last two dimensions. No effect on a 1-D operand. */
   int32_t transpose_b;
+  int64_t allow_tf32; /* cuBLAS may round f32 operands to 10 bits of fraction. */
 } sylvite_matmul_options;
 
 /* out = a @ b, as numpy.matmul: batch dimensions broadcast, and a 1-D operand is a vector.

@@ -114,15 +114,23 @@ class View {
   View(Container& elements)
       : View(std::data(elements), {static_cast<std::int64_t>(std::size(elements))}) {}
 
+  // The same view, of memory on another device than the CPU.
+  [[nodiscard]] View on(sylvite_device device) const {
+    View moved = *this;
+    moved.device_ = device;
+    return moved;
+  }
+
   // For the C API. The result points into this view.
   [[nodiscard]] sylvite_tensor tensor() const {
-    return {data_,  {SYLVITE_DEVICE_CPU, 0}, static_cast<std::int32_t>(shape_.size()),
-            dtype_, shape_.begin(),          strides_ ? strides_->begin() : nullptr,
+    return {data_,  device_,        static_cast<std::int32_t>(shape_.size()),
+            dtype_, shape_.begin(), strides_ ? strides_->begin() : nullptr,
             0};
   }
 
  private:
   void* data_;
+  sylvite_device device_ = {SYLVITE_DEVICE_CPU, 0};
   sylvite_dtype dtype_;
   Dims shape_;
   std::optional<Dims> strides_;
@@ -159,6 +167,8 @@ class Context {
     context_.reset(context);
   }
 
+  void set_stream(void* stream) { detail::check(sylvite_context_set_stream(*this, stream)); }
+  void synchronize() { detail::check(sylvite_context_synchronize(*this)); }
   [[nodiscard]] std::string last_kernel() const { return sylvite_context_last_kernel(*this); }
   operator sylvite_context*() const { return context_.get(); }
 
@@ -191,6 +201,7 @@ struct LogcumsumexpOptions {
 struct MatmulOptions {
   bool transpose_a = false;
   bool transpose_b = false;
+  bool allow_tf32 = false;
 };
 
 // `offsets` is std::nullopt for 2-D indices.
@@ -227,7 +238,8 @@ inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
 inline void matmul(const View& a, const View& b, const View& out, const MatmulOptions& options = {},
                    sylvite_context* context = nullptr) {
   using detail::Argument;
-  const sylvite_matmul_options plain = {sizeof plain, options.transpose_a, options.transpose_b};
+  const sylvite_matmul_options plain = {sizeof plain, options.transpose_a, options.transpose_b,
+                                        options.allow_tf32};
   detail::check(sylvite_matmul(context, Argument(a), Argument(b), Argument(out), &plain));
 }
 

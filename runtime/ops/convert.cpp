@@ -6,6 +6,9 @@
 namespace sylvite::runtime {
 
 void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, Overflow overflow) {
+  // There are kernels only for floats, and they leave the bits alone when the type is the same.
+  if (from.type.code == SYLVITE_INT) from.type = to.type = {SYLVITE_FLOAT, from.type.bits};
+
   Loops<2> forward;
   for (Loop<2> loop : loops) {
     if (loop.extent == 0) return;
@@ -20,15 +23,21 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
   }
 
   Loops<2> rest = collapse(forward);
-  const auto fits = [](const Loop<2>& loop) { return loop.fits_kernel(); };
-  const Loop<2> x = take_loop(rest, fits);
+  std::int64_t room = kMaxExtent;  // A kernel counts its tasks, or threads, in int32.
+  const auto take = [&](bool only_if_contiguous_source) {
+    const Loop<2> taken = take_loop(rest, [&](const Loop<2>& loop) {
+      return loop.fits_kernel() && loop.extent <= room &&
+             (loop.strides[0] == 1 || !only_if_contiguous_source);
+    });
+    if (taken.extent > 1) room /= taken.extent;
+    return taken;
+  };
+  const Loop<2> x = take(false);
+  if (worker.isa != Isa::cuda) room = kMaxExtent;  // There, x is no part of the count.
   // Where the source is contiguous along another loop than the destination, it is a transpose.
-  Loop<2> y =
-      take_loop(rest, [&](const Loop<2>& loop) { return fits(loop) && loop.strides[0] == 1; });
-  if (y.extent == 1) y = take_loop(rest, fits);
-  const Loop<2> z = take_loop(rest, [&](const Loop<2>& loop) {
-    return fits(loop) && y.extent * loop.extent <= kMaxExtent;
-  });
+  Loop<2> y = take(true);
+  if (y.extent == 1) y = take(false);
+  const Loop<2> z = take(false);
 
   const bool saturates = overflow == Overflow::saturates && to.type == f16;
   const auto& kernel = find_kernel(convert_kernels, saturates ? "saturating" : "rounding",

@@ -82,7 +82,7 @@ OutputSizes infer(const Shape& weight, const Shape& indices, const Shape* offset
   return sizes;
 }
 
-void check(const BagProblem& p, const Options& options) {
+void check(const Call& call, const BagProblem& p, const Options& options) {
   const OutputSizes sizes = infer(p.weight, p.indices, p.offsets ? &*p.offsets : nullptr, options);
   check_same_or_wide(p.out.name, p.out.type, p.weight.name, p.weight.type);
   check_sizes(p.out, sizes.out);
@@ -90,6 +90,8 @@ void check(const BagProblem& p, const Options& options) {
     unsupported("weight has a row stride of ", p.weight.strides[0], ", but the limit is ",
                 kMaxExtent);
   }
+  call.check_devices({p.weight, p.indices, p.offsets, p.per_sample_weights, p.out, p.offset2bag,
+                      p.bag_size, p.max_indices});
   check_disjoint({p.out, p.offset2bag, p.bag_size, p.max_indices},
                  {p.weight, p.indices, p.offsets, p.per_sample_weights});
 }
@@ -117,11 +119,11 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
         .max_indices = read_optional<Tensor>("max_indices", given.max_indices),
         .mode = static_cast<BagMode>(given.mode),
         .padding_row = std::nullopt};
-    check(problem, given);
+    check(call, problem, given);
     if (given.has_padding_idx != 0) {
       problem.padding_row = given.padding_idx + (given.padding_idx < 0 ? problem.rows() : 0);
     }
-    embedding_bag_cpu(call, problem);
+    (call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call, problem);
   });
 }
 

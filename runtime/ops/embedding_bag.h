@@ -30,8 +30,15 @@ struct BagProblem {
   [[nodiscard]] std::int64_t rows() const { return weight.sizes[0]; }
   [[nodiscard]] std::int64_t width() const { return weight.sizes[1]; }
   [[nodiscard]] std::int64_t bags() const { return out.sizes[0]; }
+
+  // The kernels' variant. A mean is a sum with a divisor.
+  [[nodiscard]] const char* pooling() const {
+    if (mode == BagMode::max) return "max";
+    return per_sample_weights ? "weighted" : "sum";
+  }
 };
 
 void embedding_bag_cpu(Call& call, const BagProblem& problem);
+void embedding_bag_cuda(Call& call, const BagProblem& problem);
 
 }  // namespace sylvite::runtime

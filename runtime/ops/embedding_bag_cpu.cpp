@@ -69,11 +69,6 @@ std::span<Task> cut(const BagProblem& p, const std::int64_t* starts, std::int64_
   return {tasks, next};
 }
 
-std::string_view variant_for(BagMode mode, bool weighted) {
-  if (mode == BagMode::max) return "max";
-  return weighted ? "weighted" : "sum";
-}
-
 void write_bag_size(const BagProblem& p, std::int64_t bag, std::int64_t size) {
   if (p.bag_size) p.bag_size->elements().as<std::int64_t>()[bag * p.bag_size->strides[0]] = size;
 }
@@ -88,7 +83,7 @@ const char* pool_task(Worker& worker, const BagProblem& p, const std::int64_t* s
                      std::min(starts[bag + 1], chunk.end), bag);
   }
 
-  const std::string_view variant = variant_for(p.mode, p.per_sample_weights.has_value());
+  const std::string_view variant = p.pooling();
   const Matrix table = Matrix::of(p.weight);
   if (task.segment >= 0) {
     partials.counts[task.segment] = entries.count();
@@ -122,7 +117,7 @@ void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
   }
   write_bag_size(p, bag, size);
   const Entries entries{1, bounds.data(), rows.data(), {nullptr, partials.rows.first.type}};
-  pool(worker, variant_for(p.mode, false), partials.rows, entries,
+  pool(worker, p.mode == BagMode::max ? "max" : "sum", partials.rows, entries,
        p.mode == BagMode::mean ? &size : nullptr, Matrix::of(p.out).slice(bag, 1));
 }
 

@@ -1,10 +1,10 @@
 #include "runtime/ops/embedding_bag_entries.h"
 
 #include <algorithm>
-#include <string>
+#include <type_traits>
 
-#include "runtime/error.h"
 #include "runtime/ops/convert.h"
+#include "runtime/ops/embedding_bag_faults.h"
 
 namespace sylvite::runtime {
 
@@ -44,27 +44,6 @@ void with_integers(const Tensor& tensor, Visit visit) {
   }
 }
 
-void check_offset(const std::int64_t* starts, std::int64_t i, std::int64_t entries) {
-  if (i == 0 && starts[0] != 0) invalid("offsets[0] is ", starts[0], ", but it must be 0");
-  if (i > 0 && starts[i] < starts[i - 1]) {
-    invalid("offsets[", i, "] is ", starts[i], ", but offsets[", i - 1, "] is ", starts[i - 1],
-            " and offsets may not decrease");
-  }
-  if (starts[i] > entries) {
-    invalid("offsets[", i, "] is ", starts[i], ", but there are ", entries, " indices");
-  }
-}
-
-[[noreturn]] void report_index(const BagProblem& p, std::int64_t entry, std::int64_t index) {
-  const auto report = [&](const auto&... position) {
-    fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices[", position..., "] is ", index, ", but weight has ",
-         p.rows(), " rows");
-  };
-  if (p.indices.rank() == 1) report(entry);
-  report(entry / p.indices.sizes[1], ", ", entry % p.indices.sizes[1]);
-  __builtin_unreachable();
-}
-
 // Whether all are below `limit` and none is negative. It has no branch, so that it vectorises.
 template <class Index>
 bool narrow(const Index* indices, std::int64_t stride, std::int64_t count, std::int64_t limit,
@@ -90,7 +69,9 @@ void read_rows(const BagProblem& p, const Chunk& chunk, std::int32_t* rows) {
       }
       for (std::int64_t i = 0; i < run.count; ++i) {
         const std::int64_t index = first[i * run.stride];
-        if (index < 0 || index >= p.rows()) report_index(p, run.entry + i, index);
+        if (index < 0 || index >= p.rows()) {
+          report_index(run.entry + i, p.offsets ? 0 : p.indices.sizes[1], index, p.rows());
+        }
       }
     });
   });
@@ -140,7 +121,8 @@ void read_bag_starts(const BagProblem& p, std::int64_t* starts) {
       std::is_sorted(starts, starts + p.bags() + 1)) {
     return;
   }
-  for (std::int64_t i = 0; i < count; ++i) check_offset(starts, i, entries);
+  for (std::int64_t i = 0; i < count; ++i)
+    check_offset(i, starts[i], starts[std::max<std::int64_t>(i - 1, 0)], entries);
 }
 
 ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,

@@ -56,9 +56,7 @@ const char* pool(Worker& worker, std::string_view variant, const Matrix& table,
 
   const Lease dense(worker.scratch, result, to.rows * to.columns);
   run(worker, kernel, table, entries, divisors, Matrix::dense(dense, to.rows, to.columns));
-  // convert() knows only floats, and from f64 to f64 it leaves the bits alone.
-  const auto as_float = [](Elements e) { return Elements{e.data, e.type == i64 ? f64 : e.type}; };
-  convert(worker, as_float(dense), as_float(to.first),
+  convert(worker, dense, to.first,
           {{to.columns, {1, to.column_stride}}, {to.rows, {to.columns, to.row_stride}}});
   return kernel.name;
 }

@@ -69,7 +69,9 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
     const int along = check_input(x, dim);
     const Tensor y("out", out);
     check_output(x, y);
-    if (!x.empty()) logcumsumexp_cpu(call, describe(x, y, along, given));
+    call.check_devices({x, y});
+    if (x.empty()) return;
+    (call.on_cuda() ? logcumsumexp_cuda : logcumsumexp_cpu)(call, describe(x, y, along, given));
   });
 }
 

@@ -18,5 +18,6 @@ struct ScanProblem {
 };
 
 void logcumsumexp_cpu(Call& call, const ScanProblem& problem);
+void logcumsumexp_cuda(Call& call, const ScanProblem& problem);
 
 }  // namespace sylvite::runtime

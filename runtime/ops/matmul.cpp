@@ -104,7 +104,11 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
     check_same_or_wide(result.name, result.type, left.name, left.type);
     check_sizes(result, product.sizes);
     check_disjoint({result}, {left, right});
-    if (!result.empty()) matmul_cpu(call, plan(left, right, result, product));
+    call.check_devices({left, right, result});
+    if (result.empty()) return;
+    const MatmulPlan planned = plan(left, right, result, product);
+    if (matmul_blas(call, planned, given.allow_tf32 != 0)) return;
+    (call.on_cuda() ? matmul_cuda : matmul_cpu)(call, planned);
   });
 }
 

@@ -6,19 +6,11 @@
 #include "runtime/ops/convert.h"
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/matmul_tiling.h"
+#include "runtime/ops/stand_in.h"
 
 namespace sylvite::runtime {
 
 namespace {
-
-using LoopList = SmallVector<Loop<3>*, SYLVITE_MAX_RANK + 2>;
-using Operands = std::array<Elements, 3>;
-
-struct BlockLimits {
-  std::int64_t columns;
-  std::int64_t elements;
-  std::int64_t rows;  // In all of the block's matrices.
-};
 
 // These keep the row of zeros short, and the count of tasks within int32.
 constexpr BlockLimits kLargestBlock{.columns = 1 << 15, .elements = 1 << 30, .rows = 1 << 30};
@@ -33,45 +25,6 @@ bool addressable(const MatmulPlan& p, MatmulOperand operand) {
   return std::ranges::all_of(std::array{p.m, p.n, p.k}, [&](const Loop<3>& loop) {
     return std::abs(loop.strides[operand]) <= kMaxExtent;
   });
-}
-
-// Scratch in the accumulator's type that stands in for one operand, at its unexpanded size.
-class StandIn {
- public:
-  // Points `operands` and `loops` at the scratch, which is contiguous along the first loop.
-  StandIn(Worker& worker, Operands& operands, MatmulOperand operand, const LoopList& loops)
-      : original_(operands[operand]),
-        scratch_(worker.scratch, accumulator_for(original_.type), lay_out(operand, loops)) {
-    operands[operand] = scratch_;
-    if (operand != kOut) convert(worker, original_, scratch_, copy_);
-  }
-
-  void write_back(Worker& worker) const { convert(worker, scratch_, original_, copy_); }
-
- private:
-  std::int64_t lay_out(MatmulOperand operand, const LoopList& loops) {
-    std::int64_t count = 1;
-    for (Loop<3>* const loop : loops) {
-      const std::int64_t stride = loop->strides[operand];
-      if (stride == 0 && loop != loops[0]) continue;
-      copy_.push_back(
-          {loop->extent, operand == kOut ? Offsets<2>{count, stride} : Offsets<2>{stride, count}});
-      loop->strides[operand] = count;
-      count *= loop->extent;
-    }
-    return count;
-  }
-
-  Elements original_;
-  Loops<2> copy_;
-  Lease scratch_;
-};
-
-KernelBuffer buffer(const Operands& operands, const MatmulBlock& block, MatmulOperand operand) {
-  const auto axis = [&](const Loop<3>& loop) { return Axis{loop.extent, loop.strides[operand]}; };
-  return {operands[operand],
-          {axis(operand == kA ? block.k : block.n), axis(operand == kB ? block.k : block.m),
-           axis(block.batch), axis(block.outer)}};
 }
 
 struct Product {
@@ -90,7 +43,8 @@ struct Product {
   void operator()(Worker& worker, Operands operands, MatmulBlock block) const {
     std::optional<StandIn> out;
     if (out_through_scratch) {
-      out.emplace(worker, operands, kOut, LoopList{&block.n, &block.m, &block.batch, &block.outer});
+      out.emplace(worker, StandIn::For::output, operands[kOut], kOut,
+                  LoopPointers<3>{&block.n, &block.m, &block.batch, &block.outer});
     }
     const Lease zeros(worker.scratch, operands[kOut].type, block.n.extent);
     std::fill_n(zeros.data, block.n.extent * zeros.type.bytes(), std::byte{});
@@ -107,7 +61,8 @@ struct Product {
                        operands[kB] + done * block.k.strides[kB]};
       std::optional<StandIn> a;
       if (a_through_scratch)
-        a.emplace(worker, part, kA, LoopList{&slice.k, &slice.m, &slice.batch, &slice.outer});
+        a.emplace(worker, StandIn::For::input, part[kA], kA,
+                  LoopPointers<3>{&slice.k, &slice.m, &slice.batch, &slice.outer});
       const TaskSize task = choose_task_size(kernel, slice, worker.threads());
       worker.run(kernel.run, buffer(part, slice, kA), buffer(part, slice, kB),
                  done == 0 ? nothing_yet : sums, task.columns, task.rows, task.batches, sums);
@@ -115,38 +70,6 @@ struct Product {
     if (out) out->write_back(worker);
   }
 };
-
-// Calls visit(worker, operands, block) for blocks that cover the output.
-template <class Visit>
-void for_each_block(Worker& leader, const MatmulPlan& p, const BlockLimits& most, Visit visit) {
-  Loops<3> rest = p.batch;
-  const auto fits = [](const Loop<3>& loop) { return loop.fits_kernel(); };
-  const std::array whole = {p.n, p.m, take_loop(rest, fits), take_loop(rest, fits)};
-
-  std::array<std::int64_t, whole.size()> extents{std::min(p.n.extent, most.columns)};
-  std::int64_t blocks = ceil_div(p.n.extent, extents[0]);
-  std::int64_t rows = std::min(most.rows, most.elements / extents[0]);
-  for (std::size_t d = 1; d < whole.size(); ++d) {
-    extents[d] = ceil_div(whole[d].extent, ceil_div(whole[d].extent, rows));
-    rows /= extents[d];
-    blocks *= ceil_div(whole[d].extent, extents[d]);
-  }
-
-  leader.outer_for(blocks * iterations(rest), [&](Worker& worker, std::int64_t i) {
-    Offsets<3> at = offsets_at(rest, i / blocks);
-    std::array part = whole;
-    for (std::size_t d = 0; d < whole.size(); ++d) {
-      const std::int64_t pieces = ceil_div(whole[d].extent, extents[d]);
-      const std::int64_t first = i % pieces * extents[d];
-      i /= pieces;
-      part[d].extent = std::min(extents[d], whole[d].extent - first);
-      for (int t = 0; t < 3; ++t) at[t] += first * whole[d].strides[t];
-    }
-    visit(worker,
-          Operands{p.operands[kA] + at[kA], p.operands[kB] + at[kB], p.operands[kOut] + at[kOut]},
-          MatmulBlock{part[0], part[1], part[2], part[3], p.k});
-  });
-}
 
 void write_zeros(Worker& worker, const MatmulPlan& p) {
   double zero = 0;  // Its first half is also the f32 zero.
@@ -177,9 +100,9 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   MatmulPlan p = better_transposed(plan) ? plan.transposed() : plan;
   std::optional<StandIn> b;
   if (!addressable(p, kB)) {
-    LoopList loops{&p.k, &p.n};
+    LoopPointers<3> loops{&p.k, &p.n};
     for (Loop<3>& loop : p.batch) loops.push_back(&loop);
-    b.emplace(leader, p.operands, kB, loops);
+    b.emplace(leader, StandIn::For::input, p.operands[kB], kB, loops);
   }
 
   const MatmulKernel& kernel = choose_kernel(p, leader.isa);

@@ -27,7 +27,7 @@ bool suits(const MatmulKernel& kernel, const MatmulPlan& p) {
 
 // In cycles for each step of k, on a core that does two FMAs or two loads in one.
 double packed_cost(const MatmulKernel& kernel, const MatmulPlan& p) {
-  const int vectors = kernel.tile_bytes / (8 << static_cast<int>(kernel.isa));
+  const int vectors = kernel.tile_vectors;
   const double tile = std::max(kernel.tile_rows * vectors, kernel.tile_rows + vectors + 1) / 2.0;
   // Narrow tiles lose a little more than that, to loop overheads and reloading a.
   const double overhead = 0.5;
@@ -77,8 +77,9 @@ TaskSize choose_task_size(const MatmulKernel& kernel, const MatmulBlock& block, 
 
   // Packed panels stay in the second-level cache, and streaming's sums in the first.
   std::int64_t most_columns = kMostOfEach;
-  if (packed) most_columns = second_level_cache_bytes() / 2 / (block.k.extent * kernel.tile_bytes);
-  if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes);
+  if (packed)
+    most_columns = second_level_cache_bytes() / 2 / (block.k.extent * kernel.tile_bytes());
+  if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
   std::int64_t blocks_n = ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach));
   std::int64_t blocks_m = 1;
 

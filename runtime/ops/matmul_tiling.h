@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "runtime/kernel.h"
+#include "runtime/ops/matmul_blocks.h"
 #include "runtime/ops/matmul_plan.h"
 #include "tables/matmul.h"
 
@@ -19,12 +20,6 @@ const MatmulKernel& choose_kernel(const MatmulPlan& plan, Isa isa);
 
 // How much of k one call of the kernel takes.
 std::int64_t choose_depth(const MatmulKernel& kernel, std::int64_t k);
-
-// One call of a kernel.
-struct MatmulBlock {
-  Loop<3> n, m, batch, outer;
-  Loop<3> k;
-};
 
 // What one thread takes at a time: see MatmulTask in generators/matmul.h.
 struct TaskSize {

@@ -34,16 +34,16 @@ class BagWork : public testing::TestWithParam<Pooling> {};
 
 TEST_P(BagWork, IsOneIterationForEachEntry) {
   ImageParam table(Float(32), 2), indices(Int(32), 1), weights(Float(32), 1), bounds(Int(32), 1);
-  Func divisors;
-  divisors(Var()) = 1;
+  const Func ones = lambda(Var(), 1);
   EmbeddingBag stages = embedding_bag({.table = table,
                                        .rows = table.height(),
                                        .indices = indices,
                                        .weights = weights,
                                        .entries = indices.width(),
                                        .bounds = bounds,
-                                       .divisors = divisors},
-                                      GetParam());
+                                       .sizes = ones,
+                                       .divisors = ones},
+                                      GetParam(), Float(32));
   Pipeline pipeline(stages.pooled);
   schedule_cpu(stages, table, indices, {.tile = kTile, .prefetch_distance = 16}, pipeline);
   count_loops_that_read(pipeline, table);

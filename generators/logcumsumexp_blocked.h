@@ -1,0 +1,38 @@
+// The scan for many threads. The steps are cut into tiles, a tile into parts and, between those,
+// the parts are gathered in groups. Sums go up that tree, and what precedes each part comes down.
+//
+// A scan longer than one tile takes three passes: each tile's total; what precedes each tile, which
+// is this same scan over those totals; and the values.
+#pragma once
+
+#include <Halide.h>
+
+namespace sylvite::generators {
+
+// What one block of threads takes. Each thread takes one part of one lane.
+struct Blocking {
+  int lanes;
+  int parts;
+  int part_steps;
+  bool steps_adjacent;  // In memory; otherwise the lanes are.
+
+  [[nodiscard]] int tile_steps() const { return parts * part_steps; }
+  [[nodiscard]] int group_parts() const { return std::min(parts, 16); }
+  [[nodiscard]] int groups() const { return parts / group_parts(); }
+};
+
+struct BlockedScan {
+  Halide::Var step{"step"}, part{"part"}, group{"group"}, lane{"lane"}, tile{"tile"}, slab{"slab"};
+
+  Halide::Func elements{"elements"};  // Undefined when the input is sums.
+  Halide::Func part_total{"part_total"};
+  Halide::Func before_part{"before_part"};    // Within its group. The last is the group's total.
+  Halide::Func before_group{"before_group"};  // From the start of the scan, likewise.
+  Halide::Func before_step{"before_step"};    // From the start of the scan, likewise.
+  Halide::Func finished{"finished"};          // A tile of the result; undefined for totals.
+  Halide::Func result{"result"};              // (lane, step, slab); for totals, a step is a tile.
+};
+
+void schedule_cuda(BlockedScan& stages, const Blocking& blocking);
+
+}  // namespace sylvite::generators

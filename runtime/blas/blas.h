@@ -1,0 +1,44 @@
+// A vendor's matrix product. To add a vendor, implement Blas in one new file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/layout.h"
+#include "runtime/tensor.h"
+
+namespace sylvite::runtime {
+
+class Worker;
+
+// A matrix as a BLAS takes it.
+struct BlasMatrix {
+  Elements first;
+  bool by_columns;
+  std::int64_t leading;  // From one row, or column, to the next.
+
+  // Nothing, if its strides are not those of a slice of a dense matrix.
+  static std::optional<BlasMatrix> of(Elements first, Axis rows, Axis columns);
+};
+
+// c = a x b over two batch loops, whose strides are a's, b's and c's. c is stored by rows.
+struct Gemm {
+  std::int64_t m, n, k;
+  BlasMatrix a, b, c;
+  Loop<3> batch, outer;
+  bool allow_tf32;
+};
+
+// Thrown for a product that the library will not take. Another way of computing it may follow.
+struct BlasRefusal {};
+
+class Blas {
+ public:
+  virtual ~Blas() = default;
+
+  // Its variant of the matmul_blas generator, whose kernels say which types it takes.
+  [[nodiscard]] virtual const char* name() const = 0;
+  virtual void multiply(Worker& worker, const Gemm& gemm) = 0;
+};
+
+}  // namespace sylvite::runtime

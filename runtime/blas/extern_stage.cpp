@@ -1,0 +1,69 @@
+// The extern stage of generators/matmul_blas.cpp: it turns Halide's buffers into a Gemm.
+#include <HalideRuntime.h>
+
+#include <algorithm>
+
+#include "runtime/blas/blas.h"
+#include "runtime/worker.h"
+
+namespace sylvite::runtime {
+
+std::optional<BlasMatrix> BlasMatrix::of(Elements first, Axis rows, Axis columns) {
+  for (const bool by_columns : {false, true}) {
+    const Axis along = by_columns ? rows : columns;
+    const Axis across = by_columns ? columns : rows;
+    const std::int64_t leading = across.extent == 1 ? along.extent : across.stride;
+    if ((along.extent == 1 || along.stride == 1) && leading >= along.extent) {
+      return BlasMatrix{first, by_columns, leading};
+    }
+  }
+  return std::nullopt;
+}
+
+namespace {
+
+BlasMatrix matrix(const halide_buffer_t& buffer) {
+  const DType type =
+      buffer.type.code == halide_type_uint ? bf16 : DType{buffer.type.code, buffer.type.bits};
+  const auto axis = [&](int d) { return Axis{buffer.dim[d].extent, buffer.dim[d].stride}; };
+  const auto found =
+      BlasMatrix::of({reinterpret_cast<std::byte*>(buffer.host), type}, axis(1), axis(0));
+  if (!found) throw BlasRefusal();
+  return *found;
+}
+
+Gemm describe(const halide_buffer_t& a, const halide_buffer_t& b, const halide_buffer_t& c,
+              bool allow_tf32) {
+  const auto loop = [&](int d) {
+    return Loop<3>{c.dim[d].extent, {a.dim[d].stride, b.dim[d].stride, c.dim[d].stride}};
+  };
+  const Gemm gemm{c.dim[1].extent, c.dim[0].extent, a.dim[0].extent, matrix(a), matrix(b),
+                  matrix(c),       loop(2),         loop(3),         allow_tf32};
+  if (gemm.c.by_columns) throw BlasRefusal();
+  return gemm;
+}
+
+// An operand is needed wherever the output is, and for all of k.
+void answer_bounds_query(halide_buffer_t& operand, int k_dimension, int depth,
+                         const halide_buffer_t& out) {
+  if (!operand.is_bounds_query()) return;
+  std::copy_n(out.dim, out.dimensions, operand.dim);
+  operand.dim[k_dimension] = {0, depth, 0};
+}
+
+}  // namespace
+
+extern "C" int multiply_with_blas(void* user_context, halide_buffer_t* a, halide_buffer_t* b,
+                                  int depth, bool allow_tf32, halide_buffer_t* out) {
+  // Halide asks even under no_bounds_query, and mixes real buffers with the queries.
+  if (a->is_bounds_query() || b->is_bounds_query() || out->is_bounds_query()) {
+    answer_bounds_query(*a, 0, depth, *out);
+    answer_bounds_query(*b, 1, depth, *out);
+    return halide_error_code_success;
+  }
+  return Worker::in_hook(user_context, [&](Worker& worker) {
+    worker.blas->multiply(worker, describe(*a, *b, *out, allow_tf32));
+  });
+}
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,188 @@
+// cuBLAS is column-major, so it is given c^T = b^T x a^T.
+#include "runtime/cuda/cublas.h"
+
+#include <optional>
+#include <string>
+
+#include "runtime/cuda/gpu.h"
+#include "runtime/kernel.h"
+#include "runtime/shared_library.h"
+#include "tables/matmul_pointers.h"
+
+namespace sylvite::runtime::cuda {
+
+namespace {
+
+using Status = int;
+using Size = std::int64_t;
+
+// The values of cublas_api.h and library_types.h.
+constexpr Status kAllocationFailed = 3, kInvalidValue = 7, kNotSupported = 15;
+constexpr int kTypeF32 = 0, kTypeF64 = 1, kTypeF16 = 2, kTypeBf16 = 14;
+constexpr int kComputeF32 = 68, kComputeF64 = 70, kComputeTf32 = 77;
+constexpr int kDefaultAlgorithm = -1;
+constexpr int kNoReducedPrecisionSums = 16;
+
+// What NVIDIA recommends for Hopper. With its own, cuBLAS would allocate inside captured graphs.
+constexpr Size kWorkspaceBytes = 32 << 20;
+
+struct Api {
+  SharedLibrary library;
+
+  Status (*create)(Handle*) = library["cublasCreate_v2"];
+  Status (*destroy)(Handle) = library["cublasDestroy_v2"];
+  Status (*set_math_mode)(Handle, int) = library["cublasSetMathMode"];
+  Status (*set_stream)(Handle, Handle stream) = library["cublasSetStream_v2"];
+  Status (*set_workspace)(Handle, void*, std::size_t) = library["cublasSetWorkspace_v2"];
+  const char* (*status_string)(Status) = library["cublasGetStatusString"];
+  Status (*single)(Handle, int, int, Size, Size, Size, const void* alpha, const void*, int, Size,
+                   const void*, int, Size, const void* beta, void*, int, Size, int compute,
+                   int algorithm) = library["cublasGemmEx_64"];
+  Status (*strided)(Handle, int, int, Size, Size, Size, const void* alpha, const void*, int, Size,
+                    Size, const void*, int, Size, Size, const void* beta, void*, int, Size, Size,
+                    Size count, int compute,
+                    int algorithm) = library["cublasGemmStridedBatchedEx_64"];
+  Status (*pointers)(Handle, int, int, Size, Size, Size, const void* alpha, const void*, int, Size,
+                     const void*, int, Size, const void* beta, void*, int, Size, Size count,
+                     int compute, int algorithm) = library["cublasGemmBatchedEx_64"];
+};
+
+// The arguments that depend on the types.
+struct Types {
+  explicit Types(const Gemm& g) : in(code(g.a.first.type)), out(code(g.c.first.type)) {
+    static constexpr std::array<float, 2> kFloats = {1, 0};
+    static constexpr std::array<double, 2> kDoubles = {1, 0};
+    const bool wide = in == kTypeF64;
+    one = wide ? static_cast<const void*>(kDoubles.data()) : kFloats.data();
+    zero = wide ? static_cast<const void*>(&kDoubles[1]) : &kFloats[1];
+    compute = wide ? kComputeF64 : (in == kTypeF32 && g.allow_tf32 ? kComputeTf32 : kComputeF32);
+  }
+
+  static int code(DType type) {
+    if (type.bits == 16) return type == f16 ? kTypeF16 : kTypeBf16;
+    return type == f32 ? kTypeF32 : kTypeF64;
+  }
+
+  int in, out, compute;
+  const void* one;
+  const void* zero;
+};
+
+// cuBLAS cannot see the pointers in an array, so for tensor cores it takes their alignment on
+// trust.
+bool suits_pointer_arrays(const Gemm& g) {
+  if (3 * g.batch.extent * g.outer.extent > kMaxExtent / 2) return false;
+  if (g.a.first.type.bits > 16 && !g.allow_tf32) return true;
+  const Size alignment = g.k % 8 == 0 ? 16 : (g.k % 2 == 0 ? 4 : 1);
+  const std::array matrices = {g.a.first, g.b.first, g.c.first};
+  for (int t = 0; t < 3; ++t) {
+    const Size steps = (g.batch.strides[t] | g.outer.strides[t]) * matrices[t].type.bytes();
+    if ((reinterpret_cast<std::intptr_t>(matrices[t].data) | steps) % alignment != 0) return false;
+  }
+  return true;
+}
+
+class Cublas : public Blas {
+ public:
+  explicit Cublas(const char* library) : library_(library != nullptr ? library : "") {}
+  Cublas(const Cublas&) = delete;
+  Cublas& operator=(const Cublas&) = delete;
+  ~Cublas() override {
+    if (handle_ != nullptr) api_->destroy(handle_);
+  }
+
+  [[nodiscard]] const char* name() const override { return "cublas"; }
+
+  void multiply(Worker& worker, const Gemm& g) override {
+    if (handle_ == nullptr) start();
+    const Lease workspace(worker.scratch, {SYLVITE_UINT, 8}, kWorkspaceBytes);
+    check(api_->set_stream(handle_, worker.gpu->stream()));  // This resets the workspace.
+    check(api_->set_workspace(handle_, workspace.data, kWorkspaceBytes));
+
+    const bool one_call = g.outer.extent == 1;
+    if (one_call && by_strides(g)) return;
+    if (suits_pointer_arrays(g) && by_pointers(worker, g)) return;
+    if (one_call || !by_strides(g)) throw BlasRefusal();
+  }
+
+ private:
+  void start() {
+    constexpr const char* kAdvice =
+        "cuBLAS could not be loaded: install it, name it in blas_library, or set matmul_backend to "
+        "SYLVITE_MATMUL_KERNELS";
+    api_ = Api{library_.empty() ? SharedLibrary({"libcublas.so.13", "libcublas.so.12"}, kAdvice)
+                                : SharedLibrary({library_.c_str()}, kAdvice)};
+    const OutsideCapture outside_capture;
+    Handle handle = nullptr;
+    check(api_->create(&handle));
+    handle_ = handle;
+    check(api_->set_math_mode(handle_, kNoReducedPrecisionSums));
+  }
+
+  // The manual promises nothing of a batch stride of 0, though it works; a negative one is not
+  // tried.
+  bool by_strides(const Gemm& g) {
+    const Types t(g);
+    const Offsets<3>& step = g.batch.strides;
+    if (std::ranges::min(step) < 0) return false;
+    for (Size i = 0; i < g.outer.extent; ++i) {
+      const Offsets<3> at = g.outer.at(i);
+      const void* const a = (g.a.first + at[0]).data;
+      const void* const b = (g.b.first + at[1]).data;
+      void* const c = (g.c.first + at[2]).data;
+      const Status status =
+          g.batch.extent == 1
+              ? api_->single(handle_, g.b.by_columns, g.a.by_columns, g.n, g.m, g.k, t.one, b, t.in,
+                             g.b.leading, a, t.in, g.a.leading, t.zero, c, t.out, g.c.leading,
+                             t.compute, kDefaultAlgorithm)
+              : api_->strided(handle_, g.b.by_columns, g.a.by_columns, g.n, g.m, g.k, t.one, b,
+                              t.in, g.b.leading, step[1], a, t.in, g.a.leading, step[0], t.zero, c,
+                              t.out, g.c.leading, step[2], g.batch.extent, t.compute,
+                              kDefaultAlgorithm);
+      if (!accepted(status)) return false;
+    }
+    return true;
+  }
+
+  bool by_pointers(Worker& worker, const Gemm& g) {
+    const Size count = g.batch.extent * g.outer.extent;
+    const Lease arrays(worker.scratch, i64, 3 * count);
+    const auto address = [](const BlasMatrix& matrix) {
+      return reinterpret_cast<Size>(matrix.first.data);
+    };
+    const Size in = g.a.first.type.bytes();
+    const Size out = g.c.first.type.bytes();
+    worker.run(
+        matmul_pointers_kernels.front().run, address(g.a), address(g.b), address(g.c),
+        g.batch.strides[0] * in, g.batch.strides[1] * in, g.batch.strides[2] * out,
+        g.outer.strides[0] * in, g.outer.strides[1] * in, g.outer.strides[2] * out,
+        KernelBuffer(arrays, {{g.batch.extent, 1}, {g.outer.extent, g.batch.extent}, {3, count}}));
+    const Types t(g);
+    return accepted(api_->pointers(handle_, g.b.by_columns, g.a.by_columns, g.n, g.m, g.k, t.one,
+                                   (arrays + count).data, t.in, g.b.leading, arrays.data, t.in,
+                                   g.a.leading, t.zero, (arrays + 2 * count).data, t.out,
+                                   g.c.leading, count, t.compute, kDefaultAlgorithm));
+  }
+
+  [[nodiscard]] bool accepted(Status status) const {
+    if (status == kNotSupported || status == kInvalidValue) return false;
+    check(status);
+    return true;
+  }
+
+  void check(Status status) const {
+    if (status == 0) return;
+    fail(status == kAllocationFailed ? SYLVITE_OUT_OF_MEMORY : SYLVITE_DEVICE_ERROR,
+         "cuBLAS failed: ", api_->status_string(status));
+  }
+
+  std::string library_;
+  std::optional<Api> api_;
+  Handle handle_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Blas> make_cublas(const char* library) { return std::make_unique<Cublas>(library); }
+
+}  // namespace sylvite::runtime::cuda

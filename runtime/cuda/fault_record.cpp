@@ -1,0 +1,41 @@
+#include "runtime/cuda/fault_record.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "runtime/cuda/driver.h"
+
+namespace sylvite::runtime::cuda {
+
+FaultRecord::FaultRecord() {
+  const OutsideCapture outside_capture;
+  void* host = nullptr;
+  void* device = nullptr;
+  check(driver().allocate_host(&host, kWords * sizeof *words_, kHostMappedToDevice),
+        "allocate pinned memory");
+  const Result mapped = driver().host_on_device(&device, host, 0);
+  if (mapped != 0) driver().free_host(host);
+  check(mapped, "map pinned memory");
+  words_ = static_cast<std::uint64_t*>(host);
+  on_device_ = static_cast<std::byte*>(device);
+  std::fill_n(words_, kWords, 0);
+}
+
+FaultRecord::~FaultRecord() { driver().free_host(words_); }
+
+std::optional<Fault> FaultRecord::take() {
+  std::array<std::uint32_t, kWords> field{};
+  for (int i = 0; i < kWords; ++i) {
+    const std::uint64_t word = std::atomic_ref(words_[i]).load();
+    if (word == 0) return std::nullopt;
+    field[i] = static_cast<std::uint32_t>(word);
+  }
+  for (int i = kWords - 1; i >= 0; --i) std::atomic_ref(words_[i]).store(0);
+  const auto wide = [&](int i) {
+    return static_cast<std::int64_t>(std::uint64_t{field[i + 1]} << 32 | field[i]);
+  };
+  return Fault{field[0] != 0, field[1], field[2], field[3], wide(4), wide(6)};
+}
+
+}  // namespace sylvite::runtime::cuda

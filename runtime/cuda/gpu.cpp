@@ -1,0 +1,97 @@
+#include "runtime/cuda/gpu.h"
+
+#include "runtime/cuda/cublas.h"
+#include "runtime/error.h"
+#include "runtime/ops/embedding_bag_faults.h"
+
+namespace sylvite::runtime::cuda {
+
+namespace {
+
+Allocator driver_allocator() {
+  // The driver aligns to 256 bytes, which is as much as anything asks for.
+  const auto allocate = [](void* /*state*/, std::size_t bytes, std::size_t /*alignment*/) {
+    const OutsideCapture outside_capture;
+    void* memory = nullptr;
+    const Result result = driver().allocate(&memory, bytes);
+    if (result != kOutOfMemory) check(result, "allocate device memory");
+    return result == 0 ? memory : nullptr;
+  };
+  return {allocate, [](void* /*state*/, void* memory) { driver().free(memory); }};
+}
+
+}  // namespace
+
+Gpu::PrimaryContext::PrimaryContext(int ordinal) {
+  int count = 0;
+  check(driver().device_count(&count), "count the devices");
+  if (count == 0) unsupported("the CUDA driver has no device");
+  if (ordinal >= count) invalid("device is cuda:", ordinal, ", but there are ", count, " devices");
+  check(driver().device_get(&device, ordinal), "find the device");
+
+  constexpr int kOldestMajor = 8;
+  int major = 0;
+  check(driver().device_attribute(&major, kComputeCapabilityMajor, device), "query the device");
+  if (major < kOldestMajor) {
+    unsupported("cuda:", ordinal, " has compute capability ", major, ".x, but the kernels need ",
+                kOldestMajor, ".0");
+  }
+  check(driver().primary_retain(&context, device), "open the device");
+}
+
+Gpu::PrimaryContext::~PrimaryContext() { driver().primary_release(device); }
+
+Gpu::Memory::~Memory() {
+  for (void* const block : blocks) {
+    if (block != nullptr) source.deallocate(source.state, block);
+  }
+}
+
+Allocator Gpu::Memory::allocator() {
+  const auto allocate = [](void* state, std::size_t bytes, std::size_t alignment) {
+    Memory& memory = *static_cast<Memory*>(state);
+    void*& block = memory.blocks.emplace_back();
+    return block = memory.source.allocate(memory.source.state, bytes, alignment);
+  };
+  return {allocate, [](void* /*state*/, void* /*memory*/) {}, this};
+}
+
+Gpu::Gpu(int ordinal, const std::optional<Allocator>& allocator, const char* blas_library)
+    : primary_(ordinal) {
+  const Current current(context());
+  resources_.reset(
+      new Resources{Memory(allocator.value_or(driver_allocator())), make_cublas(blas_library)});
+}
+
+Gpu::~Gpu() {
+  // At exit the driver may have shut down first. Its calls then fail, harmlessly.
+  const bool pushed = driver().context_push(context()) == 0;
+  if (pushed && !resources_->workers.empty()) driver().context_synchronize();
+  resources_.reset();
+  Handle ours = nullptr;
+  if (pushed) driver().context_pop(&ours);
+}
+
+void Gpu::synchronize() {
+  check(driver().stream_synchronize(stream_), "finish the stream's work");
+  throw_any_fault();
+}
+
+void Gpu::throw_any_fault() {
+  const std::optional<Fault> fault = resources_->faults.take();
+  if (!fault) return;
+  try {
+    if (!fault->in_offsets)
+      report_index(fault->position, fault->bag_length, fault->value, fault->limit);
+    check_offset(fault->position, fault->value, fault->previous, fault->limit);
+  } catch (const Failure& failure) {
+    throw Failure(failure.status(), failure.what(), "embedding_bag");
+  }
+}
+
+Worker& Gpu::worker() {
+  return resources_->workers.try_emplace(stream_, Isa::cuda, resources_->memory.allocator(), this)
+      .first->second;
+}
+
+}  // namespace sylvite::runtime::cuda

@@ -1,0 +1,78 @@
+// What a context holds on a CUDA device. It works in the device's primary context, which is the
+// one that the CUDA runtime, and so nearly every host, uses.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/blas/blas.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/fault_record.h"
+#include "runtime/cuda/modules.h"
+#include "runtime/worker.h"
+
+namespace sylvite::runtime::cuda {
+
+class Gpu {
+ public:
+  // `allocator`, if there is one, gives device memory. `blas_library` may be null.
+  Gpu(int ordinal, const std::optional<Allocator>& allocator, const char* blas_library);
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
+
+  [[nodiscard]] Handle context() const { return primary_.context; }
+  [[nodiscard]] Handle stream() const { return stream_; }
+  void set_stream(Handle stream) { stream_ = stream; }
+
+  // The rest need context() current.
+  void synchronize();
+  // Throws what an earlier call's kernel found wrong with its indices or offsets, if anything.
+  void throw_any_fault();
+  // Each stream has a worker, and so scratch, of its own: reusing it is then ordered by the stream.
+  Worker& worker();
+  void launch(const Launch& launch) { resources_->modules.launch(launch, stream_); }
+  [[nodiscard]] Elements fault_record() const { return resources_->faults.on_device(); }
+  Blas& blas() { return *resources_->blas; }
+
+ private:
+  struct PrimaryContext {
+    explicit PrimaryContext(int ordinal);
+    PrimaryContext(const PrimaryContext&) = delete;
+    PrimaryContext& operator=(const PrimaryContext&) = delete;
+    ~PrimaryContext();
+
+    int device = 0;
+    Handle context = nullptr;
+  };
+
+  // Queued work or a captured graph may still use scratch that has been outgrown, so nothing is
+  // freed before the context is.
+  struct Memory {
+    explicit Memory(const Allocator& source) : source(source) {}
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+    ~Memory();
+    Allocator allocator();
+
+    Allocator source;
+    std::vector<void*> blocks;
+  };
+
+  // Made and destroyed with the context current.
+  struct Resources {
+    Memory memory;
+    std::unique_ptr<Blas> blas;
+    FaultRecord faults;
+    Modules modules;
+    std::map<Handle, Worker> workers;
+  };
+
+  PrimaryContext primary_;
+  std::unique_ptr<Resources> resources_;
+  Handle stream_ = nullptr;
+};
+
+}  // namespace sylvite::runtime::cuda

@@ -1,0 +1,38 @@
+// Loads the PTX that generated kernels carry, and launches it.
+#pragma once
+
+#include <array>
+#include <map>
+#include <utility>
+
+#include "runtime/cuda/driver.h"
+
+namespace sylvite::runtime::cuda {
+
+struct Launch {
+  const char* ptx;  // These two are constants of a generated kernel, so their addresses name them.
+  const char* entry;
+  std::array<unsigned, 3> blocks;
+  std::array<unsigned, 3> threads;
+  int shared_bytes;
+  void** arguments;
+};
+
+// Everything here needs the device's context current.
+class Modules {
+ public:
+  Modules() = default;
+  Modules(const Modules&) = delete;
+  Modules& operator=(const Modules&) = delete;
+  ~Modules();
+
+  void launch(const Launch& launch, Handle stream);
+
+ private:
+  Handle load(const Launch& launch);
+
+  std::map<const char*, Handle> modules_;
+  std::map<std::pair<const char*, const char*>, Handle> functions_;
+};
+
+}  // namespace sylvite::runtime::cuda

@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "runtime/blas/blas.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/matmul_blocks.h"
+#include "tables/matmul_blas.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+// Up to 32 x 32 x 32, a matrix does not fill one of a BLAS's tiles, and what a call costs outweighs
+// the arithmetic.
+constexpr double kMostMultipliesForKernels = 32 * 32 * 32;
+
+bool is_wanted(const MatmulPlan& p, MatmulBackend backend) {
+  if (backend != MatmulBackend::automatic) return backend == MatmulBackend::blas;
+  const auto size = [](const Loop<3>& loop) { return static_cast<double>(loop.extent); };
+  return size(p.m) * size(p.n) * size(p.k) > kMostMultipliesForKernels;
+}
+
+}  // namespace
+
+bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
+  Worker& worker = call.worker();
+  if (worker.blas == nullptr || plan.k.extent == 0 || !is_wanted(plan, call.matmul_backend()) ||
+      !plan.m.fits_kernel() || !plan.n.fits_kernel() || !plan.k.fits_kernel()) {
+    return false;
+  }
+  const auto* const stage =
+      std::ranges::find_if(matmul_blas_kernels, [&](const KernelInfo& kernel) {
+        return kernel.variant == worker.blas->name() && kernel.input == plan.operands[kA].type &&
+               kernel.output == plan.operands[kOut].type;
+      });
+  if (stage == matmul_blas_kernels.end()) return false;
+
+  const MatmulPlan p = plan.m.strides[kOut] == 1 && plan.n.extent > 1 ? plan.transposed() : plan;
+  worker.expect_work(0);  // The library has its own threads.
+  try {
+    for_each_block(worker, p, kWholeProduct,
+                   [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
+                     worker.run(stage->run, buffer(operands, block, kA),
+                                buffer(operands, block, kB), allow_tf32,
+                                buffer(operands, block, kOut));
+                   });
+  } catch (const BlasRefusal&) {
+    return false;
+  }
+  call.report_kernel(stage->name);
+  return true;
+}
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,61 @@
+// Brings a MatmulPlan to Sylvite's own CUDA kernels, which take any strides that fit int32.
+#include <algorithm>
+#include <optional>
+
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/matmul_blocks.h"
+#include "runtime/ops/stand_in.h"
+#include "tables/matmul_cuda.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+// Even with one result in each, the blocks of threads then fit the grid.
+constexpr BlockLimits kLargestLaunch{.columns = 1 << 30, .elements = 1 << 30, .rows = 1 << 30};
+
+// The larger square, unless most of it would be wasted.
+const auto& choose_kernel(const MatmulPlan& p) {
+  const int side = std::min(p.m.extent, p.n.extent) > 32 ? 64 : 16;
+  return *std::ranges::find_if(matmul_cuda_kernels, [&](const KernelInfo& kernel) {
+    return kernel.input == p.operands[kA].type && kernel.output == p.operands[kOut].type &&
+           kernel.tile_rows == side;
+  });
+}
+
+LoopPointers<3> loops_of(MatmulPlan& p, Loop<3>& first, Loop<3>& second) {
+  LoopPointers<3> loops{&first, &second};
+  for (Loop<3>& loop : p.batch) loops.push_back(&loop);
+  return loops;
+}
+
+}  // namespace
+
+void matmul_cuda(Call& call, const MatmulPlan& plan) {
+  Worker& worker = call.worker();
+  MatmulPlan p = plan.m.strides[kOut] == 1 ? plan.transposed() : plan;
+  const auto depth = static_cast<int>(p.k.extent);
+  if (depth == 0) {
+    // Nothing is read, but a kernel refuses null and empty buffers.
+    p.k = Loop<3>::once();
+    p.operands[kA] = p.operands[kB] = p.operands[kOut];
+  }
+
+  std::optional<StandIn> a, b, out;
+  if (!p.m.fits_kernel() || !p.n.fits_kernel() || !p.k.fits_kernel()) {
+    a.emplace(worker, StandIn::For::input, p.operands[kA], kA, loops_of(p, p.k, p.m));
+    b.emplace(worker, StandIn::For::input, p.operands[kB], kB, loops_of(p, p.n, p.k));
+    out.emplace(worker, StandIn::For::output, p.operands[kOut], kOut, loops_of(p, p.n, p.m));
+  }
+
+  const auto& kernel = choose_kernel(p);
+  call.report_kernel(kernel.name);
+  for_each_block(worker, p, kLargestLaunch,
+                 [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
+                   worker.run(kernel.run, buffer(operands, block, kA), buffer(operands, block, kB),
+                              depth, buffer(operands, block, kOut));
+                 });
+  if (out) out->write_back(worker);
+}
+
+}  // namespace sylvite::runtime

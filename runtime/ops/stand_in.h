@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/layout.h"
+#include "runtime/ops/convert.h"
+#include "runtime/scratch.h"
+#include "runtime/worker.h"
+
+namespace sylvite::runtime {
+
+template <int N>
+using LoopPointers = SmallVector<Loop<N>*, SYLVITE_MAX_RANK + 2>;
+
+// Dense scratch that stands in for a tensor which a kernel cannot address. It has the tensor's
+// unexpanded size, and 16-bit floats become f32.
+class StandIn {
+ public:
+  enum class For : bool { input, output };
+
+  // Points `elements`, and stride `t` of each loop, at the scratch, which is contiguous along the
+  // first loop. An input is copied in.
+  template <int N>
+  StandIn(Worker& worker, For role, Elements& elements, int t, const LoopPointers<N>& loops)
+      : original_(elements),
+        scratch_(worker.scratch, accumulator_for(elements.type), lay_out(role, t, loops)) {
+    elements = scratch_;
+    if (role == For::input) convert(worker, original_, scratch_, copy_);
+  }
+
+  void write_back(Worker& worker, Overflow overflow = Overflow::to_infinity) const {
+    convert(worker, scratch_, original_, copy_, overflow);
+  }
+
+ private:
+  template <int N>
+  std::int64_t lay_out(For role, int t, const LoopPointers<N>& loops) {
+    std::int64_t count = 1;
+    for (Loop<N>* const loop : loops) {
+      const std::int64_t stride = loop->strides[t];
+      if (stride == 0 && loop != loops[0]) continue;
+      copy_.push_back({loop->extent,
+                       role == For::input ? Offsets<2>{stride, count} : Offsets<2>{count, stride}});
+      loop->strides[t] = count;
+      count *= loop->extent;
+    }
+    return count;
+  }
+
+  Elements original_;
+  Loops<2> copy_;
+  Lease scratch_;
+};
+
+}  // namespace sylvite::runtime
