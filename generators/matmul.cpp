@@ -114,8 +114,8 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
     const Var x("x"), y("y"), batch("batch"), outer("outer");
     const Expr zero = constant(accumulator(), 0);
     const auto padded = [&](const Input<Buffer<void, 4>>& operand, const Expr& k) {
-      const Expr inside =
-          operand(min(x, operand.dim(0).max()), min(y, operand.dim(1).max()), batch, outer);
+      const Expr inside = operand(clamp(x, 0, operand.dim(0).max()),
+                                  clamp(y, 0, operand.dim(1).max()), batch, outer);
       return lambda(x, y, batch, outer, select(k < depth, widen(inside), zero));
     };
     const Func whole_a = padded(a, x);

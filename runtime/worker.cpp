@@ -10,11 +10,11 @@
 
 namespace sylvite::runtime {
 
-int Worker::threads() const { return team_ == nullptr ? 1 : team_->threads_; }
+int Worker::threads() const { return team_ == nullptr || !worth_sharing_ ? 1 : team_->threads_; }
 
 void Worker::expect_work(double nanoseconds) {
   constexpr double kWorthSharing = 15'000;
-  if (nanoseconds < kWorthSharing) team_ = nullptr;
+  worth_sharing_ = nanoseconds >= kWorthSharing;
 }
 
 void Worker::throw_kernel_failure() {
@@ -67,7 +67,8 @@ Team::Team(const sylvite_context_options& options, Isa isa, const Allocator& all
 Team::~Team() { abandon_pool_if_forked(); }
 
 Worker& Team::begin_call() {
-  leader_.team_ = threads_ > 1 ? this : nullptr;
+  leader_.team_ = this;
+  leader_.worth_sharing_ = true;
   return leader_;
 }
 

@@ -30,7 +30,7 @@ class Worker {
   // already in a parallel loop. If some throw, rethrows what the lowest i threw.
   template <class Body>
   void parallel_for(std::int64_t count, const Body& body) {
-    if (team_ == nullptr || count <= 1) {
+    if (threads() == 1 || count <= 1) {
       for (std::int64_t i = 0; i < count; ++i) body(*this, i);
       return;
     }
@@ -87,6 +87,7 @@ class Worker {
   [[noreturn]] void throw_kernel_failure();
 
   Team* team_ = nullptr;  // Null when this worker has to run loops alone.
+  bool worth_sharing_ = true;
   std::exception_ptr held_;
 };
 

@@ -44,17 +44,20 @@ void schedule_cuda(Matmul& s, Func a, Func b, const OutputImageParam& a_buffer,
   partial.compute_at(s.product, thread).store_in(MemoryType::Register).unroll(s.n).unroll(s.m);
   partial.update().reorder(s.n, s.m, ki).unroll(s.n).unroll(s.m);
 
-  const auto stage_operand = [&](Func& operand, const OutputImageParam& buffer) {
+  const auto stage_operand = [&](Func& operand, const OutputImageParam& buffer, int width,
+                                 int height) {
     const Var first = operand.args()[0], second = operand.args()[1];
-    operand.compute_at(s.product, ko).store_in(MemoryType::GPUShared);
+    operand.compute_at(s.product, ko)
+        .store_in(MemoryType::GPUShared)
+        .bound_extent(first, width)
+        .bound_extent(second, height);
+    // An odd stride between rows puts a transposed load's threads in different banks.
+    operand.bound_storage(first, width + 1);
     share_among_threads(operand.specialize(buffer.dim(1).stride() == 1), {second, first});
     share_among_threads(operand, {first, second});
   };
-  // An odd stride between rows puts a transposed load's threads in different banks.
-  a.bound_storage(a.args()[0], MatmulBlock::kDepth + 1);
-  b.bound_storage(b.args()[0], block.side + 1);
-  stage_operand(a, a_buffer);
-  stage_operand(b, b_buffer);
+  stage_operand(a, a_buffer, MatmulBlock::kDepth, block.side);
+  stage_operand(b, b_buffer, block.side, MatmulBlock::kDepth);
 }
 
 }  // namespace sylvite::generators
