@@ -12,7 +12,8 @@ else()
 
   # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
   add_library(sylvite_generator_support STATIC EXCLUDE_FROM_ALL elements.cpp maths.cpp
-              ../schedules/lowering.cpp ../schedules/cpu/transpose.cpp ../schedules/cuda/elementwise.cpp)
+              ../schedules/lowering.cpp ../schedules/cpu/transpose.cpp ../schedules/cuda/elementwise.cpp
+              ../schedules/cuda/wide_access.cpp)
   target_include_directories(sylvite_generator_support PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(sylvite_generator_support PUBLIC Halide::Halide)
   target_compile_options(sylvite_generator_support PUBLIC -O0 -g0)
@@ -42,10 +43,10 @@ endfunction()
 sylvite_operator(convert GENERATORS convert)
 sylvite_operator(
   embedding_bag
-  GENERATORS embedding_bag embedding_bag_cuda embedding_bag_prepare embedding_bag_earliest
+  GENERATORS embedding_bag embedding_bag_cuda embedding_bag_prepare
              embedding_bag_report embedding_bag_sizes embedding_bag_owners
   SOURCES embedding_bag_entries.cpp ../schedules/cpu/gather_prefetch.cpp
-          ../schedules/cuda/embedding_bag_entries.cpp ../schedules/cuda/wide_access.cpp)
+          ../schedules/cuda/embedding_bag_entries.cpp)
 sylvite_operator(
   logcumsumexp
   GENERATORS logcumsumexp logcumsumexp_sums logcumsumexp_blocked logcumsumexp_blocked_sums

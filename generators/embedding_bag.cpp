@@ -43,10 +43,11 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags) {
   s.named(s.member, s.group) = bags.indices(s.group * bags.group + s.member);
   const Expr element =
       bags.table(s.column, unsafe_promise_clamped(s.named(s.member, s.group), 0, bags.rows - 1));
+  // Any value will do for an entry that does not count, except a constant: LLVM would then widen
+  // inside each load's branch, and so wait for the load there.
+  const Expr anything = reinterpret(element.type(), cast(UInt(element.type().bits()), s.group));
   s.gathered(s.column, s.member, s.group, s.bag) =
-      bags.group == 1
-          ? element
-          : only_if(counts(s.member, s.group), element, Internal::make_zero(element.type()));
+      bags.group == 1 ? element : only_if(counts(s.member, s.group), element, anything);
 
   std::vector<Member> members(bags.group);
   for (int i = 0; i < bags.group; ++i) {
@@ -74,7 +75,7 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
       pool = zero;
       Expr sum = pool;
       for (const Member& m : members) {
-        sum += pooling == Pooling::sum ? m.value : m.value * select(m.counts, m.weight, zero);
+        sum += select(m.counts, pooling == Pooling::sum ? m.value : m.value * m.weight, zero);
       }
       pool = sum;
       // An update that runs once or never, so that sums do not pay for a division.

@@ -16,14 +16,12 @@ constexpr int kSkipped = -1;
 
 Expr fault_at(const Expr& position) { return position + Int(32).min(); }
 
-Least least_of_stretches(const Func& values, const Expr& count, const Expr& stretches) {
-  constexpr int kThreads = Least::kSide * Least::kSide;
+Least least_of_stretches(const Func& values, const Expr& turns) {
   Least s;
-  const Expr turns = (count - 1) / (stretches * kThreads) + 1;
   const RDom turn(0, turns);
   const RDom side(0, Least::kSide);
-  const Expr position = ((s.stretch * turns + turn) * Least::kSide + s.y) * Least::kSide + s.x;
-  s.of_thread(s.x, s.y, s.stretch) = minimum(values(min(position, count - 1)));
+  s.of_thread(s.x, s.y, s.stretch) =
+      minimum(values((turn * Least::kSide + s.y) * Least::kSide + s.x, s.stretch));
   s.of_row(s.x, s.stretch) = minimum(s.of_thread(s.x, side, s.stretch));
   s.of_stretch(s.stretch) = minimum(s.of_row(side, s.stretch));
   return s;
@@ -60,12 +58,14 @@ class ReadsEntries : public PlainGenerator<Derived> {
 class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
  public:
   Input<int> bags{"bags"};
-  Input<int> offset_count{"offset_count"};  // 0 for 2-D indices.
-  Input<int> padding_row{"padding_row"};    // Or -1.
-  Output<Buffer<int32_t, 1>> prepared{"prepared"};
+  Input<int> offset_count{"offset_count"};          // 0 for 2-D indices.
+  Input<int> padding_row{"padding_row"};            // Or -1.
+  Output<Buffer<int32_t, 2>> prepared{"prepared"};  // In stretches of tile_rows.
+  Output<Buffer<int32_t, 1>> earliest{"earliest"};  // The least of each.
 
   void generate() {
-    const Var i("i");
+    const Var x("x"), stretch("stretch");
+    const Expr i = stretch * tile_rows + x;
     const Expr given = offset(i);
     const Expr bad_offset =
         given < 0 || given > entries || select(i == 0, given != 0, given < offset(i - 1));
@@ -79,25 +79,17 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
         only_if(offset_count > bags, min(offset(bags), entries), select(bags > 0, entries, 0));
     const Expr row = select(index(entry) < 0 || index(entry) >= rows, fault_at(i),
                             index(entry) == padding_row, kSkipped, cast<int32_t>(index(entry)));
-    prepared(i) = select(entry < 0, bound, only_if(entry >= 0 && entry < end, row, kSkipped));
-    constrain();
-    start_at_zero(prepared);
-    one_thread_each(prepared);
-  }
-};
-
-// Shortens a long prepared array, for the one block that reports to look through.
-class EarliestGenerator : public PlainGenerator<EarliestGenerator> {
- public:
-  Input<Buffer<int32_t, 1>> prepared{"prepared"};
-  Input<int> stretches{"stretches"};
-  Output<Buffer<int32_t, 1>> earliest{"earliest"};
-
-  void generate() {
-    Least least = least_of_stretches(prepared, prepared.dim(0).extent(), stretches);
+    Func checked("checked");
+    checked(x, stretch) =
+        select(entry < 0, bound, only_if(entry >= 0 && entry < end, row, kSkipped));
+    Least least = least_of_stretches(checked, tile_rows / kBlockThreads);
+    prepared(x, least.stretch) = checked(x, least.stretch);
     earliest(least.stretch) = least.of_stretch(least.stretch);
-    start_at_zero(prepared, earliest);
-    schedule_cuda(least, earliest, Func(earliest));
+
+    constrain();
+    prepared.dim(0).set_bounds(0, tile_rows).dim(1).set_min(0);
+    earliest.dim(0).set_bounds(0, prepared.dim(1).extent());
+    schedule_cuda(least, checked, prepared, earliest);
   }
 };
 
@@ -110,7 +102,10 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
   Output<Buffer<uint64_t, 2>> record{"record"};
 
   void generate() {
-    Least least = least_of_stretches(candidates, candidates.dim(0).extent(), 1);
+    const Var x("x"), stretch("stretch");
+    const Expr last = candidates.dim(0).max();
+    Least least =
+        least_of_stretches(lambda(x, stretch, candidates(min(x, last))), last / kBlockThreads + 1);
     const Expr earliest = least.of_stretch(least.stretch);
     const Expr position = earliest & Int(32).max();
     const Expr in_offsets = position < first_entry;
@@ -134,7 +129,7 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
     record(count - 1 - from_end, least.stretch) = mux(count - 1 - from_end, words);
     constrain();
     start_at_zero(candidates, record);
-    schedule_cuda(least, record, Func(record).update());
+    schedule_cuda(least, record);
   }
 
  private:
@@ -194,7 +189,7 @@ class OwnersGenerator : public PlainGenerator<OwnersGenerator> {
 }  // namespace sylvite::generators
 
 HALIDE_REGISTER_GENERATOR(sylvite::generators::PrepareGenerator, embedding_bag_prepare)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::EarliestGenerator, embedding_bag_earliest)
+
 HALIDE_REGISTER_GENERATOR(sylvite::generators::ReportGenerator, embedding_bag_report)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::SizesGenerator, embedding_bag_sizes)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::OwnersGenerator, embedding_bag_owners)

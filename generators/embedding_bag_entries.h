@@ -19,7 +19,11 @@ struct Least {
   Halide::Func of_stretch{"of_stretch"};
 };
 
-// `consumer` is a stage that reads least.of_stretch(least.stretch), with a thread for each stretch.
-void schedule_cuda(Least& least, const Halide::Func& consumer, Halide::Stage stage);
+// One launch writes both the prepared array and each stretch's least value.
+void schedule_cuda(Least& least, Halide::Func checked, Halide::Func prepared,
+                   Halide::Func earliest);
+
+// One thread writes the record.
+void schedule_cuda(Least& least, Halide::Func record);
 
 }  // namespace sylvite::generators

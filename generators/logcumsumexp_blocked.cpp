@@ -75,9 +75,9 @@ void sum_downwards(BlockedScan& s, const Blocking& blocking, const Terms& terms,
                  blocking.part_steps);
 }
 
-// The input is elements in `columns` or `rows`, or else it is sums, of which the result is the
-// tiles' `totals` or the `carries` that precede each.
-enum class Job { columns, rows, totals, carries };
+// The input is elements in `columns`, `rows` or rows of aligned `vectors`, or else it is sums, of
+// which the result is the tiles' `totals` or the `carries` that precede each.
+enum class Job { columns, rows, vectors, totals, carries };
 
 // With `kValues` the output is the logs, and otherwise the fields of sums.
 template <bool kValues>
@@ -87,6 +87,7 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
                               Job::columns,
                               {{"columns", Job::columns},
                                {"rows", Job::rows},
+                               {"vectors", Job::vectors},
                                {"totals", Job::totals},
                                {"carries", Job::carries}}};
 
@@ -105,10 +106,13 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
 
   void generate() {
     const int parts = kBlockThreads / this->tile_vectors;
-    const Blocking blocking{.lanes = this->tile_vectors,
-                            .parts = parts,
-                            .part_steps = this->tile_rows / parts,
-                            .steps_adjacent = variant == Job::rows || this->tile_vectors == 1};
+    const Blocking blocking{
+        .lanes = this->tile_vectors,
+        .parts = parts,
+        .part_steps = this->tile_rows / parts,
+        .steps_adjacent =
+            variant == Job::rows || variant == Job::vectors || this->tile_vectors == 1,
+        .vector_steps = variant == Job::vectors ? 16 / input.type().bytes() : 1};
     BlockedScan s;
     const Terms terms = read_terms(s, blocking);
     if (kValues || variant == Job::carries) {
@@ -126,7 +130,7 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
     start_at_zero(input, carries, s.result.output_buffers().front());
     allow_any_strides(input, carries);
     for (OutputImageParam buffer : s.result.output_buffers()) allow_any_strides(buffer);
-    schedule_cuda(s, blocking);
+    schedule_cuda(s, ImageParam(input), blocking, this->get_pipeline());
   }
 
  private:
@@ -145,9 +149,13 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
         return ExpSum::from_fields(fields);
       };
     }
-    const Expr inside = s.lane <= input.dim(0).max() && first + s.step <= input.dim(1).max();
-    s.elements(s.step, s.part, s.lane, s.tile, s.slab) =
-        only_if(inside, read(input, s, first + s.step, 0), 0);
+    // Asked of a whole vector at once, so that it can be loaded as one.
+    const Expr vector = first + s.step / blocking.vector_steps * blocking.vector_steps;
+    const Expr inside = s.lane <= input.dim(0).max() && vector <= input.dim(1).max();
+    const Expr element =
+        input(unsafe_promise_clamped(s.lane, 0, input.dim(0).max()),
+              unsafe_promise_clamped(first + s.step, 0, input.dim(1).max()), s.slab, 0);
+    s.elements(s.step, s.part, s.lane, s.tile, s.slab) = only_if(inside, element, 0);
     return [&s](const Expr& step) {
       return ExpSum::of(widen(s.elements(step, s.part, s.lane, s.tile, s.slab)));
     };

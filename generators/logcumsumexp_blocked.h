@@ -7,6 +7,8 @@
 
 #include <Halide.h>
 
+#include <algorithm>
+
 namespace sylvite::generators {
 
 // What one block of threads takes. Each thread takes one part of one lane.
@@ -15,6 +17,7 @@ struct Blocking {
   int parts;
   int part_steps;
   bool steps_adjacent;  // In memory; otherwise the lanes are.
+  int vector_steps;     // Above 1, rows are made of aligned vectors of this many steps.
 
   [[nodiscard]] int tile_steps() const { return parts * part_steps; }
   [[nodiscard]] int group_parts() const { return std::min(parts, 16); }
@@ -33,6 +36,7 @@ struct BlockedScan {
   Halide::Func result{"result"};              // (lane, step, slab); for totals, a step is a tile.
 };
 
-void schedule_cuda(BlockedScan& stages, const Blocking& blocking);
+void schedule_cuda(BlockedScan& stages, const Halide::OutputImageParam& input,
+                   const Blocking& blocking, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

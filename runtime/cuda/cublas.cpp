@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "runtime/cuda/gpu.h"
 #include "runtime/kernel.h"
@@ -71,7 +72,6 @@ struct Types {
 // cuBLAS cannot see the pointers in an array, so for tensor cores it takes their alignment on
 // trust.
 bool suits_pointer_arrays(const Gemm& g) {
-  if (3 * g.batch.extent * g.outer.extent > kMaxExtent / 2) return false;
   if (g.a.first.type.bits > 16 && !g.allow_tf32) return true;
   const Size alignment = g.k % 8 == 0 ? 16 : (g.k % 2 == 0 ? 4 : 1);
   const std::array matrices = {g.a.first, g.b.first, g.c.first};
@@ -93,16 +93,20 @@ class Cublas : public Blas {
 
   [[nodiscard]] const char* name() const override { return "cublas"; }
 
-  void multiply(Worker& worker, const Gemm& g) override {
+  void multiply(Worker& worker, const Gemm& gemm) override {
     if (handle_ == nullptr) start();
     const Lease workspace(worker.scratch, {SYLVITE_UINT, 8}, kWorkspaceBytes);
     check(api_->set_stream(handle_, worker.gpu->stream()));  // This resets the workspace.
     check(api_->set_workspace(handle_, workspace.data, kWorkspaceBytes));
 
-    const bool one_call = g.outer.extent == 1;
-    if (one_call && by_strides(g)) return;
+    // A few strided calls, or else one call with arrays of pointers.
+    constexpr Size kFewCalls = 4;
+    Gemm g = gemm;
+    if (g.batch.extent < g.outer.extent) std::swap(g.batch, g.outer);
+    const bool few_calls = g.outer.extent <= kFewCalls;
+    if (few_calls && by_strides(g)) return;
     if (suits_pointer_arrays(g) && by_pointers(worker, g)) return;
-    if (one_call || !by_strides(g)) throw BlasRefusal();
+    if (few_calls || !by_strides(g)) throw BlasRefusal();
   }
 
  private:
@@ -145,6 +149,25 @@ class Cublas : public Blas {
   }
 
   bool by_pointers(Worker& worker, const Gemm& g) {
+    constexpr Size kMostMatrices = 1 << 14;  // Bounds the scratch for the arrays.
+    const Size most_batch = std::min(g.batch.extent, kMostMatrices);
+    const Size most_outer = kMostMatrices / most_batch;
+    for (Size outer = 0; outer < g.outer.extent; outer += most_outer) {
+      for (Size batch = 0; batch < g.batch.extent; batch += most_batch) {
+        Gemm part = g;
+        part.batch.extent = std::min(most_batch, g.batch.extent - batch);
+        part.outer.extent = std::min(most_outer, g.outer.extent - outer);
+        for (int t = 0; BlasMatrix* const matrix : {&part.a, &part.b, &part.c}) {
+          matrix->first = matrix->first + (g.batch.at(batch)[t] + g.outer.at(outer)[t]);
+          ++t;
+        }
+        if (!with_pointer_arrays(worker, part)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool with_pointer_arrays(Worker& worker, const Gemm& g) {
     const Size count = g.batch.extent * g.outer.extent;
     const Lease arrays(worker.scratch, i64, 3 * count);
     const auto address = [](const BlasMatrix& matrix) {

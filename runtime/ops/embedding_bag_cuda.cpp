@@ -9,7 +9,6 @@
 #include "runtime/ops/embedding_bag.h"
 #include "runtime/ops/stand_in.h"
 #include "tables/embedding_bag_cuda.h"
-#include "tables/embedding_bag_earliest.h"
 #include "tables/embedding_bag_owners.h"
 #include "tables/embedding_bag_prepare.h"
 #include "tables/embedding_bag_report.h"
@@ -19,8 +18,10 @@ namespace sylvite::runtime {
 
 namespace {
 
-constexpr std::int64_t kGroup = 4;                        // Rows are prepared for 128-bit loads.
-constexpr std::int64_t kMostThreads = kMaxExtent - 1024;  // Of one launch, rounded up to blocks.
+constexpr std::int64_t kGroup = 4;  // Rows are prepared for 128-bit loads.
+constexpr std::int64_t kStretch = embedding_bag_prepare_kernels.front().tile_rows;
+constexpr std::int64_t kMostThreads =
+    kMaxExtent - kStretch;  // Of one launch, rounded up to blocks.
 
 // A 1-D or 2-D tensor as a kernel takes it, through dense scratch if need be.
 class Plane {
@@ -54,7 +55,7 @@ class Entries {
         first_entry_(round_up(bags_ + 1, kGroup)),
         size_(checked_size(
             p, first_entry_ + round_up(std::max<std::int64_t>(p.indices.count, 1), kGroup))),
-        prepared_(worker.scratch, i32, size_) {
+        prepared_(worker.scratch, i32, round_up(size_, kStretch)) {
     prepare(worker, p);
   }
 
@@ -95,20 +96,13 @@ class Entries {
       worker.run(find_kernel(kernels, "all", Isa::cuda, p.indices.type, offset_type).run, indices,
                  offsets, p.indices.count, p.rows(), first_entry_, rest...);
     };
-    KernelBuffer prepared(prepared_, {{size_, 1}});
+    const std::int64_t stretches = ceil_div(size_, kStretch);
+    const Lease least_of_each(worker.scratch, i32, stretches);
+    KernelBuffer earliest(least_of_each, {{stretches, 1}});
     run(embedding_bag_prepare_kernels, bags_, p.offsets ? p.offsets->count : 0,
-        p.padding_row.value_or(-1), prepared);
-
-    constexpr std::int64_t kMostForOneBlock = 4096;
-    const std::int64_t stretches =
-        size_ <= kMostForOneBlock ? 0
-                                  : std::min(ceil_div(size_, kMostForOneBlock), kMostForOneBlock);
-    const Lease shortened(worker.scratch, i32, stretches);
-    KernelBuffer earliest(shortened, {{stretches, 1}});
-    if (stretches > 0)
-      worker.run(embedding_bag_earliest_kernels.front().run, prepared, stretches, earliest);
-    run(embedding_bag_report_kernels, p.offsets ? 0 : p.indices.sizes[1],
-        stretches > 0 ? earliest : prepared,
+        p.padding_row.value_or(-1), KernelBuffer(prepared_, {{kStretch, 1}, {stretches, kStretch}}),
+        earliest);
+    run(embedding_bag_report_kernels, p.offsets ? 0 : p.indices.sizes[1], earliest,
         KernelBuffer(worker.gpu->fault_record(), {{cuda::FaultRecord::kWords, 1}, {1, 0}}));
   }
 

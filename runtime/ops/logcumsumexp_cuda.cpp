@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 #include <optional>
 
 #include "runtime/kernel.h"
@@ -99,27 +100,61 @@ double cost(const KernelInfo& kernel, const Loop<2>& lanes, const Loop<2>& steps
       padding(lanes.extent, kernel.tile_vectors) * padding(steps.extent, kernel.tile_rows);
 
   // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
-  const Loop<2>& across_threads = kernel.variant == "rows" ? steps : lanes;
+  const Loop<2>& across_threads = kernel.variant == "columns" ? lanes : steps;
   const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
   const double traffic = std::clamp(static_cast<double>(std::abs(across_threads.strides[0]) +
                                                         std::abs(across_threads.strides[1])) /
                                         2,
                                     1.0, per_sector);
-  return std::max(work, traffic) * (several_tiles ? 1.6 : 1);
+  return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
+         (kernel.variant == "vectors" ? 0.9 : 1);
+}
+
+// Whether every row is made of whole 128-bit vectors, in both tensors.
+bool holds_vectors(const ScanProblem& p) {
+  const std::array tensors = {p.input, p.out};
+  for (int t = 0; t < 2; ++t) {
+    const std::int64_t step = p.steps.strides[t];
+    std::int64_t sizes = p.steps.extent;
+    for (const Loop<2>& loop : p.scans) sizes |= loop.strides[t];
+    const auto edge = reinterpret_cast<std::intptr_t>((tensors[t] + (step < 0 ? 1 : 0)).data);
+    if (std::abs(step) != 1 || (edge | sizes * tensors[t].type.bytes()) % 16 != 0) return false;
+  }
+  return true;
+}
+
+struct Choice {
+  const decltype(logcumsumexp_blocked_kernels)::value_type* kernel = nullptr;
+  Loop<2> lanes{};
+};
+
+// The best kernel, with the best of the other dimensions as its lanes.
+Choice choose(const ScanProblem& p) {
+  Loops<2> candidates = p.scans;
+  candidates.push_back(Loop<2>::once());
+  Choice best;
+  double least = HUGE_VAL;
+  for (const auto& kernel : logcumsumexp_blocked_kernels) {
+    if (kernel.input != p.input.type || (kernel.variant == "vectors" && !holds_vectors(p)))
+      continue;
+    for (const Loop<2>& lanes : candidates) {
+      const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
+      if (time < least) best = {&kernel, lanes};
+      least = std::min(least, time);
+    }
+  }
+  return best;
 }
 
 void scan(Call& call, const ScanProblem& p) {
   Worker& worker = call.worker();
-  Loops<2> rest = p.scans;
-  const auto fits = [](const Loop<2>& loop) { return loop.fits_kernel(); };
-  const Loop<2> lanes = take_loop(rest, fits);
-  const Loop<2> slabs = take_loop(rest, fits);
-
-  const auto& kernel =
-      *std::ranges::min_element(logcumsumexp_blocked_kernels, {}, [&](const KernelInfo& candidate) {
-        return candidate.input == p.input.type ? cost(candidate, lanes, p.steps) : HUGE_VAL;
-      });
+  const Choice choice = choose(p);
+  const auto& kernel = *choice.kernel;
   call.report_kernel(kernel.name);
+  Loops<2> rest = p.scans;
+  std::ranges::sort(rest, std::greater(), &Loop<2>::extent);
+  const Loop<2> lanes = take_loop(rest, [&](const Loop<2>& loop) { return loop == choice.lanes; });
+  const Loop<2> slabs = take_loop(rest, [](const Loop<2>& loop) { return loop.fits_kernel(); });
 
   // Each launch's tiles fit the grid, and their sums' strides fit int32.
   const std::int64_t most_scans =

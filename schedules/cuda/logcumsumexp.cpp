@@ -2,12 +2,14 @@
 // and stores are coalesced for every dim, and then each thread scans one part of one lane.
 #include "generators/logcumsumexp_blocked.h"
 #include "schedules/cuda/elementwise.h"
+#include "schedules/cuda/wide_access.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cuda(BlockedScan& s, const Blocking& b) {
+void schedule_cuda(BlockedScan& s, const OutputImageParam& input, const Blocking& b,
+                   Pipeline pipeline) {
   const auto in_memory_order = [&](std::vector<Var> along_steps, const Var& lane) {
     along_steps.insert(b.steps_adjacent ? along_steps.end() : along_steps.begin(), lane);
     return along_steps;
@@ -15,13 +17,30 @@ void schedule_cuda(BlockedScan& s, const Blocking& b) {
 
   const Var lane_in_tile("lane_in_tile"), step_in_tile("step_in_tile");
   Stage result = s.result;
+  OutputImageParam output = s.result.output_buffers().front();
+  const bool in_vectors = b.vector_steps > 1;
+  const Var in_vector("in_vector");
+  if (in_vectors) {
+    output.dim(1).set_extent(output.dim(1).extent() / b.vector_steps * b.vector_steps);
+    result.split(s.step, s.step, in_vector, b.vector_steps, TailStrategy::RoundUp)
+        .reorder(in_vector, s.lane)
+        .vectorize(in_vector);
+    use_128_bit_accesses(pipeline);
+  }
+  // A stride that is known makes a vector's access a single one.
+  const auto either_way = [](Stage stage, const OutputImageParam& buffer) {
+    stage.specialize(buffer.dim(1).stride() == 1);
+    stage.specialize(buffer.dim(1).stride() == -1);
+  };
   result.tile(s.lane, s.step, lane_in_tile, step_in_tile, b.lanes,
-              s.finished.defined() ? b.tile_steps() : 1, TailStrategy::GuardWithIf);
+              s.finished.defined() ? b.tile_steps() / b.vector_steps : 1,
+              TailStrategy::GuardWithIf);
   share_among_threads(result, in_memory_order({step_in_tile}, lane_in_tile));
   std::vector<Var> grid = in_memory_order({s.step}, s.lane);
   grid.push_back(s.slab);
   const Var block = fuse_all(result, grid);
   result.gpu_blocks(block);
+  if (in_vectors) either_way(result, output);
 
   const auto in_shared_memory = [&](Func& func) -> Func& {
     return func.compute_at(s.result, block)
@@ -44,7 +63,10 @@ void schedule_cuda(BlockedScan& s, const Blocking& b) {
 
   if (s.elements.defined()) {
     as_tile(s.elements);
+    if (in_vectors)
+      s.elements.split(s.step, s.step, in_vector, b.vector_steps).vectorize(in_vector);
     share_among_threads(s.elements, in_memory_order({s.step, s.part}, s.lane));
+    if (in_vectors) either_way(s.elements, input);
   }
 
   if (s.part_total.defined()) {
