@@ -21,10 +21,27 @@ file(READ workloads.txt workloads)
 file(CONFIGURE OUTPUT workloads.inc CONTENT "R\"(@workloads@)\"\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS workloads.txt)
 
-add_executable(sylvite_bench array.cpp embedding_bag.cpp logcumsumexp.cpp main.cpp matmul.cpp
-                             workload.cpp)
-target_include_directories(sylvite_bench PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(sylvite_bench PRIVATE sylvite::sylvite sylvite_ceilings benchmark::benchmark)
+add_library(sylvite_trials STATIC array.cpp embedding_bag.cpp logcumsumexp.cpp matmul.cpp trial.cpp
+                                  workload.cpp)
+target_include_directories(sylvite_trials PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(sylvite_trials PUBLIC sylvite::sylvite sylvite_ceilings)
+
+add_executable(sylvite_bench main.cpp)
+target_link_libraries(sylvite_bench PRIVATE sylvite_trials benchmark::benchmark)
+
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  add_executable(sylvite_cuda_bench cuda/gpu.cpp cuda/main.cpp)
+  target_link_libraries(sylvite_cuda_bench PRIVATE sylvite_trials benchmark::benchmark CUDA::cudart)
+else()
+  message(STATUS "No CUDA toolkit: leaving out the CUDA benchmarks")
+endif()
+
+# What compare_cuda.py loads. It has a C++ library of its own, so PyTorch's may be of any version.
+add_library(sylvite_shared MODULE "${PROJECT_SOURCE_DIR}/include/sylvite/sylvite.h")
+set_target_properties(sylvite_shared PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(sylvite_shared PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,sylvite>" -l:libstdc++.a)
+target_link_options(sylvite_shared PRIVATE "LINKER:--as-needed,--exclude-libs,libstdc++.a")
 
 # What compare.py imports: the package, and the ceilings beside it.
 if(SYLVITE_BUILD_PYTHON)

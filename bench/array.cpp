@@ -7,6 +7,8 @@
 #include <random>
 #include <stdexcept>
 
+#include "pages.h"
+
 namespace sylvite::bench {
 namespace {
 
@@ -51,16 +53,14 @@ std::int64_t product(std::span<const std::int64_t> sizes) {
 }
 
 Array::Array(const std::string& type_name, const Shape& shape)
-    : shape_(shape),
-      elements_(null_of_type(type_name)),
-      pages_(allocate_pages(size() * element_bytes())) {
+    : shape_(shape), elements_(null_of_type(type_name)), pages_(allocate_pages(bytes())) {
   // Drawing gigabytes is slow, so values repeat after a prime number of them.
   constexpr std::int64_t kPeriod = 1'000'003;
   const std::int64_t count = size();
   std::uniform_real_distribution<double> uniform(-1, 1);
   std::visit(
       [&]<class T>(T*& elements) {
-        elements = reinterpret_cast<T*>(pages_.get());
+        elements = static_cast<T*>(pages_.get());
         for (std::int64_t i = 0; i < std::min(count, kPeriod); ++i) {
           store(uniform(generator()), elements[i]);
         }
@@ -71,9 +71,13 @@ Array::Array(const std::string& type_name, const Shape& shape)
       elements_);
 }
 
-View Array::view() const {
-  return std::visit([&](auto* elements) { return View(elements, shape_); }, elements_);
+View Array::send_to(const Device& device) {
+  mirror_ = device.mirror(pages_, bytes());
+  return std::visit(
+      [&]<class T>(T*) { return device.view(static_cast<T*>(mirror_.get()), shape_); }, elements_);
 }
+
+void Array::fetch_from(const Device& device) { device.fetch(pages_.get(), mirror_.get(), bytes()); }
 
 std::int64_t Array::element_bytes() const {
   return std::visit([]<class T>(T*) { return std::int64_t{sizeof(T)}; }, elements_);

@@ -6,11 +6,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <variant>
 
-#include "pages.h"
+#include "device.h"
 #include "workload.h"
 
 namespace sylvite::bench {
@@ -22,9 +23,13 @@ class Array {
   // Filled with values that are uniform in [-1, 1).
   Array(const std::string& type_name, const Shape& shape);
 
-  [[nodiscard]] View view() const;
+  // Gives the device the array as it is now. The view lasts as long as the array.
+  [[nodiscard]] View send_to(const Device& device);
+  void fetch_from(const Device& device);
+
   [[nodiscard]] std::int64_t size() const { return product(shape_); }
   [[nodiscard]] std::int64_t element_bytes() const;
+  [[nodiscard]] std::int64_t bytes() const { return size() * element_bytes(); }
 
   [[nodiscard]] double get(std::int64_t i) const;
   void set(std::int64_t i, double value);
@@ -35,7 +40,8 @@ class Array {
  private:
   Shape shape_;
   std::variant<Float16*, BFloat16*, float*, double*> elements_;
-  Pages pages_;
+  std::shared_ptr<void> pages_;
+  std::shared_ptr<void> mirror_;
 };
 
 }  // namespace sylvite::bench

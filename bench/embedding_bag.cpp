@@ -36,6 +36,12 @@ Indices bag_offsets(std::int64_t bags, std::int64_t count, bool skewed) {
   return offsets;
 }
 
+std::shared_ptr<std::int64_t> send(const Indices& indices, const Device& device) {
+  const auto copy = std::make_shared<Indices>(indices);
+  return std::static_pointer_cast<std::int64_t>(
+      device.mirror({copy, copy->data()}, copy->size() * sizeof(std::int64_t)));
+}
+
 EmbeddingBagOptions options_of(const Workload& workload) {
   const std::map<std::string, BagMode> modes = {
       {"sum", BagMode::sum}, {"mean", BagMode::mean}, {"max", BagMode::max}};
@@ -53,7 +59,7 @@ double reduce(const std::vector<double>& terms, BagMode mode) {
 
 }  // namespace
 
-Trial embedding_bag_trial(const Workload& workload, sylvite_context* context) {
+Trial embedding_bag_trial(const Workload& workload, const Device& device) {
   const std::int64_t rows = workload.shape("table").at(0);
   const std::int64_t width = workload.shape("table").at(1);
   const std::int64_t bags = workload.shape("bags").at(0);
@@ -68,14 +74,15 @@ Trial embedding_bag_trial(const Workload& workload, sylvite_context* context) {
   const Indices indices = random_indices(sets * count, rows, skewed);
   const Indices offsets = bag_offsets(bags, count, skewed);
 
-  auto call = [table, out, indices, offsets, count, sets, options, context,
-               table_view = table->view(), out_view = out->view(),
-               set = std::int64_t{0}]() mutable {
-    embedding_bag(table_view, View(&indices[set * count], {count}), offsets, out_view, options,
-                  context);
+  auto call = [table, out, count, sets, options, &device, table_view = table->send_to(device),
+               out_view = out->send_to(device), all_sets = send(indices, device),
+               starts = send(offsets, device), bags, set = std::int64_t{0}]() mutable {
+    embedding_bag(table_view, device.view(all_sets.get() + set * count, {count}),
+                  device.view(starts.get(), {bags}), out_view, options, device.context());
     if (++set == sets) set = 0;
   };
   call();
+  out->fetch_from(device);
   out->check([&](std::int64_t i) {
     const std::int64_t bag = i / width;
     std::vector<double> terms;
@@ -85,7 +92,9 @@ Trial embedding_bag_trial(const Workload& workload, sylvite_context* context) {
     }
     return reduce(terms, options.mode);
   });
-  return {std::move(call), "bytes", count * width * table->element_bytes()};
+  const std::int64_t gathered = count * width * table->element_bytes();
+  const std::int64_t index_bytes = (count + bags) * std::int64_t{sizeof(std::int64_t)};
+  return {std::move(call), "bytes", gathered, gathered + index_bytes + out->bytes()};
 }
 
 }  // namespace sylvite::bench

@@ -8,7 +8,7 @@
 
 namespace sylvite::bench {
 
-Trial logcumsumexp_trial(const Workload& workload, sylvite_context* context) {
+Trial logcumsumexp_trial(const Workload& workload, const Device& device) {
   const Shape shape = workload.shape("shape");
   const int dim = std::stoi(workload.text("dim"));
   const std::int64_t length = shape.at(dim);
@@ -24,8 +24,12 @@ Trial logcumsumexp_trial(const Workload& workload, sylvite_context* context) {
     }
   }
 
-  const auto call = [=] { logcumsumexp(input->view(), dim, out->view(), options, context); };
+  const auto call = [input, out, dim, options, &device, input_view = input->send_to(device),
+                     out_view = out->send_to(device)] {
+    logcumsumexp(input_view, dim, out_view, options, device.context());
+  };
   call();
+  out->fetch_from(device);
   out->check([&](std::int64_t i) {
     const std::int64_t terms = options.reverse ? length - step_of(i) : step_of(i) + 1;
     const std::int64_t step = options.reverse ? stride : -stride;
@@ -34,7 +38,7 @@ Trial logcumsumexp_trial(const Workload& workload, sylvite_context* context) {
     for (std::int64_t j = 0; j < terms; ++j) sum += std::exp(input->get(i + j * step) - shift);
     return shift + std::log(sum);
   });
-  return {call, "elements", input->size()};
+  return {call, "elements", input->size(), input->bytes() + out->bytes()};
 }
 
 }  // namespace sylvite::bench

@@ -1,19 +1,18 @@
 // The Google Benchmark suite: every line of workloads.txt, then the machine's ceilings.
 // Takes --threads=N besides Google Benchmark's own flags.
 #include <benchmark/benchmark.h>
-#include <sylvite/sylvite.hpp>
 
 #include <algorithm>
 #include <charconv>
 #include <exception>
 #include <iostream>
-#include <map>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <thread>
 
 #include "ceilings.h"
+#include "device.h"
 #include "trial.h"
 #include "workload.h"
 
@@ -36,7 +35,7 @@ int parse_threads(std::string_view argument) {
 
 class Suite {
  public:
-  explicit Suite(int threads) : threads_(threads), context_({.threads = threads}) {}
+  explicit Suite(int threads) : threads_(threads), cpu_({.threads = threads}) {}
 
   void add(const Workload& workload) {
     const auto run = [this, workload](benchmark::State& state) { time(state, workload); };
@@ -54,35 +53,16 @@ class Suite {
 
  private:
   void time(benchmark::State& state, const Workload& workload) {
-    const Trial& trial = prepare(workload);
+    const Trial& trial = trials_.prepare(workload);
     while (state.KeepRunning()) trial.call();
     state.counters[trial.unit] = {static_cast<double>(trial.amount),
                                   benchmark::Counter::kIsIterationInvariantRate};
-    state.SetLabel(context_.last_kernel());
-  }
-
-  // Google Benchmark enters a benchmark several times, and a table can take seconds to fill, so
-  // the latest trial is kept.
-  const Trial& prepare(const Workload& workload) {
-    static const std::map<std::string, decltype(&matmul_trial)> kMakers = {
-        {"embedding_bag", embedding_bag_trial},
-        {"logcumsumexp", logcumsumexp_trial},
-        {"matmul", matmul_trial}};
-    if (workload.name() == trial_name_) return trial_;
-    trial_ = {};
-    trial_name_ = workload.name();
-    try {
-      trial_ = kMakers.at(workload.operator_name())(workload, context_);
-    } catch (const std::exception& error) {
-      throw std::runtime_error(workload.name() + ": " + error.what());
-    }
-    return trial_;
+    state.SetLabel(cpu_.context().last_kernel());
   }
 
   int threads_;
-  Context context_;
-  std::string trial_name_;
-  Trial trial_{};
+  Device cpu_;
+  Trials trials_{cpu_};
 };
 
 }  // namespace

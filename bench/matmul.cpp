@@ -28,7 +28,7 @@ std::int64_t broadcast_source(std::int64_t index, const Shape& out_batch, const 
 
 }  // namespace
 
-Trial matmul_trial(const Workload& workload, sylvite_context* context) {
+Trial matmul_trial(const Workload& workload, const Device& device) {
   const Shape a_shape = workload.shape("a");
   const Shape b_shape = workload.shape("b");
   const MatmulOptions options{.transpose_b = workload.has("transpose_b")};
@@ -48,8 +48,12 @@ Trial matmul_trial(const Workload& workload, sylvite_context* context) {
   const auto b = std::make_shared<Array>(workload.type_name(), b_shape);
   const auto out = std::make_shared<Array>(workload.type_name(), out_shape);
 
-  const auto call = [=] { matmul(a->view(), b->view(), out->view(), options, context); };
+  const auto call = [a, b, out, options, &device, a_view = a->send_to(device),
+                     b_view = b->send_to(device), out_view = out->send_to(device)] {
+    matmul(a_view, b_view, out_view, options, device.context());
+  };
   call();
+  out->fetch_from(device);
   out->check([&](std::int64_t i) {
     const std::int64_t matrix = i / (rows * columns);
     const std::int64_t row = i / columns % rows;
@@ -63,7 +67,7 @@ Trial matmul_trial(const Workload& workload, sylvite_context* context) {
     }
     return sum;
   });
-  return {call, "FLOP", 2 * out->size() * depth};
+  return {call, "FLOP", 2 * out->size() * depth, a->bytes() + b->bytes() + out->bytes()};
 }
 
 }  // namespace sylvite::bench

@@ -2,24 +2,39 @@
 #ifndef SYLVITE_BENCH_TRIAL_H_
 #define SYLVITE_BENCH_TRIAL_H_
 
-#include <sylvite/sylvite.h>
-
 #include <cstdint>
 #include <functional>
+#include <string>
 
+#include "device.h"
 #include "workload.h"
 
 namespace sylvite::bench {
 
 struct Trial {
   std::function<void()> call;
-  const char* unit;     // Of `amount`.
-  std::int64_t amount;  // What one call gets through.
+  const char* unit;      // Of `amount`.
+  std::int64_t amount;   // What one call gets through.
+  std::int64_t traffic;  // The bytes that one call reads and writes, each counted once.
 };
 
-Trial embedding_bag_trial(const Workload& workload, sylvite_context* context);
-Trial logcumsumexp_trial(const Workload& workload, sylvite_context* context);
-Trial matmul_trial(const Workload& workload, sylvite_context* context);
+Trial embedding_bag_trial(const Workload& workload, const Device& device);
+Trial logcumsumexp_trial(const Workload& workload, const Device& device);
+Trial matmul_trial(const Workload& workload, const Device& device);
+
+// Google Benchmark enters a benchmark several times, and a table can take seconds to fill, so the
+// latest trial is kept.
+class Trials {
+ public:
+  explicit Trials(const Device& device) : device_(device) {}
+
+  const Trial& prepare(const Workload& workload);
+
+ private:
+  const Device& device_;
+  std::string latest_name_;
+  Trial latest_{};
+};
 
 }  // namespace sylvite::bench
 

@@ -26,15 +26,19 @@ Shape Workload::shape(const std::string& key) const {
   return shape;
 }
 
-std::vector<Workload> all_workloads() {
-  std::istringstream lines(
-#include "workloads.inc"
-  );
+std::vector<Workload> read_workloads(std::istream& lines) {
   std::vector<Workload> workloads;
   for (std::string line; std::getline(lines, line);) {
     if (!line.empty() && !line.starts_with('#')) workloads.emplace_back(line);
   }
   return workloads;
+}
+
+std::vector<Workload> all_workloads() {
+  std::istringstream lines(
+#include "workloads.inc"
+  );
+  return read_workloads(lines);
 }
 
 }  // namespace sylvite::bench

@@ -3,6 +3,7 @@
 #define SYLVITE_BENCH_WORKLOAD_H_
 
 #include <cstdint>
+#include <istream>
 #include <map>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ class Workload {
   std::map<std::string, std::string> settings_;
 };
 
+std::vector<Workload> read_workloads(std::istream& lines);
 std::vector<Workload> all_workloads();
 
 }  // namespace sylvite::bench

@@ -1,8 +1,10 @@
 """The one build folder that all commands share, so that kernels are generated once."""
 
+import json
 import sys
 from collections.abc import Iterable
 from enum import Enum
+from pathlib import Path
 
 from tools import packages
 from tools.prerequisites import lack_for_python_module, require_toolchain
@@ -49,3 +51,9 @@ def build(*targets: str, parts: Iterable[Part] = ()) -> None:
     configure(wanted)
     announce(f"Building {', '.join(targets)}")
     run("cmake", "--build", BUILD, "--target", *targets)
+
+
+def compile_commands() -> dict[Path, dict[str, str]]:
+    """One entry of the compilation database for each source that the build has."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    return {Path(entry["file"]): entry for entry in entries}

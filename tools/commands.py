@@ -8,9 +8,10 @@ from pathlib import Path
 
 from tools import lint as linters
 from tools import packages
-from tools.build import Part, build
+from tools.build import Part, build, compile_commands
+from tools.bundle import pack
 from tools.prerequisites import lack_for_python_module
-from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, announce, run
+from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, announce, run
 
 Arguments = argparse.Namespace
 
@@ -25,9 +26,9 @@ def test(arguments: Arguments) -> None:
     """Run the tests. Other options go to ctest, as in `-R matmul`."""
     if lack := lack_for_python_module():
         announce(f"Leaving out the Python module's test. {lack}")
-        build("tests/all", parts=[Part.TESTS])
+        build("tests/all", "examples/all", parts=[Part.TESTS])
     else:
-        build("tests/all", "sylvite_python", parts=[Part.TESTS, Part.PYTHON])
+        build("tests/all", "examples/all", "sylvite_python", parts=[Part.TESTS, Part.PYTHON])
     # Huge tests run one at a time, for the memory that each takes.
     selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
     reporting = ["--output-on-failure", "--no-tests=error", "--progress"]
@@ -50,6 +51,16 @@ def bench(arguments: Arguments) -> None:
     else:
         build("sylvite_bench", parts=[Part.BENCH])
         run(BUILD / "bench" / "sylvite_bench", f"--benchmark_filter={arguments.filter}", *options)
+
+
+def bundle(arguments: Arguments) -> None:
+    """Pack the CUDA tests, example and benchmarks into one file that runs on a GPU machine."""
+    parts = [Part.TESTS, Part.BENCH]
+    build("sylvite_shared", parts=parts)
+    if ROOT / "examples" / "cuda.cpp" not in compile_commands():
+        sys.exit("dev: CMake found no CUDA toolkit: install it, put nvcc on PATH, and delete .dev/")
+    build("tests/all", "sylvite_cuda_example", "sylvite_cuda_bench", parts=parts)
+    pack(arguments.output)
 
 
 def minilm(arguments: Arguments) -> None:
@@ -101,6 +112,10 @@ def make_parser() -> argparse.ArgumentParser:
     option("--peers", action="store_true", help="compare with PyTorch and NumPy, as a table")
     option("--filter", default=".", metavar="REGEX", help="only workloads whose names match")
     option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
+
+    option = add(bundle).add_argument
+    archive = WORKSPACE / "sylvite-gpu.pyz"
+    option("--output", type=Path, default=archive, metavar="FILE", help="default: %(default)s")
 
     option = add(minilm).add_argument
     option("--text", type=existing_path, metavar="FILE", help="your own text, a sentence a line")

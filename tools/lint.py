@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import packages
-from tools.build import Part, build
-from tools.workspace import BUILD, PROCESSORS, ROOT, WORKSPACE, announce, environment, run
+from tools.build import Part, build, compile_commands
+from tools.workspace import PROCESSORS, ROOT, WORKSPACE, announce, environment, run
 
 GCC_ONLY_FLAGS = ("-fno-gnu-unique",)
 
@@ -24,18 +24,27 @@ def project_files(under: list[Path]) -> list[Path]:
 
 def write_clang_commands() -> Path:
     """The build's compile commands as Clang takes them, and only one for each file."""
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    entries = list(compile_commands().values())
     for entry in entries:
         for flag in GCC_ONLY_FLAGS:
             entry["command"] = entry["command"].replace(f" {flag}", "")
-    unique = {entry["file"]: entry for entry in entries}
-    (WORKSPACE / "compile_commands.json").write_text(json.dumps(list(unique.values())))
+    (WORKSPACE / "compile_commands.json").write_text(json.dumps(entries))
     return WORKSPACE
+
+
+def lacking_toolkit(sources: list[Path]) -> list[Path]:
+    """The sources that CMake left out, among cuda.cpp and those in a cuda/ folder."""
+    built = compile_commands()
+    cuda = (source for source in sources if "cuda" in (source.stem, source.parent.name))
+    return [source for source in cuda if source not in built]
 
 
 def clang_tidy(sources: list[Path]) -> None:
     build("all", parts=Part)  # Some sources include generated headers.
     announce("clang-tidy")
+    for source in (left_out := lacking_toolkit(sources)):
+        print(f"No CUDA toolkit: leaving out {source.relative_to(ROOT)}", flush=True)
+    sources = [source for source in sources if source not in left_out]
     commands = write_clang_commands()
 
     def analyse(source: Path) -> subprocess.CompletedProcess[str]:

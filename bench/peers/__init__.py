@@ -1,1 +1,1 @@
-"""The parts of compare.py."""
+"""The parts of compare.py and compare_cuda.py."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import torch
 
@@ -12,6 +13,31 @@ PEERS = ("PyTorch", "NumPy")
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 
 Call = Callable[[], object]
+Pick = Callable[[], int]  # Which set of indices the next call takes.
+
+
+@dataclass(frozen=True)
+class Bags:
+    table: torch.Tensor
+    index_sets: torch.Tensor  # One to a row.
+    offsets: torch.Tensor
+    out: torch.Tensor
+
+
+class Binding(Protocol):
+    """A way to reach Sylvite. Each operator returns a call with its arguments made ready."""
+
+    device: str
+
+    def last_kernel(self) -> str: ...
+
+    def embedding_bag(self, bags: Bags, mode: str, padding: int | None, pick: Pick) -> Call: ...
+
+    def logcumsumexp(self, x: torch.Tensor, dim: int, out: torch.Tensor, reverse: bool) -> Call: ...
+
+    def matmul(
+        self, a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, transpose_b: bool
+    ) -> Call: ...
 
 
 @dataclass(frozen=True)
@@ -26,6 +52,8 @@ class Contest:
     expected: torch.Tensor  # In f64.
     amount: int  # What one call gets through.
     unit: str
+    traffic: int  # The bytes that one call reads and writes, each counted once.
+    rounding: float = 0  # A relative error that very long sums excuse.
     plain_sums: dict[str, Call] = field(default_factory=dict)
 
 
@@ -53,9 +81,4 @@ def random(workload: Workload, shape: tuple[int, ...]) -> torch.Tensor:
 
 
 def in_numpy(tensor: torch.Tensor) -> bool:
-    return bool(tensor.dtype != torch.bfloat16)
-
-
-def exported(tensor: torch.Tensor) -> object:
-    """The same memory, for Sylvite. PyTorch's `__dlpack__` takes microseconds; NumPy's does not."""
-    return tensor.numpy() if in_numpy(tensor) else tensor
+    return bool(tensor.is_cpu and tensor.dtype != torch.bfloat16)

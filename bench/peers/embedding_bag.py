@@ -6,9 +6,23 @@ from collections.abc import Callable
 import torch
 from torch.nn import functional
 
-from peers.contest import OURS, Call, Contest, Contestant, empty, exported, random, writing_to
+from peers.contest import (
+    OURS,
+    Bags,
+    Binding,
+    Call,
+    Contest,
+    Contestant,
+    Pick,
+    empty,
+    random,
+    writing_to,
+)
 from peers.workloads import Workload
-from sylvite import _core
+
+# A popular row rounds the same way each time that it joins an f32 sum, so a long skewed bag's error
+# grows with its length. A tenth of the worst case is ample.
+ROUNDING_PER_TERM = 2**-24 / 10
 
 
 def random_indices(shape: tuple[int, int], rows: int, skewed: bool) -> torch.Tensor:
@@ -39,7 +53,7 @@ def reference(
     return functional.embedding_bag(positions, rows, offsets, mode=mode, padding_idx=-1)
 
 
-def contest(workload: Workload, context: _core.Context) -> Contest:
+def contest(workload: Workload, sylvite: Binding) -> Contest:
     rows, width = workload.shape("table")
     bags, length = workload.shape("bags")
     count = bags * length
@@ -53,23 +67,13 @@ def contest(workload: Workload, context: _core.Context) -> Contest:
     # contestants share the rotation, so that none finds rows that another has just fetched.
     sets = random_indices((max(8, 4 * rows // count), count), rows, skewed)
     rotation = itertools.cycle(range(len(sets)))
-    their_sets, our_sets = sets.unbind(), list(sets.numpy())
-    our_table, our_offsets, our_out = exported(table), exported(offsets), exported(out)
+    their_sets = sets.unbind()
 
-    def ours(mode: str, padding: int | None, pick: Callable[[], int] = rotation.__next__) -> Call:
-        bag_mode = _core.BagMode[mode]
-        return lambda: _core.embedding_bag(
-            our_table,
-            our_sets[pick()],
-            our_offsets,
-            our_out,
-            mode=bag_mode,
-            padding_idx=padding,
-            context=context,
-        )
+    def ours(mode: str, padding: int | None, pick: Pick = rotation.__next__) -> Call:
+        return sylvite.embedding_bag(Bags(table, sets, offsets, out), mode, padding, pick)
 
     def pytorch(
-        mode: str, padding: int | None, pick: Callable[[], int] = rotation.__next__
+        mode: str, padding: int | None, pick: Pick = rotation.__next__
     ) -> Callable[[], torch.Tensor]:
         return lambda: functional.embedding_bag(
             their_sets[pick()], table, offsets, mode=mode, padding_idx=padding
@@ -77,13 +81,16 @@ def contest(workload: Workload, context: _core.Context) -> Contest:
 
     our_result = writing_to(out, ours(mode, padding, lambda: 0)).result
     plain_sums = {"our sum": ours("sum", None), "PyTorch's sum": pytorch("sum", None)}
+    gathered = count * width * table.element_size()
     return Contest(
         contestants={
             OURS: Contestant(ours(mode, padding), our_result),
             "PyTorch": Contestant(pytorch(mode, padding), pytorch(mode, padding, lambda: 0)),
         },
         expected=reference(table, sets[0], offsets, mode, padding),
-        amount=count * width * table.element_size(),
+        amount=gathered,
         unit="B",
+        traffic=gathered + sets[0].nbytes + offsets.nbytes + out.nbytes,
+        rounding=count / 2 * ROUNDING_PER_TERM if skewed else 0,
         plain_sums=plain_sums if "plain_sum_target" in workload.settings else {},
     )

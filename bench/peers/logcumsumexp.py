@@ -5,12 +5,11 @@ from functools import partial
 import numpy as np
 import torch
 
-from peers.contest import OURS, Contest, Contestant, empty, exported, in_numpy, random, writing_to
+from peers.contest import OURS, Binding, Contest, Contestant, empty, in_numpy, random, writing_to
 from peers.workloads import Workload
-from sylvite import _core
 
 
-def contest(workload: Workload, context: _core.Context) -> Contest:
+def contest(workload: Workload, sylvite: Binding) -> Contest:
     shape, dim = workload.shape("shape"), int(workload.settings["dim"])
     reverse = "reverse" in workload.settings
     x, out = random(workload, shape), empty(workload, shape)
@@ -22,13 +21,12 @@ def contest(workload: Workload, context: _core.Context) -> Contest:
             return torch.logcumsumexp(x.flip(dim), dim, out=out).flip(dim)
         return torch.logcumsumexp(x, dim, out=out)
 
-    ours = partial(
-        _core.logcumsumexp, exported(x), dim, exported(out), reverse=reverse, context=context
-    )
+    ours = sylvite.logcumsumexp(x, dim, out, reverse)
     theirs = partial(pytorch, x, out)
     contestants = {OURS: writing_to(out, ours), "PyTorch": Contestant(theirs, theirs)}
     if in_numpy(x):
         source, sink = (np.flip(t.numpy(), dim if reverse else ()) for t in (x, out))
         accumulate = partial(np.logaddexp.accumulate, source, axis=dim, out=sink)
         contestants["NumPy"] = writing_to(out, accumulate)
-    return Contest(contestants, pytorch(x.double(), None), amount=x.numel(), unit="elem")
+    expected = pytorch(x.double(), None)
+    return Contest(contestants, expected, amount=x.numel(), unit="elem", traffic=2 * x.nbytes)

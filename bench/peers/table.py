@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from peers.contest import OURS, PEERS
+from peers.figures import column_heads, duration, figure, giga, line
 from peers.machine import Machine
 from peers.result import Result
 
@@ -19,23 +20,6 @@ WIDTHS = {
 }
 
 
-def figure(value: float) -> str:
-    return f"{value:#.3g}".rstrip(".") if value < 999.5 else f"{value:.0f}"
-
-
-def duration(seconds: float) -> str:
-    return f"{figure(seconds * 1e6)} us" if seconds < 1e-3 else f"{figure(seconds * 1e3)} ms"
-
-
-def giga(rate: float, unit: str) -> str:
-    return f"{figure(rate / 1e9)} G{unit}/s"
-
-
-def line(cells: list[str]) -> str:
-    padded = (cell.ljust(width) for cell, width in zip(cells, WIDTHS.values(), strict=True))
-    return f"| {' | '.join(padded)} |"
-
-
 def heading(machine: Machine) -> str:
     peaks = ", ".join(f"{giga(peak, 'FLOP')} in {name}" for name, peak in machine.fma_peak.items())
     return f"""\
@@ -45,8 +29,7 @@ Ceilings: FMA {peaks}; read {giga(machine.read_bandwidth, "B")}; \
 copy {giga(machine.copy_bandwidth, "B")}
 A ratio is the fastest peer's median time over ours. A share is by that ratio, or by the rule named.
 
-{line(list(WIDTHS))}
-{line(["-" * width for width in WIDTHS.values()])}"""
+{column_heads(WIDTHS)}"""
 
 
 def peer_cell(result: Result, peer: str) -> str:
@@ -64,6 +47,7 @@ def share_cell(shares: dict[str, float]) -> str:
 
 def row(result: Result) -> str:
     return line(
+        WIDTHS,
         [
             result.workload.name,
             duration(result.seconds),
@@ -73,5 +57,5 @@ def row(result: Result) -> str:
             f"{result.target:.3g}x" if result.target else "-",
             share_cell(result.shares),
             result.kernel,
-        ]
+        ],
     )

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Mapping
 from statistics import median
 
+from peers.contest import Call
+
 TURN_SECONDS = 0.06
 # A contestant that is this slow in total stops early, once it has a median.
 PATIENCE_SECONDS = 2.0
@@ -20,7 +22,7 @@ def wait_until_idle() -> None:
             return
 
 
-def take_turn(call: Callable[[], object]) -> float:
+def take_turn(call: Call) -> float:
     """The median of a burst of calls, which leaves out the cold ones at its start."""
     wait_until_idle()
     durations = []
@@ -33,10 +35,12 @@ def take_turn(call: Callable[[], object]) -> float:
     return median(durations)
 
 
-def median_seconds(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def median_seconds(
+    calls: Mapping[str, Call], rounds: int, turn: Callable[[Call], float] = take_turn
+) -> dict[str, float]:
     turns: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
             if len(turns[name]) < FEWEST_TURNS or sum(turns[name]) < PATIENCE_SECONDS:
-                turns[name].append(take_turn(call))
+                turns[name].append(turn(call))
     return {name: median(durations) for name, durations in turns.items()}

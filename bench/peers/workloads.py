@@ -20,9 +20,13 @@ class Workload:
     def shape(self, key: str) -> tuple[int, ...]:
         return tuple(int(size) for size in self.settings[key].split("x"))
 
+    def __str__(self) -> str:
+        words = (f"{key}={value}" if value else key for key, value in self.settings.items())
+        return " ".join([self.name, *words])
 
-def read_workloads() -> list[Workload]:
-    text = (Path(__file__).parents[1] / "workloads.txt").read_text()
+
+def read_workloads(path: Path = Path(__file__).parents[1] / "workloads.txt") -> list[Workload]:
+    text = path.read_text()
     lines = (line.split() for line in text.splitlines() if line and not line.startswith("#"))
     return [
         Workload(name, dict(word.partition("=")[::2] for word in words)) for name, *words in lines

@@ -1,0 +1,69 @@
+"""Workloads resized for a GPU, whose cache would hold most of them whole."""
+
+from collections.abc import Callable
+from itertools import count, zip_longest
+from math import prod
+
+from peers.workloads import Workload
+
+CACHE_MULTIPLE = 8
+SHAPE_KEYS = ("table", "bags", "shape", "a", "b")
+
+Shape = tuple[int, ...]
+
+
+def resized(workload: Workload, keys: tuple[str, ...], rule: Callable[[Shape], Shape]) -> Workload:
+    shapes = {key: rule(workload.shape(key)) for key in keys if key in workload.settings}
+    texts = {key: "x".join(map(str, shape)) for key, shape in shapes.items()}
+    return Workload(workload.name, workload.settings | texts)
+
+
+def shrunk(workload: Workload, largest_size: int) -> Workload:
+    return resized(workload, SHAPE_KEYS, lambda shape: tuple(min(n, largest_size) for n in shape))
+
+
+def multiplied(workload: Workload, keys: tuple[str, ...], factor: int) -> Workload:
+    return resized(workload, keys, lambda shape: (factor * shape[0], *shape[1:]))
+
+
+def grown(
+    workload: Workload, keys: tuple[str, ...], elements: Callable[[Workload], int], wanted: int
+) -> Workload:
+    """Multiplies the first size of these shapes by the least that gives enough elements."""
+    candidates = (multiplied(workload, keys, factor) for factor in count(1))
+    return next(candidate for candidate in candidates if elements(candidate) >= wanted)
+
+
+def table_elements(workload: Workload) -> int:
+    return prod(workload.shape("table"))
+
+
+def gathered_elements(workload: Workload) -> int:
+    return prod(workload.shape("bags")) * workload.shape("table")[1]
+
+
+def scan_elements(workload: Workload) -> int:
+    return 2 * prod(workload.shape("shape"))
+
+
+def matmul_elements(workload: Workload) -> int:
+    a, b = workload.shape("a"), workload.shape("b")
+    batch = prod(map(max, zip_longest(a[-3::-1], b[-3::-1], fillvalue=1)))
+    columns = b[-2] if "transpose_b" in workload.settings else b[-1]
+    return prod(a) + prod(b) + batch * a[-2] * columns
+
+
+def scaled(workload: Workload, cache_bytes: int) -> Workload:
+    """The same kind of work, on several times as much data as the cache holds."""
+    wanted = CACHE_MULTIPLE * cache_bytes * 8 // int(workload.type_name.lstrip("bf"))
+    if workload.operator == "embedding_bag":
+        larger = grown(workload, ("table",), table_elements, wanted)
+        larger = grown(larger, ("bags",), gathered_elements, wanted)
+    elif workload.operator == "logcumsumexp":
+        larger = grown(workload, ("shape",), scan_elements, wanted)
+    else:
+        a, b = workload.shape("a"), workload.shape("b")
+        same_batch = len(a) == len(b) > 2 and b[0] > 1
+        larger = grown(workload, ("a", "b") if same_batch else ("a",), matmul_elements, wanted)
+    stem, _, type_name = workload.name.rpartition("/")
+    return Workload(f"{stem}-scaled/{type_name}", larger.settings | {"scaled": ""})

@@ -1,0 +1,68 @@
+"""Packs the CUDA programs into a Python zip application. bench/bundle/ is what it runs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipapp
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tools.workspace import BUILD, ROOT, announce
+
+MOST_MEGABYTES = 50
+# glibc and the driver must be the machine's own, and cuBLAS is too large to take along.
+LEFT_TO_THE_MACHINE = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|cuda|cublas|cublasLt))\.so")
+
+
+def programs() -> list[Path]:
+    return [
+        BUILD / "examples" / "sylvite_cuda_example",
+        BUILD / "bench" / "sylvite_cuda_bench",
+        BUILD / "bench" / "libsylvite_shared.so",
+        BUILD / "tests" / "sylvite_tests",
+        *(BUILD / "tests").rglob("sylvite_cuda*tests"),
+    ]
+
+
+def needed_libraries(binaries: list[Path]) -> set[Path]:
+    # With this variable, ldd could name a simulator's libraries.
+    variables = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    listing = subprocess.check_output(["ldd", *binaries], env=variables, text=True)
+    needed = re.findall(r"^\t(\S+) => (.+?)(?: \(0x\w+\))?$", listing, re.MULTILINE)
+    paths = {name: Path(path) for name, path in needed if not LEFT_TO_THE_MACHINE.match(name)}
+    if missing := [name for name, path in paths.items() if not path.is_absolute()]:
+        sys.exit(f"dev: ldd does not find {', '.join(missing)}")
+    return set(paths.values())
+
+
+def gather(root: Path) -> None:
+    bench, binaries = ROOT / "bench", programs()
+    folders = {
+        ".": [bench / "compare_cuda.py", bench / "workloads.txt"],
+        "bundle": list(bench.glob("bundle/*.py")),
+        "peers": list(bench.glob("peers/*.py")),
+        "bin": binaries,
+        "lib": list(needed_libraries(binaries)),
+    }
+    for folder, files in folders.items():
+        (root / folder).mkdir(exist_ok=True)
+        for file in files:
+            shutil.copy(file, root / folder)
+    describe = ["git", "describe", "--always", "--dirty"]
+    revision = subprocess.run(describe, cwd=ROOT, capture_output=True, text=True, check=False)
+    (root / "revision.txt").write_text(revision.stdout or "revision unknown")
+
+
+def pack(archive: Path) -> None:
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory() as root:
+        gather(Path(root))
+        zipapp.create_archive(
+            root, archive, "/usr/bin/env python3", main="bundle.main:main", compressed=True
+        )
+    megabytes = archive.stat().st_size / 1e6
+    if megabytes >= MOST_MEGABYTES:
+        sys.exit(f"dev: {archive} is {megabytes:.1f} MB, but should be under {MOST_MEGABYTES}")
+    announce(f"Wrote {archive}, {megabytes:.1f} MB. On a GPU machine: python3 {archive.name}")
