@@ -6,11 +6,14 @@ add_library(
   sylvite_test_support OBJECT
   support/backend.cpp
   support/call.cpp
+  support/device_copies.cpp
   support/dtype.cpp
   support/embedding_bag_reference.cpp
   support/embedding_bag_tester.cpp
+  support/environment.cpp
   support/expected.cpp
   support/fixture.cpp
+  support/host_allocator.cpp
   support/layout.cpp
   support/logcumsumexp_reference.cpp
   support/logcumsumexp_tester.cpp
@@ -21,12 +24,26 @@ add_library(
   support/random.cpp
   support/sample_calls.cpp
   support/storage.cpp
-  support/tensor.cpp)
+  support/tensor.cpp
+  support/valid_calls.cpp)
 target_include_directories(sylvite_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
-target_link_libraries(sylvite_test_support PUBLIC GTest::gtest)
+target_link_libraries(sylvite_test_support PUBLIC GTest::gtest ${CMAKE_DL_LIBS})
+
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  target_sources(sylvite_test_support PRIVATE cuda/device.cpp cuda/driver.cpp)
+  target_include_directories(sylvite_test_support SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  add_subdirectory(cuda)
+else()
+  target_sources(sylvite_test_support PRIVATE support/no_device.cpp)
+  message(STATUS "Leaving out the CUDA tests and the check for register spills: they need the CUDA "
+                 "toolkit, 12 or newer. The library still has its CUDA kernels.")
+endif()
 
 add_library(
   sylvite_test_cases OBJECT
+  alignment_test.cpp
+  blas_test.cpp
   context_test.cpp
   cpp_header_test.cpp
   embedding_bag_errors_test.cpp
@@ -48,22 +65,31 @@ target_compile_definitions(sylvite_test_cases PRIVATE SYLVITE_PROJECT_VERSION="$
 target_compile_options(sylvite_test_cases PRIVATE -O0)
 target_compile_options(sylvite_test_support PRIVATE $<$<CONFIG:Release>:-O2>)
 
-# Registers the tests of one backend, or all for "*". Suite Huge gets the label `huge`.
-function(sylvite_add_test_program name archive backend)
+function(sylvite_add_test_program name archive)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE sylvite_test_cases sylvite_test_support ${archive}
                                         GTest::gtest_main)
-  set(common NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST ${ARGN})
-  gtest_discover_tests(${name} ${common} TEST_FILTER "*${backend}-Huge.*")
-  gtest_discover_tests(${name} ${common} TEST_FILTER "Huge.*${backend}" PROPERTIES LABELS huge)
 endfunction()
 
-sylvite_add_test_program(sylvite_tests sylvite::sylvite "*")
+function(sylvite_register_tests program filter)
+  gtest_discover_tests(${program} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER "${filter}"
+                       ${ARGN})
+endfunction()
+
+# CTest takes labels as patterns, so both `-L huge` and `-L cuda` select huge_cuda.
+set(on_device "*/cuda:*/cublas")
+sylvite_add_test_program(sylvite_tests sylvite::sylvite)
+sylvite_register_tests(sylvite_tests "-Huge*:${on_device}")
+sylvite_register_tests(sylvite_tests "${on_device}-Huge*" PROPERTIES LABELS cuda)
+sylvite_register_tests(sylvite_tests "Huge*-${on_device}" PROPERTIES LABELS huge)
+sylvite_register_tests(sylvite_tests "Huge*/cuda:Huge*/cublas" PROPERTIES LABELS huge_cuda)
 
 # Without AVX-512 its kernels are skipped above. Their tile sizes can still run, compiled for AVX2.
 if(SYLVITE_TEST_AVX512_TILES)
-  sylvite_add_test_program(sylvite_avx512_tiles_tests sylvite_avx512_tiles "/avx512"
-                           TEST_PREFIX avx512_tiles_on_avx2.)
+  set(prefix TEST_PREFIX avx512_tiles_on_avx2.)
+  sylvite_add_test_program(sylvite_avx512_tiles_tests sylvite_avx512_tiles)
+  sylvite_register_tests(sylvite_avx512_tiles_tests "*/avx512-Huge*" ${prefix})
+  sylvite_register_tests(sylvite_avx512_tiles_tests "Huge*/avx512" ${prefix} PROPERTIES LABELS huge)
 endif()
 
 add_subdirectory(consumers)

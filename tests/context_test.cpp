@@ -5,15 +5,6 @@
 namespace sylvite_test {
 namespace {
 
-Outcome create(sylvite_context_options options) {
-  options.struct_size = sizeof options;
-  sylvite_context* context = nullptr;
-  Outcome outcome = sylvite_context_create(&options, &context);
-  EXPECT_EQ(context != nullptr, outcome.status == SYLVITE_OK);
-  sylvite_context_destroy(context);
-  return outcome;
-}
-
 TEST(ContextCreate, TakesNullOptions) {
   sylvite_context* context = nullptr;
   ASSERT_TRUE(succeeded(sylvite_context_create(nullptr, &context)));
@@ -24,17 +15,19 @@ TEST(ContextCreate, TakesNullOptions) {
 // Otherwise a wrong refusal would pass for a skipped backend.
 TEST(ContextCreate, AcceptsJustTheInstructionSetsOfThisProcessor) {
   const auto status_if = [](bool present) { return present ? SYLVITE_OK : SYLVITE_UNSUPPORTED; };
-  EXPECT_EQ(create({.isa = SYLVITE_ISA_BASELINE}).status, SYLVITE_OK);
-  EXPECT_EQ(create({.isa = SYLVITE_ISA_AVX2}).status,
+  EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_BASELINE}).status, SYLVITE_OK);
+  EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_AVX2}).status,
             status_if(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")));
-  EXPECT_EQ(create({.isa = SYLVITE_ISA_AVX512}).status,
+  EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_AVX512}).status,
             status_if(__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl")));
 }
 
 TEST(ContextCreate, RefusesBadOptions) {
-  EXPECT_TRUE(failed(create({.threads = -3}), SYLVITE_INVALID_ARGUMENT, {"threads", "-3"}));
-  EXPECT_TRUE(failed(create({.isa = 99}), SYLVITE_INVALID_ARGUMENT, {"isa", "99"}));
+  EXPECT_TRUE(failed(try_to_create({.threads = -3}), SYLVITE_INVALID_ARGUMENT, {"threads", "-3"}));
+  EXPECT_TRUE(failed(try_to_create({.isa = 99}), SYLVITE_INVALID_ARGUMENT, {"isa", "99"}));
+  EXPECT_TRUE(failed(try_to_create({.matmul_backend = 3}), SYLVITE_INVALID_ARGUMENT,
+                     {"matmul_backend", "3"}));
   EXPECT_TRUE(
       failed(sylvite_context_create(nullptr, nullptr), SYLVITE_INVALID_ARGUMENT, {"context"}));
 }
@@ -42,19 +35,46 @@ TEST(ContextCreate, RefusesBadOptions) {
 TEST(ContextCreate, RefusesHalfAnAllocator) {
   const auto allocate = [](void*, std::size_t, std::size_t) -> void* { return nullptr; };
   const auto deallocate = [](void*, void*) {};
-  EXPECT_TRUE(failed(create({.allocate = allocate}), SYLVITE_INVALID_ARGUMENT, {"deallocate"}));
-  EXPECT_TRUE(failed(create({.deallocate = deallocate}), SYLVITE_INVALID_ARGUMENT, {"allocate"}));
+  EXPECT_TRUE(
+      failed(try_to_create({.allocate = allocate}), SYLVITE_INVALID_ARGUMENT, {"deallocate"}));
+  EXPECT_TRUE(
+      failed(try_to_create({.deallocate = deallocate}), SYLVITE_INVALID_ARGUMENT, {"allocate"}));
+}
+
+TEST(ContextCreate, RefusesOtherDevices) {
+  EXPECT_TRUE(failed(try_to_create({.device = {7, 0}}), SYLVITE_UNSUPPORTED, {"device", "7"}));
+}
+
+TEST(ContextCreate, RefusesALibraryThatIsNoCblas) {
+  EXPECT_TRUE(failed(try_to_create({.blas_library = "libabsent.so"}), SYLVITE_UNSUPPORTED,
+                     {"libabsent.so"}));
+  EXPECT_TRUE(failed(try_to_create({.blas_library = "libm.so.6"}), SYLVITE_UNSUPPORTED,
+                     {"libm.so.6", "cblas_sgemm"}));
+}
+
+TEST(ContextCreate, RefusesToForceABlasThatItWasNotGiven) {
+  EXPECT_TRUE(failed(try_to_create({.matmul_backend = SYLVITE_MATMUL_BLAS}),
+                     SYLVITE_INVALID_ARGUMENT, {"blas_library"}));
+}
+
+TEST(CpuContext, HasNoStream) {
+  const Context context(kBaseline);
+  int stream = 0;
+  EXPECT_TRUE(failed(sylvite_context_set_stream(context.get(), &stream), SYLVITE_INVALID_ARGUMENT,
+                     {"stream"}));
+  EXPECT_TRUE(succeeded(sylvite_context_set_stream(context.get(), nullptr)));
+  EXPECT_TRUE(succeeded(sylvite_context_synchronize(context.get())));
 }
 
 TEST(Version, IsTheProjects) { EXPECT_STREQ(sylvite_version(), SYLVITE_PROJECT_VERSION); }
 
 using LastKernel = BackendTest;
-SYLVITE_ON_EVERY_BACKEND(LastKernel);
+SYLVITE_ON_BACKENDS(LastKernel, kKernelBackends);
 
 TEST_P(LastKernel, NamesTheForcedInstructionSet) {
   for (const auto& call : sample_calls(f32, random_)) {
     ASSERT_TRUE(succeeded(call->on(context_).run()));
-    EXPECT_NE(context_.last_kernel().find(GetParam().name), std::string::npos)
+    EXPECT_TRUE(context_.last_kernel_has(GetParam().name))
         << context_.last_kernel() << " ran " << call->describe();
   }
 }

@@ -17,7 +17,7 @@ class EmbeddingBagErrors : public BackendTest {
 
   EmbeddingBagTester valid() { return embedding_bag(weight_, indices_, offsets_); }
 };
-SYLVITE_ON_EVERY_BACKEND(EmbeddingBagErrors);
+SYLVITE_ON_BACKENDS(EmbeddingBagErrors, kKernelBackends);
 
 TEST_P(EmbeddingBagErrors, MessageNamesOperatorArgumentValueAndRule) {
   const Tensor indices = Tensor::vector(i32, {0, 1, 2, 3, 4, 5, 6, 12});

@@ -37,7 +37,7 @@ class EmbeddingBag : public BackendTest {
     return testing::AssertionSuccess();
   }
 };
-SYLVITE_ON_EVERY_BACKEND(EmbeddingBag);
+SYLVITE_ON_BACKENDS(EmbeddingBag, kKernelBackends);
 
 // Repeats each value across its row, to put a one-column case through the vector kernels too.
 Values widened(const Values& column, std::int64_t width) {

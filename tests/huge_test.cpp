@@ -5,7 +5,10 @@ namespace sylvite_test {
 namespace {
 
 using Huge = BackendTest;
-SYLVITE_ON_EVERY_BACKEND(Huge);
+SYLVITE_ON_BACKENDS(Huge, kKernelBackends);
+
+using HugeMatmul = BackendTest;
+SYLVITE_ON_BACKENDS(HugeMatmul, kMatmulBackends);
 
 constexpr std::int64_t kFarApart = (std::int64_t{1} << 31) + 8;
 constexpr std::int64_t kLongestScan = 10'000'000;
@@ -51,13 +54,13 @@ TEST_P(Huge, BagTensorsWithElementsFarApart) {
   }
 }
 
-TEST_P(Huge, MatricesFarApart) {
+TEST_P(HugeMatmul, MatricesFarApart) {
   const Tensor a =
       Tensor::strided(f32, {2, 2, 2}, {kFarApart, 2, 1}).assign({1, 2, 3, 4, 5, 6, 7, 8});
   EXPECT_TRUE(matmul(a, a).gives({7, 10, 15, 22, 67, 78, 91, 106}));
 }
 
-TEST_P(Huge, ProductWithAnyDimensionFarApart) {
+TEST_P(HugeMatmul, ProductWithAnyDimensionFarApart) {
   const Shape shape = {2, 3, 3};
   const Tensor dense = random_.small_integers({f16, shape});
   for (const std::size_t dim : {0, 1, 2}) {
@@ -69,20 +72,26 @@ TEST_P(Huge, ProductWithAnyDimensionFarApart) {
 }
 
 // Each stride fits in 32 bits, but the offsets that they add up to do not.
-TEST_P(Huge, StridesWhoseMultiplesPassThirtyTwoBits) {
-  const auto spread_out = [&] {
-    return random_.small_integers(Tensor::strided(f32, {20, 20}, {1 << 28, 1}));
-  };
-  const Tensor input = spread_out();
-  const Tensor indices = random_.integers({i32, {20, 5}}, 0, 19);
-  EXPECT_TRUE(matmul(input, input).into(spread_out()).matches_reference());
-  EXPECT_TRUE(matmul(input, input).transpose_a().transpose_b().matches_reference());
-  EXPECT_TRUE(logcumsumexp(input, 0).into(spread_out()).matches_reference());
-  EXPECT_TRUE(logcumsumexp(input, 1).into(spread_out()).matches_reference());
-  EXPECT_TRUE(embedding_bag(input, indices, std::nullopt).into(spread_out()).matches_reference());
+Tensor spread_out(Random& random) {
+  return random.small_integers(Tensor::strided(f32, {20, 20}, {1 << 28, 1}));
 }
 
-TEST_P(Huge, ProductBeyondOneBlockInEverySize) {
+TEST_P(Huge, StridesWhoseMultiplesPassThirtyTwoBits) {
+  const Tensor input = spread_out(random_);
+  const Tensor indices = random_.integers({i32, {20, 5}}, 0, 19);
+  EXPECT_TRUE(logcumsumexp(input, 0).into(spread_out(random_)).matches_reference());
+  EXPECT_TRUE(logcumsumexp(input, 1).into(spread_out(random_)).matches_reference());
+  EXPECT_TRUE(
+      embedding_bag(input, indices, std::nullopt).into(spread_out(random_)).matches_reference());
+}
+
+TEST_P(HugeMatmul, StridesWhoseMultiplesPassThirtyTwoBits) {
+  const Tensor input = spread_out(random_);
+  EXPECT_TRUE(matmul(input, input).into(spread_out(random_)).matches_reference());
+  EXPECT_TRUE(matmul(input, input).transpose_a().transpose_b().matches_reference());
+}
+
+TEST_P(HugeMatmul, ProductBeyondOneBlockInEverySize) {
   const Tensor a = random_.small_integers({f32, {1027, 1031}});
   EXPECT_TRUE(matmul(a, random_.small_integers({f32, {1031, 1033}})).matches_reference());
 }

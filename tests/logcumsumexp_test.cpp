@@ -34,7 +34,7 @@ class Logcumsumexp : public BackendTest {
     return testing::AssertionSuccess();
   }
 };
-SYLVITE_ON_EVERY_BACKEND(Logcumsumexp);
+SYLVITE_ON_BACKENDS(Logcumsumexp, kKernelBackends);
 
 Values ramp(std::int64_t length, double start, double slope) {
   Values values(length);
@@ -205,6 +205,7 @@ TEST_P(Logcumsumexp, HugeMagnitudesStayAccurate) {
       for (const auto& [low, high] : {std::pair{magnitude - 30, magnitude},
                                       {-magnitude, 30 - magnitude},
                                       {-magnitude, magnitude}}) {
+        if (!is_sampled(2)) continue;
         const Values values = random_.reals({dtype, shape}, low, high).values();
         ASSERT_TRUE(match_as_rows_and_columns(dtype, kRows, values)) << low << " to " << high;
       }
@@ -247,6 +248,7 @@ TEST_P(Logcumsumexp, EmptyTensors) {
 TEST_P(Logcumsumexp, EveryShortLength) {
   for (const Dtype dtype : kFloatTypes) {
     for (std::int64_t length = 1; length <= 70; ++length) {
+      if (!is_sampled(3)) continue;
       ASSERT_TRUE(every_direction_matches(random_.reals({dtype, {3, length}}, -5, 5), 1));
       ASSERT_TRUE(every_direction_matches(random_.reals({dtype, {3, length}}, -5, 5), 0));
     }
@@ -258,6 +260,7 @@ TEST_P(Logcumsumexp, EveryDimOfEveryLayout) {
     const Tensor input = random_.reals({f32, {3, 18, 2, 21}, layout, Fence::before}, -5, 5);
     for (std::int64_t dim = -4; dim < 4; ++dim) {
       for (const Layout out : kLayouts) {
+        if (!is_sampled(11)) continue;
         ASSERT_TRUE(logcumsumexp(input, dim).out_layout(out).matches_reference());
       }
     }
@@ -268,6 +271,7 @@ TEST_P(Logcumsumexp, HighestRank) {
   const Shape shape = {2, 1, 2, 2, 1, 3, 2, 1, 2, 2, 1, 2, 2, 1, 2, 2};
   const Tensor input = random_.reals({f32, shape, Layout::column_major});
   for (std::int64_t dim = 0; dim < SYLVITE_MAX_RANK; ++dim) {
+    if (!is_sampled(13)) continue;
     EXPECT_TRUE(logcumsumexp(input, dim).matches_reference());
   }
 }
@@ -285,6 +289,7 @@ TEST_P(Logcumsumexp, FewLongAndManyShortSequences) {
 TEST_P(Logcumsumexp, InPlace) {
   for (const Dtype dtype : kFloatTypes) {
     for (const auto& [shape, dim] : kLongAndShortScans) {
+      if (!is_sampled(5)) continue;
       auto tester = logcumsumexp(random_.reals({dtype, shape}, -8, 8), dim).in_place();
       EXPECT_TRUE(tester.matches_reference());
       EXPECT_TRUE(tester.reverse().exclusive().matches_reference());

@@ -30,7 +30,7 @@ class Matmul : public BackendTest {
     return testing::AssertionSuccess();
   }
 };
-SYLVITE_ON_EVERY_BACKEND(Matmul);
+SYLVITE_ON_BACKENDS(Matmul, kMatmulBackends);
 
 TEST_P(Matmul, SharedTransposedWeight) {
   EXPECT_TRUE(product(f32, {4, 128, 768}, {1, 768, 768}).transpose_b().matches_reference());
@@ -61,6 +61,7 @@ TEST_P(Matmul, EveryKindOfBroadcast) {
     for (Shape b : batches) {
       b.insert(b.end(), {7, 19});
       for (const Layout layout : kLayouts) {
+        if (!is_sampled(5)) continue;
         ASSERT_TRUE(product(f32, a, b, layout).matches_reference());
         ASSERT_TRUE(product(f16, a, b).out_layout(layout).matches_reference());
       }
@@ -137,6 +138,7 @@ TEST_P(Matmul, ZeroStridesRepeatElements) {
 TEST_P(Matmul, EveryRemainderOfATile) {
   for (const Dtype dtype : kFloatTypes) {
     for (std::int64_t size = 0; size <= 70; ++size) {
+      if (!is_sampled(3)) continue;
       ASSERT_TRUE(every_transpose_matches(dtype, {size, 35, 5}));
       ASSERT_TRUE(every_transpose_matches(dtype, {13, size, 5}));
       ASSERT_TRUE(every_transpose_matches(dtype, {7, 17, size}));
@@ -161,7 +163,10 @@ TEST_P(Matmul, SizesBeyondOneBlock) {
                                     {1, 130, 2051}, {130, 1, 2051}, {1, 1, 20001},  {2, 2100, 33},
                                     {4200, 3, 9},   {257, 263, 1}};
   for (const Dtype dtype : kFloatTypes) {
-    for (const Sizes& sizes : cases) EXPECT_TRUE(every_transpose_matches(dtype, sizes));
+    for (const Sizes& sizes : cases) {
+      if (!is_sampled(3)) continue;
+      EXPECT_TRUE(every_transpose_matches(dtype, sizes));
+    }
   }
 }
 

@@ -41,7 +41,7 @@ class Overlap : public BackendTest {
 
   const Tensor array_ = random_.reals({f32, {2 * kSize, 2 * kSize}});
 };
-SYLVITE_ON_EVERY_BACKEND(Overlap);
+SYLVITE_ON_BACKENDS(Overlap, kMatmulBackends);
 
 TEST_P(Overlap, NeighbouringColumnBlocksWork) {
   expect_accepted(square(0, 0), square(0, kSize));

@@ -70,7 +70,7 @@ class EmbeddingBagProperty : public Property {
     return matches_in_any_output(tester, same_or_f32(weight.dtype()));
   }
 };
-SYLVITE_ON_EVERY_BACKEND(EmbeddingBagProperty);
+SYLVITE_ON_BACKENDS(EmbeddingBagProperty, kKernelBackends);
 
 TEST_P(EmbeddingBagProperty, BagsFromOffsets) {
   expect_for_seeds(600, [&] {
@@ -98,7 +98,7 @@ TEST_P(EmbeddingBagProperty, BagsFromRows) {
 }
 
 using LogcumsumexpProperty = Property;
-SYLVITE_ON_EVERY_BACKEND(LogcumsumexpProperty);
+SYLVITE_ON_BACKENDS(LogcumsumexpProperty, kKernelBackends);
 
 TEST_P(LogcumsumexpProperty, AnyScan) {
   expect_for_seeds(800, [&] {
@@ -131,7 +131,7 @@ class MatmulProperty : public Property {
     return shape;
   }
 };
-SYLVITE_ON_EVERY_BACKEND(MatmulProperty);
+SYLVITE_ON_BACKENDS(MatmulProperty, kMatmulBackends);
 
 TEST_P(MatmulProperty, AnyProduct) {
   expect_for_seeds(1000, [&] {

@@ -1,71 +1,10 @@
 // How much scratch operators take, and what happens without it, as a host's allocator sees it.
-#include <algorithm>
-#include <map>
-#include <mutex>
-
 #include "support/fixture.h"
+#include "support/host_allocator.h"
 #include "support/sample_calls.h"
 
 namespace sylvite_test {
 namespace {
-
-// Hands out fenced, poisoned blocks, so that misuse of scratch shows too. Declare it before the
-// context that it serves.
-class HostAllocator {
- public:
-  ~HostAllocator() { EXPECT_EQ(live_bytes_, 0U) << "scratch was leaked"; }
-
-  sylvite_context_options options(std::int32_t threads) {
-    return {
-        .threads = threads,
-        .allocate =
-            [](void* self, std::size_t bytes, std::size_t alignment) {
-              return static_cast<HostAllocator*>(self)->allocate(bytes, alignment);
-            },
-        .deallocate = [](void* self,
-                         void* memory) { static_cast<HostAllocator*>(self)->deallocate(memory); },
-        .allocator_state = this};
-  }
-
-  void fail_once_after(std::int64_t successes) { until_failure_ = successes; }
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
-  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
-
- private:
-  struct Block {
-    std::unique_ptr<Storage> storage;
-    std::size_t bytes;
-  };
-
-  void* allocate(std::size_t bytes, std::size_t alignment) {
-    const std::scoped_lock lock(mutex_);
-    if (until_failure_-- == 0) {
-      has_failed_ = true;
-      return nullptr;
-    }
-    const std::size_t aligned_bytes = (bytes + alignment - 1) / alignment * alignment;
-    auto storage = std::make_unique<Storage>(aligned_bytes, Fence::after);
-    void* memory = storage->data();
-    blocks_[memory] = {std::move(storage), bytes};
-    live_bytes_ += bytes;
-    peak_bytes_ = std::max(peak_bytes_, live_bytes_);
-    return memory;
-  }
-
-  void deallocate(void* memory) {
-    const std::scoped_lock lock(mutex_);
-    const auto block = blocks_.extract(memory);
-    ASSERT_FALSE(block.empty()) << "freed memory that was not allocated";
-    live_bytes_ -= block.mapped().bytes;
-  }
-
-  std::mutex mutex_;
-  std::map<void*, Block> blocks_;
-  std::size_t live_bytes_ = 0;
-  std::size_t peak_bytes_ = 0;
-  std::int64_t until_failure_ = -1;
-  bool has_failed_ = false;
-};
 
 struct Operands {
   Dtype dtype;
@@ -79,20 +18,29 @@ constexpr auto kOperands = std::to_array<Operands>(
 class Scratch : public BackendTest {
  protected:
   std::size_t peak_of(OperatorTester&& call) {
-    HostAllocator allocator;
+    HostAllocator allocator(GetParam().device);
     EXPECT_TRUE(succeeded(call.on(Context(GetParam(), allocator.options(1))).run()));
     call.on({});
     return allocator.peak_bytes();
   }
+};
+SYLVITE_ON_BACKENDS(Scratch, kKernelBackends);
 
+class MatmulScratch : public Scratch {
+ protected:
+  // Beyond the workspace that a BLAS takes for the smallest product too.
   std::size_t peak_of_product(const Operands& operands, const Shape& a, const Shape& b) {
-    const auto [dtype, layout] = operands;
-    return peak_of(matmul(Tensor(dtype, a, layout).fill(1), Tensor(dtype, b, layout).fill(1)));
+    const auto peak = [&](const Shape& left, const Shape& right) {
+      const auto [dtype, layout] = operands;
+      return peak_of(
+          matmul(Tensor(dtype, left, layout).fill(1), Tensor(dtype, right, layout).fill(1)));
+    };
+    return peak(a, b) - (GetParam().matmul == SYLVITE_MATMUL_BLAS ? peak({2, 2}, {2, 2}) : 0);
   }
 };
-SYLVITE_ON_EVERY_BACKEND(Scratch);
+SYLVITE_ON_BACKENDS(MatmulScratch, kMatmulBackends);
 
-TEST_P(Scratch, BroadcastOperandIsNeverExpanded) {
+TEST_P(MatmulScratch, BroadcastOperandIsNeverExpanded) {
   constexpr std::int64_t kFactor = 64;
   for (const Operands& operands : kOperands) {
     const auto far_below_copies_of = [&](const Shape& shared) {
@@ -108,13 +56,14 @@ TEST_P(Scratch, BroadcastOperandIsNeverExpanded) {
 }
 
 // Even at the smaller factor, the batch and the result have a million elements each, which is more
-// than a block of fixed size should hold.
-TEST_P(Scratch, DoesNotGrowWithTheBroadcastFactor) {
+// than a block of fixed size should hold. A simulated device gets as many matrices, but small ones.
+TEST_P(MatmulScratch, DoesNotGrowWithTheBroadcastFactor) {
+  const std::int64_t size = on_simulated_device() ? 2 : 64;
   for (const Operands& operands : kOperands) {
     const auto peaks_at = [&](std::int64_t factor) {
-      return std::array{peak_of_product(operands, {factor, 16, 64}, {64, 64}),
-                        peak_of_product(operands, {64, 64}, {factor, 64, 16}),
-                        peak_of_product(operands, {factor, 2, 8, 64}, {2, 64, 64})};
+      return std::array{peak_of_product(operands, {factor, 16, size}, {size, size}),
+                        peak_of_product(operands, {size, size}, {factor, size, 16}),
+                        peak_of_product(operands, {factor, 2, 8, size}, {2, size, size})};
     };
     const auto smaller = peaks_at(1024);
     const auto larger = peaks_at(2048);
@@ -141,7 +90,7 @@ TEST_P(Scratch, EachFailedAllocationIsReportedAndLeavesTheContextUsable) {
     ASSERT_TRUE(succeeded(call->on(context_).run()));
     const Bytes expected = call->output_bits();
     for (std::int64_t successes = 0;; ++successes) {
-      HostAllocator allocator;
+      HostAllocator allocator(GetParam().device);
       call->on(Context(GetParam(), allocator.options(2)));
       allocator.fail_once_after(successes);
       Outcome outcome = call->run();

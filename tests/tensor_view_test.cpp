@@ -2,10 +2,7 @@
 // tensor argument of every operator.
 #include <gtest/gtest.h>
 
-#include <functional>
-
-#include "support/outcome.h"
-#include "support/tensor.h"
+#include "support/valid_calls.h"
 
 #if __has_include(<dlpack/dlpack.h>)
 #include <dlpack/dlpack.h>
@@ -34,6 +31,7 @@ TEST(TensorView, IsLaidOutAsDLTensor) {
   EXPECT_SAME_FIELD(byte_offset, byte_offset);
 
   EXPECT_EQ(int{SYLVITE_DEVICE_CPU}, int{kDLCPU});
+  EXPECT_EQ(int{SYLVITE_DEVICE_CUDA}, int{kDLCUDA});
   EXPECT_EQ(int{SYLVITE_INT}, int{kDLInt});
   EXPECT_EQ(int{SYLVITE_UINT}, int{kDLUInt});
   EXPECT_EQ(int{SYLVITE_FLOAT}, int{kDLFloat});
@@ -41,78 +39,6 @@ TEST(TensorView, IsLaidOutAsDLTensor) {
 #else
   GTEST_SKIP() << "dlpack/dlpack.h is not installed (Debian has it in libdlpack-dev)";
 #endif
-}
-
-using Views = std::vector<const sylvite_tensor*>;
-
-struct Argument {
-  std::string name;
-  Tensor tensor;
-  bool optional = false;
-};
-
-struct Operator {
-  std::string name;
-  std::vector<Argument> arguments;
-  sylvite_status (*call)(const Views& views);
-};
-
-std::vector<Operator> valid_calls() {
-  const auto matrix = [] { return Tensor(f32, {2, 2}).fill(1); };
-  const auto pair = [](Dtype dtype) { return Tensor::vector(dtype, {0, 1}); };
-  return {
-      {"embedding_bag",
-       {{"weight", matrix()},
-        {"indices", pair(i64)},
-        {"offsets", pair(i64)},
-        {"out", matrix()},
-        {"per_sample_weights", pair(f32), true},
-        {"offset2bag", pair(i64), true},
-        {"bag_size", pair(i64), true}},
-       [](const Views& views) {
-         const sylvite_embedding_bag_options options = {.struct_size = sizeof options,
-                                                        .per_sample_weights = views[4],
-                                                        .offset2bag = views[5],
-                                                        .bag_size = views[6]};
-         return sylvite_embedding_bag(nullptr, views[0], views[1], views[2], views[3], &options);
-       }},
-      {"logcumsumexp",
-       {{"input", matrix()}, {"out", matrix()}},
-       [](const Views& views) {
-         return sylvite_logcumsumexp(nullptr, views[0], 0, views[1], nullptr);
-       }},
-      {"matmul",
-       {{"a", matrix()}, {"b", matrix()}, {"out", matrix()}},
-       [](const Views& views) {
-         return sylvite_matmul(nullptr, views[0], views[1], views[2], nullptr);
-       }},
-  };
-}
-
-// Calls the operator with `view` in place of one argument.
-Outcome call_with(const Operator& op, const Argument& replaced, const sylvite_tensor* view) {
-  std::vector<sylvite_tensor> valid;
-  valid.reserve(op.arguments.size());
-  Views views;
-  for (const Argument& argument : op.arguments) {
-    views.push_back(&argument == &replaced ? view : &valid.emplace_back(argument.tensor.view()));
-  }
-  return op.call(views);
-}
-
-void expect_of_every_argument(const std::function<void(sylvite_tensor&)>& change,
-                              sylvite_status status, const Words& words = {}) {
-  for (const Operator& op : valid_calls()) {
-    for (const Argument& argument : op.arguments) {
-      sylvite_tensor view = argument.tensor.view();
-      change(view);
-      const Outcome outcome = call_with(op, argument, &view);
-      Words all_words = words;
-      all_words.insert(all_words.end(), {op.name + ":", argument.name});
-      EXPECT_TRUE(status == SYLVITE_OK ? succeeded(outcome) : failed(outcome, status, all_words))
-          << op.name << "'s " << argument.name;
-    }
-  }
 }
 
 // Sizes or strides, for as many dimensions as any view here has.
@@ -135,8 +61,8 @@ TEST(TensorView, RefusesNullInPlaceOfARequiredTensor) {
   for (const Operator& op : valid_calls()) {
     for (const Argument& argument : op.arguments) {
       if (argument.optional) continue;
-      EXPECT_TRUE(failed(call_with(op, argument, nullptr), SYLVITE_INVALID_ARGUMENT,
-                         {op.name + ":", argument.name}));
+      const Outcome outcome = call_with({}, op, argument, [](sylvite_tensor&) { return nullptr; });
+      EXPECT_TRUE(failed(outcome, SYLVITE_INVALID_ARGUMENT, {op.name + ":", argument.name}));
     }
   }
 }
@@ -187,6 +113,11 @@ TEST(TensorView, RefusesOtherDevices) {
   constexpr std::int32_t kVulkan = 7;
   expect_of_every_argument([](sylvite_tensor& view) { view.device.type = kVulkan; },
                            SYLVITE_UNSUPPORTED, {"device", "7"});
+}
+
+TEST(TensorView, NullContextRefusesDeviceMemory) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.device = cuda(1); },
+                           SYLVITE_INVALID_ARGUMENT, {"cuda:1", "cpu"});
 }
 
 TEST(TensorView, RefusesVectorElements) {

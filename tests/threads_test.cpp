@@ -46,7 +46,7 @@ class Threads : public BackendTest {
     }
   }
 };
-SYLVITE_ON_EVERY_BACKEND(Threads);
+SYLVITE_ON_BACKENDS(Threads, kCpuBackends);
 
 TEST_P(Threads, SameBitsOnOneTwoAndSeven) {
   const Context two(GetParam(), {.threads = 2});

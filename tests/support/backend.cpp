@@ -1,32 +1,46 @@
 #include "support/backend.h"
 
-#include <stdexcept>
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include "support/failure.h"
 
 namespace sylvite_test {
-namespace {
 
-sylvite_status create(const Backend& backend, sylvite_context_options options,
-                      std::shared_ptr<sylvite_context>& owner) {
-  options.struct_size = sizeof options;
-  options.isa = backend.isa;
-  sylvite_context* context = nullptr;
-  const sylvite_status status = sylvite_context_create(&options, &context);
-  if (status == SYLVITE_OK) owner.reset(context, sylvite_context_destroy);
-  return status;
-}
-
-}  // namespace
-
+// Devices and libraries are looked for here, so that a wrong refusal cannot pass for a skip.
 std::optional<std::string> why_unavailable(const Backend& backend) {
-  std::shared_ptr<sylvite_context> trial;
-  if (create(backend, {.threads = 1}, trial) == SYLVITE_UNSUPPORTED) return sylvite_last_error();
+  if (is_cuda(backend.device)) return why_absent(backend.device);
+  if (backend.blas_library != nullptr && dlopen(backend.blas_library, RTLD_LAZY) == nullptr) {
+    return dlerror();
+  }
+  const Outcome trial = try_to_create({.threads = 1, .isa = backend.isa});
+  if (trial.status == SYLVITE_UNSUPPORTED) return trial.message;
   return std::nullopt;
 }
 
-Context::Context(const Backend& backend, const sylvite_context_options& options) {
-  if (create(backend, options, context_) != SYLVITE_OK) {
-    throw std::runtime_error(sylvite_last_error());
-  }
+Context::Context(const Backend& backend, const sylvite_context_options& options)
+    : device_(backend.device), stream_(is_cuda(device_) ? new_stream(device_) : nullptr) {
+  sylvite_context_options held = options;
+  held.struct_size = sizeof held;
+  held.isa = backend.isa;
+  held.device = backend.device;
+  held.blas_library = backend.blas_library;
+  held.matmul_backend = backend.matmul;
+  sylvite_context* context = nullptr;
+  require(succeeded(sylvite_context_create(&held, &context)));
+  context_.reset(context, [outlives_it = stream_](sylvite_context* finished) {
+    sylvite_context_destroy(finished);
+  });
+  require(succeeded(sylvite_context_set_stream(context, stream_.get())));
+}
+
+Outcome try_to_create(sylvite_context_options options) {
+  options.struct_size = sizeof options;
+  sylvite_context* context = nullptr;
+  Outcome outcome = sylvite_context_create(&options, &context);
+  EXPECT_EQ(context != nullptr, outcome.status == SYLVITE_OK);
+  sylvite_context_destroy(context);
+  return outcome;
 }
 
 }  // namespace sylvite_test

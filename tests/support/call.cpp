@@ -36,7 +36,12 @@ void check_filled(const Tensor& output) {
 
 }  // namespace
 
-Outcome Call::run(const std::function<sylvite_status(sylvite_context*)>& invoke) {
+Outcome invoke_and_wait(const Invoke& invoke, const Context& context) {
+  const sylvite_status status = invoke(context.get());
+  return status == SYLVITE_OK ? sylvite_context_synchronize(context.get()) : status;
+}
+
+Outcome Call::run(const Invoke& invoke) {
   const std::vector<Bytes> inputs_before = writable_input_bytes();
   std::map<const Storage*, Bytes> storage_before;
   for (const Argument& output : outputs_) {
@@ -45,7 +50,7 @@ Outcome Call::run(const std::function<sylvite_status(sylvite_context*)>& invoke)
   }
 
   set_inputs_writable(false);
-  Outcome outcome = invoke(context_.get());
+  Outcome outcome = is_cuda(context_.device()) ? run_on_device(invoke) : invoke(context_.get());
   set_inputs_writable(true);
 
   for (auto& [storage, before] : storage_before) {
@@ -59,12 +64,23 @@ Outcome Call::run(const std::function<sylvite_status(sylvite_context*)>& invoke)
   return outcome;
 }
 
-const sylvite_tensor* Call::add(Arguments& arguments, const std::optional<Tensor>& tensor) {
+const sylvite_tensor* Call::add(const std::optional<Tensor>& tensor, Access access) {
   if (!tensor) return nullptr;
+  Arguments& arguments = access == Access::read ? inputs_ : outputs_;
   arguments.push_back({*tensor});
   Argument& added = arguments.back();
-  added.view = added.tensor.view();
+  added.view = copies_.view_of(added.tensor, access);
   return &added.view;
+}
+
+Outcome Call::run_on_device(const Invoke& invoke) const {
+  copies_.upload();
+  Outcome outcome = procedure_ ? procedure_(invoke, copies_) : invoke_and_wait(invoke, context_);
+
+  // A call that failed halfway may have left work behind.
+  if (outcome.status != SYLVITE_OK) wait_for(context_.device(), context_.stream());
+  copies_.download();
+  return outcome;
 }
 
 std::vector<Tensor> Call::outputs_in(const Storage& storage) const {

@@ -11,24 +11,38 @@
 #include <vector>
 
 #include "support/backend.h"
+#include "support/device_copies.h"
 #include "support/outcome.h"
 #include "support/tensor.h"
 
 namespace sylvite_test {
 
+using Invoke = std::function<sylvite_status(sylvite_context*)>;
+
+// What to do with an operator once its tensors are on the device, if not just to call it and wait.
+using Procedure = std::function<Outcome(const Invoke& invoke, const DeviceCopies& tensors)>;
+
+// The call's error, or else the one that its kernels met.
+Outcome invoke_and_wait(const Invoke& invoke, const Context& context);
+
 class Call {
  public:
-  explicit Call(Context context) : context_(std::move(context)) {}
+  Call(Context context, Procedure procedure)
+      : context_(std::move(context)),
+        procedure_(std::move(procedure)),
+        copies_(context_.device()) {}
 
   // Views that last as long as this call, or null for an absent tensor.
-  const sylvite_tensor* input(const std::optional<Tensor>& tensor) { return add(inputs_, tensor); }
+  const sylvite_tensor* input(const std::optional<Tensor>& tensor) {
+    return add(tensor, Access::read);
+  }
   const sylvite_tensor* output(const std::optional<Tensor>& tensor) {
-    return add(outputs_, tensor);
+    return add(tensor, Access::write);
   }
 
   // Inputs are read-only meanwhile. Throws Failure if the operator wrote outside its outputs,
   // succeeded without filling them, or failed and changed an input.
-  Outcome run(const std::function<sylvite_status(sylvite_context*)>& invoke);
+  Outcome run(const Invoke& invoke);
 
  private:
   struct Argument {
@@ -37,14 +51,17 @@ class Call {
   };
   using Arguments = std::list<Argument>;
 
-  static const sylvite_tensor* add(Arguments& arguments, const std::optional<Tensor>& tensor);
+  const sylvite_tensor* add(const std::optional<Tensor>& tensor, Access access);
+  Outcome run_on_device(const Invoke& invoke) const;
   [[nodiscard]] std::vector<Tensor> outputs_in(const Storage& storage) const;
   [[nodiscard]] std::vector<Bytes> writable_input_bytes() const;
   void set_inputs_writable(bool writable) const;
 
   Context context_;
+  Procedure procedure_;
   Arguments inputs_;
   Arguments outputs_;
+  DeviceCopies copies_;
 };
 
 }  // namespace sylvite_test

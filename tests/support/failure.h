@@ -1,6 +1,8 @@
 // How support code stops at the first thing that is wrong.
 #pragma once
 
+#include <gtest/gtest-assertion-result.h>
+
 #include <stdexcept>
 
 namespace sylvite_test {
@@ -10,5 +12,9 @@ class Failure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+inline void require(const testing::AssertionResult& result) {
+  if (!result) throw Failure(result.message());
+}
 
 }  // namespace sylvite_test

@@ -37,11 +37,14 @@ MatmulTester BackendTest::matmul(const Tensor& a, const Tensor& b) const {
 
 void BackendTest::expect_for_seeds(int count,
                                    const std::function<testing::AssertionResult()>& property) {
+  if (on_simulated_device()) count = (count + 9) / 10;
   for (int seed = first_seed(); seed < first_seed() + count; ++seed) {
     random_ = Random(seed);
     ASSERT_TRUE(property()) << "to start from this case, pass " << flag_for(seed);
   }
 }
+
+bool BackendTest::on_simulated_device() { return is_cuda(GetParam().device) && is_simulated(); }
 
 std::ostream& operator<<(std::ostream& stream, const Backend& backend) {
   return stream << backend.name;

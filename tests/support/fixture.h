@@ -27,14 +27,22 @@ class BackendTest : public testing::TestWithParam<Backend> {
   [[nodiscard]] LogcumsumexpTester logcumsumexp(const Tensor& input, std::int64_t dim = 0) const;
   [[nodiscard]] MatmulTester matmul(const Tensor& a, const Tensor& b) const;
 
-  // Tries a property on consecutive seeds, and stops at the first that breaks it.
+  // Tries a property on consecutive seeds, and stops at the first that breaks it. A simulated
+  // device is slow, and gets only the first few.
   void expect_for_seeds(int count, const std::function<testing::AssertionResult()>& property);
+
+  // For the cases of an exhaustive sweep: all run, but on a simulated device only each `period`th.
+  // A prime period meets every value of the sweep's inner loops.
+  bool is_sampled(int period) { return !on_simulated_device() || cases_++ % period == 0; }
+
+  [[nodiscard]] static bool on_simulated_device();
 
   Context context_;
   Random random_;
 
  private:
   testing::ScopedTrace seed_trace_;
+  int cases_ = 0;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Backend& backend);
@@ -42,6 +50,5 @@ std::ostream& operator<<(std::ostream& stream, const Backend& backend);
 }  // namespace sylvite_test
 
 // Tests are named Suite.Test/backend.
-#define SYLVITE_ON_EVERY_BACKEND(Suite)                                         \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(sylvite_test::kBackends), \
-                           testing::PrintToStringParamName())
+#define SYLVITE_ON_BACKENDS(Suite, backends) \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(backends), testing::PrintToStringParamName())

@@ -17,6 +17,11 @@ MatmulTester& MatmulTester::transpose_b(bool on) {
   return *this;
 }
 
+MatmulTester& MatmulTester::allow_tf32(bool on) {
+  allow_tf32_ = on;
+  return *this;
+}
+
 std::string MatmulTester::describe_arguments() const {
   return "\n  a: " + arguments_.a.describe() + (arguments_.transpose_a ? ", transposed" : "") +
          "\n  b: " + arguments_.b.describe() + (arguments_.transpose_b ? ", transposed" : "");
@@ -39,7 +44,8 @@ Outcome MatmulTester::call_operator(Call& call, const Tensor& out) const {
 Expected MatmulTester::reference(Dtype out) const { return matmul_reference(arguments_, out); }
 
 sylvite_matmul_options MatmulTester::options() const {
-  return {sizeof(sylvite_matmul_options), arguments_.transpose_a, arguments_.transpose_b};
+  return {sizeof(sylvite_matmul_options), arguments_.transpose_a, arguments_.transpose_b,
+          allow_tf32_};
 }
 
 }  // namespace sylvite_test

@@ -11,6 +11,7 @@ class MatmulTester : public OperatorTester {
 
   MatmulTester& transpose_a(bool on = true);
   MatmulTester& transpose_b(bool on = true);
+  MatmulTester& allow_tf32(bool on = true);
 
  private:
   [[nodiscard]] Dtype operand_dtype() const override { return arguments_.a.dtype(); }
@@ -21,6 +22,7 @@ class MatmulTester : public OperatorTester {
   [[nodiscard]] sylvite_matmul_options options() const;
 
   MatmulArguments arguments_;
+  bool allow_tf32_ = false;
 };
 
 }  // namespace sylvite_test

@@ -5,19 +5,17 @@
 #include "support/failure.h"
 
 namespace sylvite_test {
-namespace {
-
-void require(const testing::AssertionResult& result) {
-  if (!result) throw Failure(result.message());
-}
-
-}  // namespace
 
 OperatorTester::OperatorTester(std::string name, Context context)
     : name_(std::move(name)), context_(std::move(context)) {}
 
 OperatorTester& OperatorTester::on(const Context& context) {
   context_ = context;
+  return *this;
+}
+
+OperatorTester& OperatorTester::through(Procedure procedure) {
+  procedure_ = std::move(procedure);
   return *this;
 }
 
@@ -67,7 +65,7 @@ testing::AssertionResult OperatorTester::refuses_when_run(sylvite_status status,
 
 Outcome OperatorTester::run() {
   result_ = given_out_ ? *given_out_ : fresh_output();
-  Call call(context_);
+  Call call(context_, procedure_);
   return call_operator(call, result_);
 }
 

@@ -22,6 +22,7 @@ class OperatorTester {
   virtual ~OperatorTester() = default;
 
   OperatorTester& on(const Context& context);
+  OperatorTester& through(Procedure procedure);
 
   // By default each call gets a fresh, row-major output, as the shape function describes it.
   OperatorTester& out_dtype(Dtype dtype);
@@ -68,6 +69,7 @@ class OperatorTester {
 
   std::string name_;
   Context context_;
+  Procedure procedure_;
   std::optional<Dtype> out_dtype_;
   Layout out_layout_ = Layout::row_major;
   Fence out_fence_ = Fence::after;

@@ -8,11 +8,6 @@
 namespace sylvite_test {
 namespace {
 
-template <class Tester>
-void add(SampleCalls& calls, const Tester& tester) {
-  calls.push_back(std::make_unique<Tester>(tester));
-}
-
 void add_bags(SampleCalls& calls, Dtype dtype, Random& random) {
   constexpr std::int64_t kRows = 300;
   std::vector<std::int64_t> lengths(600);

@@ -12,6 +12,11 @@ namespace sylvite_test {
 
 using SampleCalls = std::vector<std::unique_ptr<OperatorTester>>;
 
+template <class Tester>
+void add(SampleCalls& calls, const Tester& tester) {
+  calls.push_back(std::make_unique<Tester>(tester));
+}
+
 // They start on the null context.
 SampleCalls sample_calls(Dtype dtype, Random& random);
 

@@ -16,7 +16,7 @@ constexpr std::uint64_t kPoison = 0x7ffd'7ffd'7ffd'7ffd;
 
 }  // namespace
 
-Storage::Storage(std::size_t bytes, Fence fence) {
+Storage::Storage(std::size_t bytes, Fence fence) : size_(bytes) {
   const std::size_t whole_pages = (bytes + kPage - 1) / kPage * kPage;
   void* mapping = mmap(nullptr, whole_pages + 2 * kPage, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -30,15 +30,29 @@ Storage::Storage(std::size_t bytes, Fence fence) {
 
 Storage::~Storage() { munmap(pages_.data() - kPage, pages_.size() + 2 * kPage); }
 
-std::span<std::byte> Storage::watched() const {
-  return pages_.size() <= kMostWatchedBytes ? pages_ : pages_.first(0);
+std::byte* Storage::at(std::size_t offset) const {
+  if (is_sparse()) pages_in_use_.insert(offset / kPage);
+  return data_ + offset;
 }
+
+std::vector<std::span<std::byte>> Storage::parts_in_use() const {
+  if (!is_sparse()) return {{data_, size_}};
+  std::vector<std::span<std::byte>> parts;
+  for (const std::size_t page : pages_in_use_) {
+    parts.emplace_back(data_ + page * kPage, std::min(kPage, size_ - page * kPage));
+  }
+  return parts;
+}
+
+std::span<std::byte> Storage::watched() const { return is_sparse() ? pages_.first(0) : pages_; }
 
 void Storage::set_writable(bool writable) const {
   if (mprotect(pages_.data(), pages_.size(), PROT_READ | (writable ? PROT_WRITE : 0)) != 0) {
     throw std::system_error(errno, std::generic_category(), "mprotect");
   }
 }
+
+bool Storage::is_sparse() const { return pages_.size() > kMostWatchedBytes; }
 
 bool is_poison(std::span<const std::byte> element) {
   return std::memcmp(element.data(), &kPoison, element.size()) == 0;

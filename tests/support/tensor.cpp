@@ -61,7 +61,7 @@ std::vector<std::byte*> Tensor::elements() const {
   std::vector<std::byte*> addresses;
   addresses.reserve(size());
   for (const std::int64_t offset : element_offsets(shape_, strides_)) {
-    addresses.push_back(storage_->data() + (first_element_ + offset) * element_size);
+    addresses.push_back(storage_->at((first_element_ + offset) * element_size));
   }
   return addresses;
 }

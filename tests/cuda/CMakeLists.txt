@@ -1,0 +1,38 @@
+# The tests that only CUDA has. They take the toolkit's headers, and link none of its libraries.
+add_library(sylvite_cuda_test_support OBJECT fixture.cpp graph.cpp)
+target_link_libraries(sylvite_cuda_test_support PUBLIC sylvite_test_support)
+
+function(sylvite_add_cuda_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE sylvite_cuda_test_support sylvite_test_support
+                                        sylvite::sylvite GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cuda)
+endfunction()
+
+sylvite_add_cuda_test_program(
+  sylvite_cuda_tests
+  cpp_header_test.cpp
+  cublas_test.cpp
+  errors_test.cpp
+  graph_test.cpp
+  grid_test.cpp
+  loading_test.cpp
+  stream_test.cpp)
+
+# A program apart, because it alone sends the simulator's report to a file of its own.
+sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests ptx.cpp report.cpp traffic_test.cpp)
+target_compile_definitions(sylvite_cuda_traffic_tests
+                           PRIVATE SYLVITE_KERNEL_DIR="${SYLVITE_KERNEL_DIR}")
+
+find_program(SYLVITE_PTXAS ptxas HINTS "${CUDAToolkit_BIN_DIR}")
+if(NOT SYLVITE_PTXAS)
+  message(STATUS "Leaving out the check for register spills: it needs ptxas")
+  return()
+endif()
+foreach(architecture sm_80 sm_90)
+  add_test(NAME ptxas.${architecture}
+           COMMAND "${CMAKE_COMMAND}" "-DPTXAS=${SYLVITE_PTXAS}" -DARCHITECTURE=${architecture}
+                   "-DKERNELS=${SYLVITE_KERNEL_DIR}/cuda" -P
+                   "${CMAKE_CURRENT_SOURCE_DIR}/assemble.cmake")
+endforeach()

@@ -1,0 +1,33 @@
+// The fixture of the tests that only CUDA has. They run on two devices, because code that forgets
+// to choose one still works on the first.
+#pragma once
+
+#include <array>
+
+#include "support/failure.h"
+#include "support/fixture.h"
+#include "support/sample_calls.h"
+
+namespace sylvite_test {
+
+inline constexpr std::array kDevices = {Backend{.name = "cuda0", .device = cuda(0)},
+                                        Backend{.name = "cuda1", .device = cuda(1)}};
+
+// A call for each way of queuing work: one launch or several, with scratch or not, cuBLAS in each
+// of its forms. They are small, so that a simulator can repeat them.
+SampleCalls queued_calls(const Context& context, Random& random);
+
+class CudaTest : public BackendTest {
+ protected:
+  [[nodiscard]] static sylvite_device device() { return GetParam().device; }
+
+  // The procedure must leave each call's result in its outputs.
+  void expect_of_every_call(const Procedure& procedure);
+
+  // Makes the call once on zeros, which it leaves in the tensors.
+  void warm_up(const Invoke& invoke, const DeviceCopies& tensors) const;
+
+  [[nodiscard]] Outcome synchronize() const { return sylvite_context_synchronize(context_.get()); }
+};
+
+}  // namespace sylvite_test

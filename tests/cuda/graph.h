@@ -1,0 +1,26 @@
+// A call captured in a CUDA graph.
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+
+#include "support/call.h"
+
+namespace sylvite_test {
+
+// Captures on the context's stream in the strictest mode, where a wait or an allocation is an
+// error.
+class Graph {
+ public:
+  Graph(const Invoke& invoke, const Context& context);
+
+  // Returns without waiting.
+  void replay() const;
+
+ private:
+  Context context_;
+  std::shared_ptr<CUgraphExec_st> executable_;
+};
+
+}  // namespace sylvite_test

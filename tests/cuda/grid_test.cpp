@@ -1,0 +1,40 @@
+// A grid's second and third dimensions stop at 65535 blocks. No size of a tensor may notice.
+#include "support/bags.h"
+#include "support/fixture.h"
+
+namespace sylvite_test {
+namespace {
+
+using CudaGrid = BackendTest;
+SYLVITE_ON_BACKENDS(CudaGrid, std::array{kCuda});
+
+constexpr std::int64_t kMany = 65537;
+
+TEST_P(CudaGrid, ManyBagsOrColumns) {
+  const Bags bags(std::vector<std::int64_t>(kMany, 1));
+  const Tensor indices = random_.integers({i32, {bags.entries}}, 0, 9);
+  auto many = embedding_bag(random_.reals({f32, {10, 4}}), indices, bags.offsets());
+  EXPECT_TRUE(many.mode(SYLVITE_BAG_MAX).with_optional_outputs().matches_reference());
+
+  const Tensor wide = random_.reals({f32, {2, kMany}});
+  EXPECT_TRUE(
+      embedding_bag(wide, Tensor(i32, {1, 2}).assign({1, 0}), std::nullopt).matches_reference());
+}
+
+TEST_P(CudaGrid, ManySequencesOnEitherSideOfTheScan) {
+  EXPECT_TRUE(logcumsumexp(random_.reals({f32, {kMany, 2}}), 1).matches_reference());
+  EXPECT_TRUE(logcumsumexp(random_.reals({f32, {2, kMany}}), 0).matches_reference());
+  EXPECT_TRUE(logcumsumexp(random_.reals({f32, {kMany, 2, 2}}), 1).matches_reference());
+}
+
+// matmul_test.cpp has the plain batch.
+TEST_P(CudaGrid, ManyRowsColumnsOrOuterBatches) {
+  for (const auto& [a, b] : std::vector<std::pair<Shape, Shape>>{
+           {{kMany, 2}, {2, 2}}, {{2, 2}, {2, kMany}}, {{kMany, 1, 2, 1}, {2, 1, 2}}}) {
+    const Tensor left = random_.small_integers({f32, a});
+    EXPECT_TRUE(matmul(left, random_.small_integers({f32, b})).matches_reference());
+  }
+}
+
+}  // namespace
+}  // namespace sylvite_test

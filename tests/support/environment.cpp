@@ -1,0 +1,27 @@
+#include "support/environment.h"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+namespace sylvite_test {
+
+ScopedVariable::ScopedVariable(const char* name, const std::string& value) : name_(name) {
+  if (const char* before = std::getenv(name)) before_ = before;
+  setenv(name, value.c_str(), 1);
+}
+
+ScopedVariable::~ScopedVariable() {
+  if (before_) {
+    setenv(name_, before_->c_str(), 1);
+  } else {
+    unsetenv(name_);
+  }
+}
+
+void expect_in_a_new_process(const std::function<void()>& checks) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT((checks(), std::exit(testing::Test::HasFailure())), testing::ExitedWithCode(0), "");
+}
+
+}  // namespace sylvite_test

@@ -1,0 +1,25 @@
+// Environment variables for a scope, and checks in a process that has loaded nothing yet.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace sylvite_test {
+
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value);
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable();
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+// Starts this program again, runs the test up to here, and expects `checks` to throw no Failure.
+void expect_in_a_new_process(const std::function<void()>& checks);
+
+}  // namespace sylvite_test
