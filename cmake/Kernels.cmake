@@ -41,13 +41,13 @@ function(sylvite_compile_kernel objects folder name program)
 endfunction()
 
 # sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [TILE <rows> <vectors>]
-#                 [STRICT] [WITH <parameter>=<value>...])
+#                 [STRICT])
 #
 # One kernel for each instruction set and type. A type is the input's, or `input:second`, where
 # the second is usually the output's.
 # STRICT turns fast-math off altogether, which alone keeps NaN through a cast to or from f16.
 function(sylvite_kernels generator variant)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT" "" "ISA;TYPES;TILE;WITH")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT" "" "ISA;TYPES;TILE")
   get_property(program GLOBAL PROPERTY sylvite_program_of_${generator})
   set(stem ${generator}_${variant})
   set(tile 1 1)
@@ -71,8 +71,7 @@ function(sylvite_kernels generator variant)
       string(REPLACE ":" "_to_" name ${stem}_${type}_${isa})
       set(arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
                     second_type=${halide_type_${output}}
-                    tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}}
-                    ${arg_WITH})
+                    tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}})
 
       sylvite_compile_kernel(sylvite_objects_${isa} ${isa} ${name} ${program} ${arguments}
                              target=${halide_target_${isa}}${strict})

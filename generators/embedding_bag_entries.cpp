@@ -83,7 +83,11 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
     checked(x, stretch) =
         select(entry < 0, bound, only_if(entry >= 0 && entry < end, row, kSkipped));
     Least least = least_of_stretches(checked, tile_rows / kBlockThreads);
-    prepared(x, least.stretch) = checked(x, least.stretch);
+    // Offsets out of order could make every bag as long as all the entries, so those near a bad
+    // one are made empty.
+    const Expr has_bad_offset = least.of_stretch(least.stretch) < fault_at(first_entry);
+    const Expr is_bound = least.stretch * tile_rows + x < first_entry;
+    prepared(x, least.stretch) = select(is_bound && has_bad_offset, 0, checked(x, least.stretch));
     earliest(least.stretch) = least.of_stretch(least.stretch);
 
     constrain();
@@ -99,6 +103,7 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
  public:
   Input<int> bag_length{"bag_length"};  // 0 for 1-D indices.
   Input<Buffer<int32_t, 1>> candidates{"candidates"};
+  Input<Buffer<uint64_t, 0>> first_word{"first_word"};  // Of the record, as it stands.
   Output<Buffer<uint64_t, 2>> record{"record"};
 
   void generate() {
@@ -124,18 +129,16 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
       words.push_back(cast<uint64_t>(cast<uint32_t>(field)) + Expr(uint64_t{1} << 32));
 
     const int count = static_cast<int>(words.size());
+    // Decided once, before any word is written: the host may clear the record at any moment.
+    Func writes("writes");
+    writes(least.stretch) = only_if(earliest < kSkipped, first_word() == 0, false);
     RDom from_end(0, count);
-    from_end.where(only_if(earliest < kSkipped, record_is_free(least), false));
+    from_end.where(writes(least.stretch));
+    record(x, least.stretch) = undef<uint64_t>();
     record(count - 1 - from_end, least.stretch) = mux(count - 1 - from_end, words);
     constrain();
     start_at_zero(candidates, record);
-    schedule_cuda(least, record);
-  }
-
- private:
-  Expr record_is_free(const Least& least) {
-    record(Var("word"), least.stretch) = undef<uint64_t>();
-    return record(0, least.stretch) == 0;
+    schedule_cuda(least, writes, record);
   }
 };
 

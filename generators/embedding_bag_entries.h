@@ -24,6 +24,6 @@ void schedule_cuda(Least& least, Halide::Func checked, Halide::Func prepared,
                    Halide::Func earliest);
 
 // One thread writes the record.
-void schedule_cuda(Least& least, Halide::Func record);
+void schedule_cuda(Least& least, Halide::Func writes, Halide::Func record);
 
 }  // namespace sylvite::generators

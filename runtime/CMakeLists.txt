@@ -17,6 +17,7 @@ add_library(
   dtype.cpp
   error.cpp
   halide_hooks.cpp
+  index_faults.cpp
   overlap.cpp
   scratch.cpp
   shape.cpp
@@ -38,7 +39,6 @@ add_library(
   ops/embedding_bag_cpu.cpp
   ops/embedding_bag_cuda.cpp
   ops/embedding_bag_entries.cpp
-  ops/embedding_bag_faults.cpp
   ops/embedding_bag_pooling.cpp
   ops/logcumsumexp.cpp
   ops/logcumsumexp_cpu.cpp

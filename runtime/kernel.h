@@ -4,6 +4,7 @@
 
 #include <HalideRuntime.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -57,6 +58,14 @@ const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& t
   return *best;
 }
 
+// The first kernel that suits.
+template <class Table, class Predicate>
+const auto& find_kernel(const Table& table, Predicate suits) {
+  const auto found = std::ranges::find_if(table, suits);
+  if (found == table.end()) unsupported("there is no kernel for this call");
+  return *found;
+}
+
 // A kernel's argument. Extents and strides must fit int32; axes are innermost first.
 class KernelBuffer {
  public:
@@ -72,7 +81,7 @@ class KernelBuffer {
                                      static_cast<std::int32_t>(axis.stride)};
     }
     // The stride of a lone element means nothing, but a kernel may insist on 1.
-    if (dims_[0].extent == 1) dims_[0].stride = 1;
+    if (buffer_.dimensions > 0 && dims_[0].extent == 1) dims_[0].stride = 1;
   }
   KernelBuffer(const KernelBuffer&) = delete;
   KernelBuffer& operator=(const KernelBuffer&) = delete;

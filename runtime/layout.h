@@ -48,7 +48,7 @@ struct Loop {
     for (int t = 0; t < N; ++t) {
       if (outer.strides[t] != strides[t] * extent) return false;
     }
-    return extent * outer.extent <= kMaxExtent;
+    return extent * outer.extent <= kMaxTiledExtent;
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
+#include <numeric>
 #include <span>
 
 #include "runtime/error.h"
@@ -82,8 +83,19 @@ bool overlap(const Footprint& a, const Footprint& b) {
     }
   }
   std::ranges::sort(steps, std::greater(), &Steps::stride);
+  const std::int64_t reach = (a.last - a.first) + (b.last - b.first);
+  const std::int64_t distance = b.last - a.first;
+
+  // The longer steps move in multiples of their common divisor, and the rest must do the remainder.
+  std::int64_t divisor = 0;
+  std::int64_t rest = reach;
+  for (const Steps& longer : steps) {
+    divisor = std::gcd(divisor, longer.stride);
+    rest -= longer.stride * longer.most;
+    if (distance % divisor > rest) return false;
+  }
   int budget = 100'000;
-  return can_reach(steps, (a.last - a.first) + (b.last - b.first), b.last - a.first, budget);
+  return can_reach(steps, reach, distance, budget);
 }
 
 bool holds_elements(MaybeTensor tensor) {

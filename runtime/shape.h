@@ -17,6 +17,8 @@ using Sizes = SmallVector<std::int64_t>;
 
 // Halide's extents and strides are int32.
 inline constexpr std::int64_t kMaxExtent = INT32_MAX;
+// Kernels round an extent up to whole tiles, which must not overflow either.
+inline constexpr std::int64_t kMaxTiledExtent = kMaxExtent - 4096;
 
 inline constexpr std::int64_t kUnknownSize = SYLVITE_UNKNOWN_SIZE;
 

@@ -120,8 +120,8 @@ typedef struct sylvite_context_options {
    * `parallel_for`. */
   sylvite_device device;
 
-  /* A shared library, as dlopen takes it. On the CPU: a CBLAS with 32-bit integers, and by default
-   * none. On CUDA: cuBLAS, by default the installed one. */
+  /* A shared library, as dlopen takes it. On the CPU: a CBLAS with 32-bit integers, for f32
+   * and f64, and by default none. On CUDA: cuBLAS, by default the installed one. */
   const char* blas_library;
   int64_t matmul_backend; /* SYLVITE_MATMUL_* */
 } sylvite_context_options;

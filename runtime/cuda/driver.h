@@ -47,6 +47,7 @@ inline constexpr Result kOutOfMemory = 2;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kMaxDynamicSharedBytes = 8;
 inline constexpr int kCaptureModeRelaxed = 2;
+inline constexpr std::uintptr_t kPerThreadStream = 2;
 inline constexpr unsigned kHostMappedToDevice = 2;
 
 // Loads and starts the driver on first use. Throws if there is none, or it has no device.

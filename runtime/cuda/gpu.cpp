@@ -2,7 +2,7 @@
 
 #include "runtime/cuda/cublas.h"
 #include "runtime/error.h"
-#include "runtime/ops/embedding_bag_faults.h"
+#include "runtime/index_faults.h"
 
 namespace sylvite::runtime::cuda {
 
@@ -18,6 +18,14 @@ Allocator driver_allocator() {
     return result == 0 ? memory : nullptr;
   };
   return {allocate, [](void* /*state*/, void* memory) { driver().free(memory); }};
+}
+
+void report(const Fault& fault) try {
+  if (!fault.in_offsets) report_index(fault.position, fault.bag_length, fault.value, fault.limit);
+  check_offset(fault.position, fault.value, fault.previous, fault.limit);
+  invalid("offsets changed while the call was running");
+} catch (const Failure& failure) {
+  throw Failure(failure.status(), failure.what(), "embedding_bag");
 }
 
 }  // namespace
@@ -66,7 +74,7 @@ Gpu::Gpu(int ordinal, const std::optional<Allocator>& allocator, const char* bla
 Gpu::~Gpu() {
   // At exit the driver may have shut down first. Its calls then fail, harmlessly.
   const bool pushed = driver().context_push(context()) == 0;
-  if (pushed && !resources_->workers.empty()) driver().context_synchronize();
+  if (pushed && !resources_->lanes.empty()) driver().context_synchronize();
   resources_.reset();
   Handle ours = nullptr;
   if (pushed) driver().context_pop(&ours);
@@ -78,20 +86,22 @@ void Gpu::synchronize() {
 }
 
 void Gpu::throw_any_fault() {
-  const std::optional<Fault> fault = resources_->faults.take();
-  if (!fault) return;
-  try {
-    if (!fault->in_offsets)
-      report_index(fault->position, fault->bag_length, fault->value, fault->limit);
-    check_offset(fault->position, fault->value, fault->previous, fault->limit);
-  } catch (const Failure& failure) {
-    throw Failure(failure.status(), failure.what(), "embedding_bag");
+  for (auto& [stream, lane] : resources_->lanes) {
+    if (const std::optional<Fault> fault = lane.faults ? lane.faults->take() : std::nullopt)
+      report(*fault);
   }
 }
 
-Worker& Gpu::worker() {
-  return resources_->workers.try_emplace(stream_, Isa::cuda, resources_->memory.allocator(), this)
-      .first->second;
+Elements Gpu::fault_record() {
+  std::optional<FaultRecord>& faults = lane().faults;
+  return (faults ? *faults : faults.emplace()).on_device();
+}
+
+Gpu::Lane& Gpu::lane() {
+  // One handle names a different stream on each thread.
+  const bool per_thread = reinterpret_cast<std::uintptr_t>(stream_) == kPerThreadStream;
+  const std::pair key(stream_, per_thread ? std::this_thread::get_id() : std::thread::id());
+  return resources_->lanes.try_emplace(key, resources_->memory.allocator(), this).first->second;
 }
 
 }  // namespace sylvite::runtime::cuda

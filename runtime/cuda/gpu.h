@@ -5,6 +5,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime/blas/blas.h"
@@ -31,10 +33,9 @@ class Gpu {
   void synchronize();
   // Throws what an earlier call's kernel found wrong with its indices or offsets, if anything.
   void throw_any_fault();
-  // Each stream has a worker, and so scratch, of its own: reusing it is then ordered by the stream.
-  Worker& worker();
+  Worker& worker() { return lane().worker; }
   void launch(const Launch& launch) { resources_->modules.launch(launch, stream_); }
-  [[nodiscard]] Elements fault_record() const { return resources_->faults.on_device(); }
+  Elements fault_record();
   Blas& blas() { return *resources_->blas; }
 
  private:
@@ -61,13 +62,20 @@ class Gpu {
     std::vector<void*> blocks;
   };
 
+  // What each stream has to itself, so that the stream orders every use of it.
+  struct Lane {
+    Lane(const Allocator& allocator, Gpu* gpu) : worker(Isa::cuda, allocator, gpu) {}
+    Worker worker;
+    std::optional<FaultRecord> faults;
+  };
+  Lane& lane();
+
   // Made and destroyed with the context current.
   struct Resources {
     Memory memory;
     std::unique_ptr<Blas> blas;
-    FaultRecord faults;
     Modules modules;
-    std::map<Handle, Worker> workers;
+    std::map<std::pair<Handle, std::thread::id>, Lane> lanes;
   };
 
   PrimaryContext primary_;

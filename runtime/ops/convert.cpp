@@ -9,6 +9,19 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
   // There are kernels only for floats, and they leave the bits alone when the type is the same.
   if (from.type.code == SYLVITE_INT) from.type = to.type = {SYLVITE_FLOAT, from.type.bits};
 
+  const Loop<2>* const too_long = std::ranges::find_if(
+      loops, [](const Loop<2>& loop) { return loop.extent > kMaxTiledExtent; });
+  if (too_long != loops.end()) {
+    Loops<2> part = loops;
+    const std::int64_t half = too_long->extent / 2;
+    std::int64_t& extent = part[static_cast<int>(too_long - loops.begin())].extent;
+    extent = half;
+    convert(worker, from, to, part, overflow);
+    extent = too_long->extent - half;
+    return convert(worker, from + too_long->at(half)[0], to + too_long->at(half)[1], part,
+                   overflow);
+  }
+
   Loops<2> forward;
   for (Loop<2> loop : loops) {
     if (loop.extent == 0) return;
@@ -23,7 +36,7 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
   }
 
   Loops<2> rest = collapse(forward);
-  std::int64_t room = kMaxExtent;  // A kernel counts its tasks, or threads, in int32.
+  std::int64_t room = kMaxTiledExtent;  // A kernel counts its tasks, or threads, in int32.
   const auto take = [&](bool only_if_contiguous_source) {
     const Loop<2> taken = take_loop(rest, [&](const Loop<2>& loop) {
       return loop.fits_kernel() && loop.extent <= room &&
@@ -33,7 +46,7 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
     return taken;
   };
   const Loop<2> x = take(false);
-  if (worker.isa != Isa::cuda) room = kMaxExtent;  // There, x is no part of the count.
+  if (worker.isa != Isa::cuda) room = kMaxTiledExtent;  // There, x is no part of the count.
   // Where the source is contiguous along another loop than the destination, it is a transpose.
   Loop<2> y = take(true);
   if (y.extent == 1) y = take(false);

@@ -20,8 +20,7 @@ namespace {
 
 constexpr std::int64_t kGroup = 4;  // Rows are prepared for 128-bit loads.
 constexpr std::int64_t kStretch = embedding_bag_prepare_kernels.front().tile_rows;
-constexpr std::int64_t kMostThreads =
-    kMaxExtent - kStretch;  // Of one launch, rounded up to blocks.
+constexpr std::int64_t kMostThreads = kMaxTiledExtent;  // Of one launch, rounded up to blocks.
 
 // A 1-D or 2-D tensor as a kernel takes it, through dense scratch if need be.
 class Plane {
@@ -48,9 +47,9 @@ class Plane {
   std::optional<StandIn> stand_in_;
 };
 
-class Entries {
+class PreparedEntries {
  public:
-  Entries(Worker& worker, const BagProblem& p)
+  PreparedEntries(Worker& worker, const BagProblem& p)
       : bags_(p.bags()),
         first_entry_(round_up(bags_ + 1, kGroup)),
         size_(checked_size(
@@ -102,8 +101,9 @@ class Entries {
     run(embedding_bag_prepare_kernels, bags_, p.offsets ? p.offsets->count : 0,
         p.padding_row.value_or(-1), KernelBuffer(prepared_, {{kStretch, 1}, {stretches, kStretch}}),
         earliest);
+    const Elements record = worker.gpu->fault_record();
     run(embedding_bag_report_kernels, p.offsets ? 0 : p.indices.sizes[1], earliest,
-        KernelBuffer(worker.gpu->fault_record(), {{cuda::FaultRecord::kWords, 1}, {1, 0}}));
+        KernelBuffer(record, {}), KernelBuffer(record, {{cuda::FaultRecord::kWords, 1}, {1, 0}}));
   }
 
   std::int64_t bags_;
@@ -120,7 +120,7 @@ bool holds_aligned_vectors(Elements first, std::int64_t row_stride, std::int64_t
 
 class Pooler {
  public:
-  Pooler(Worker& worker, const BagProblem& p, const Entries& entries)
+  Pooler(Worker& worker, const BagProblem& p, const PreparedEntries& entries)
       : worker_(worker),
         p_(p),
         entries_(entries),
@@ -182,7 +182,7 @@ class Pooler {
  private:
   Worker& worker_;
   const BagProblem& p_;
-  const Entries& entries_;
+  const PreparedEntries& entries_;
   Lease weights_;
   bool counted_;
   Lease sizes_;
@@ -192,7 +192,7 @@ class Pooler {
 
 void embedding_bag_cuda(Call& call, const BagProblem& p) {
   Worker& worker = call.worker();
-  const Entries entries(worker, p);
+  const PreparedEntries entries(worker, p);
   if (p.offset2bag && !p.offset2bag->empty()) {
     const Plane owners(worker, *p.offset2bag, StandIn::For::output);
     worker.run(embedding_bag_owners_kernels.front().run, entries.bounds(0, p.bags()),

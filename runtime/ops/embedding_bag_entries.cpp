@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "runtime/index_faults.h"
 #include "runtime/ops/convert.h"
-#include "runtime/ops/embedding_bag_faults.h"
 
 namespace sylvite::runtime {
 
@@ -78,6 +78,11 @@ void read_rows(const BagProblem& p, const Chunk& chunk, std::int32_t* rows) {
 }
 
 void read_weights(Worker& worker, const Tensor& weights, const Chunk& chunk, Elements to) {
+  if (weights.rank() == 2 && chunk.bags > 1) {
+    const std::int64_t length = weights.sizes[1];
+    return convert(worker, weights.elements() + chunk.first_bag * weights.strides[0], to,
+                   {{length, {weights.strides[1], 1}}, {chunk.bags, {weights.strides[0], length}}});
+  }
   for_each_run(weights, chunk.begin, chunk.end, [&](const Run& run) {
     convert(worker, weights.elements() + run.offset, to + (run.entry - chunk.begin),
             {{run.count, {run.stride, 1}}});

@@ -6,6 +6,9 @@
 
 namespace sylvite::runtime {
 
+// A running sum is this many numbers: see generators/exp_sum.h.
+inline constexpr int kSumFields = 5;
+
 // A checked call with at least one element. Loops have the input's stride, then the output's.
 struct ScanProblem {
   Elements input;  // For a reversed scan these are at the far end, and `steps` runs backwards.

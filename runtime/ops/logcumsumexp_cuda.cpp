@@ -15,8 +15,6 @@ namespace sylvite::runtime {
 
 namespace {
 
-constexpr int kFields = 5;  // Of generators/exp_sum.h.
-
 // Scans side by side, in one tensor. A kernel's tile_rows are steps, and its tile_vectors lanes.
 struct Scans {
   Elements first;
@@ -38,12 +36,12 @@ class TileSums : public Scans {
  private:
   TileSums(Worker& worker, const Scans& scans, std::int64_t tiles)
       : storage_(worker.scratch, accumulator_for(scans.first.type),
-                 kFields * scans.lanes.extent * tiles * scans.slabs.extent) {
+                 kSumFields * scans.lanes.extent * tiles * scans.slabs.extent) {
     first = storage_;
     lanes = {scans.lanes.extent, 1};
     steps = {tiles, lanes.extent};
     slabs = {scans.slabs.extent, lanes.extent * tiles};
-    fields = {kFields, slabs.stride * slabs.extent};
+    fields = {kSumFields, slabs.stride * slabs.extent};
   }
 
   Lease storage_;
@@ -53,15 +51,17 @@ class TileSums : public Scans {
 KernelBuffer carries_or_none(const std::optional<TileSums>& carries, const Scans& scans) {
   if (carries) return carries->whole();
   return {{scans.first.data, accumulator_for(scans.first.type)},
-          {{1, 0}, {1, 0}, {scans.slabs.extent, 0}, {kFields, 0}}};
+          {{1, 0}, {1, 0}, {scans.slabs.extent, 0}, {kSumFields, 0}}};
 }
 
-const auto* find_sums_kernel(std::string_view variant, DType type, int lanes) {
-  const auto* const found =
-      std::ranges::find_if(logcumsumexp_blocked_sums_kernels, [&](const KernelInfo& kernel) {
-        return kernel.variant == variant && kernel.input == type && kernel.tile_vectors == lanes;
-      });
-  return found == logcumsumexp_blocked_sums_kernels.end() ? nullptr : found;
+auto matches(std::string_view variant, DType type, int lanes) {
+  return [=](const KernelInfo& kernel) {
+    return kernel.variant == variant && kernel.input == type && kernel.tile_vectors == lanes;
+  };
+}
+
+const auto& sums_kernel(std::string_view variant, DType type, int lanes) {
+  return find_kernel(logcumsumexp_blocked_sums_kernels, matches(variant, type, lanes));
 }
 
 template <class SumsKernel>
@@ -76,12 +76,12 @@ void find_carries(Worker& worker, const Scans& input, const KernelInfo& kernel,
                   std::string_view totals_variant, std::optional<TileSums>& carries) {
   if (input.steps.extent <= kernel.tile_rows) return;
   Scans& sums = carries.emplace(worker, input, kernel);
-  run_for_sums(worker, *find_sums_kernel(totals_variant, input.first.type, kernel.tile_vectors),
-               input, std::nullopt, sums);
+  run_for_sums(worker, sums_kernel(totals_variant, input.first.type, kernel.tile_vectors), input,
+               std::nullopt, sums);
 
   // The totals are scanned in place: a block has read all of its tile before it writes any.
-  const auto& scan_sums = *find_sums_kernel(
-      "carries", sums.first.type, sums.lanes.extent >= 8 && sums.steps.extent <= 256 ? 16 : 1);
+  const auto& scan_sums = sums_kernel("carries", sums.first.type,
+                                      sums.lanes.extent >= 8 && sums.steps.extent <= 256 ? 16 : 1);
   std::optional<TileSums> higher;
   find_carries(worker, sums, scan_sums, "totals", higher);
   run_for_sums(worker, scan_sums, sums, higher, sums);
@@ -91,7 +91,8 @@ void find_carries(Worker& worker, const Scans& input, const KernelInfo& kernel,
 double cost(const KernelInfo& kernel, const Loop<2>& lanes, const Loop<2>& steps) {
   const bool several_tiles = steps.extent > kernel.tile_rows;
   if (several_tiles &&
-      find_sums_kernel(kernel.variant, kernel.input, kernel.tile_vectors) == nullptr)
+      std::ranges::none_of(logcumsumexp_blocked_sums_kernels,
+                           matches(kernel.variant, kernel.input, kernel.tile_vectors)))
     return HUGE_VAL;
   const auto padding = [](std::int64_t extent, int tile) {
     return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
@@ -183,6 +184,10 @@ void scan(Call& call, const ScanProblem& p) {
 }  // namespace
 
 void logcumsumexp_cuda(Call& call, const ScanProblem& problem) {
+  if (problem.steps.extent > kMaxTiledExtent) {
+    unsupported("input has size ", problem.steps.extent, " along dim, but on CUDA the limit is ",
+                kMaxTiledExtent);
+  }
   if (problem.steps.fits_kernel()) return scan(call, problem);
   ScanProblem dense = problem;
   LoopPointers<2> loops{&dense.steps};

@@ -18,8 +18,8 @@ constexpr std::int64_t kFieldSkew = 48;
 template <class T>
 void clear(const Sums& sums) {
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
-  constexpr std::array<T, Sums::kFields> kEmpty = {-0x1p62, 0, 0, -kInfinity, -kInfinity};
-  for (int i = 0; i < Sums::kFields; ++i) {
+  constexpr std::array<T, kSumFields> kEmpty = {-0x1p62, 0, 0, -kInfinity, -kInfinity};
+  for (int i = 0; i < kSumFields; ++i) {
     std::fill_n(sums.first.as<T>() + i * sums.field_stride, sums.field_stride, kEmpty[i]);
   }
 }
@@ -34,7 +34,7 @@ void with_fields(const Sums& sums, std::initializer_list<Axis> axes, Function ke
 }  // namespace
 
 EmptySums::EmptySums(Worker& worker, DType type, std::int64_t lanes)
-    : storage_(worker.scratch, type, kFields * (lanes + kFieldSkew)) {
+    : storage_(worker.scratch, type, kSumFields * (lanes + kFieldSkew)) {
   first = storage_;
   field_stride = lanes + kFieldSkew;
   (type == f32 ? clear<float> : clear<double>)(*this);
@@ -67,7 +67,7 @@ void ScanKernels::scan_columns(Worker& worker, const ScanBlock& block, const Loo
 
 void ScanKernels::accumulate(Worker& worker, const Sums& totals, std::int64_t count,
                              const Sums& running) const {
-  KernelBuffer input(totals.first, {{1, 1}, {count, 1}, {Sums::kFields, totals.field_stride}});
+  KernelBuffer input(totals.first, {{1, 1}, {count, 1}, {kSumFields, totals.field_stride}});
   with_fields(running, {{1, 1}, {count, 1}, {1, 1}}, [&](auto&&... fields) {
     worker.run(find_kernel(logcumsumexp_sums_kernels, "totals", isa_, type_, type_).run, input,
                false, 1, fields...);

@@ -11,10 +11,8 @@
 
 namespace sylvite::runtime {
 
-// The running sums of some lanes: an array for each field of generators/exp_sum.h.
+// The running sums of some lanes: an array for each field.
 struct Sums {
-  static constexpr int kFields = 5;
-
   Elements first;
   std::int64_t field_stride;
 

@@ -17,7 +17,7 @@ constexpr BlockLimits kLargestLaunch{.columns = 1 << 30, .elements = 1 << 30, .r
 // The larger square, unless most of it would be wasted.
 const auto& choose_kernel(const MatmulPlan& p) {
   const int side = std::min(p.m.extent, p.n.extent) > 32 ? 64 : 16;
-  return *std::ranges::find_if(matmul_cuda_kernels, [&](const KernelInfo& kernel) {
+  return find_kernel(matmul_cuda_kernels, [&](const KernelInfo& kernel) {
     return kernel.input == p.operands[kA].type && kernel.output == p.operands[kOut].type &&
            kernel.tile_rows == side;
   });
@@ -34,6 +34,10 @@ LoopPointers<3> loops_of(MatmulPlan& p, Loop<3>& first, Loop<3>& second) {
 void matmul_cuda(Call& call, const MatmulPlan& plan) {
   Worker& worker = call.worker();
   MatmulPlan p = plan.m.strides[kOut] == 1 ? plan.transposed() : plan;
+  if (p.k.extent > kMaxTiledExtent) {
+    unsupported("the size to sum over is ", p.k.extent, ", but on CUDA the limit is ",
+                kMaxTiledExtent);
+  }
   const auto depth = static_cast<int>(p.k.extent);
   if (depth == 0) {
     // Nothing is read, but a kernel refuses null and empty buffers.

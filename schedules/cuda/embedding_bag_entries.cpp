@@ -27,7 +27,8 @@ void share_out(Stage stage, const Var& position) {
 }  // namespace
 
 void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest) {
-  s.of_stretch.compute_at(earliest, reduce_in_blocks(s, earliest, prepared));
+  reduce_in_blocks(s, earliest, prepared);
+  s.of_stretch.compute_at(prepared, s.stretch).gpu_threads(s.stretch);
   prepared.split(s.stretch, s.stretch, Var("one"), 1, TailStrategy::RoundUp)
       .gpu_blocks(s.stretch)
       .never_partition_all();
@@ -36,8 +37,10 @@ void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest) {
   share_out(checked.compute_at(prepared, s.stretch), checked.args()[0]);
 }
 
-void schedule_cuda(Least& s, Func record) {
-  s.of_stretch.compute_at(record, reduce_in_blocks(s, record.update(), record));
+void schedule_cuda(Least& s, Func writes, Func record) {
+  const Var thread = reduce_in_blocks(s, record.update(), record);
+  s.of_stretch.compute_at(record, thread);
+  writes.compute_at(record, thread);
 }
 
 }  // namespace sylvite::generators

@@ -1,4 +1,4 @@
-#include "runtime/ops/embedding_bag_faults.h"
+#include "runtime/index_faults.h"
 
 #include <string>
 
