@@ -95,6 +95,7 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
   GeneratorInput<Buffer<void, 4>> carries{"carries"};  // (lane, tile, slab, field)
   GeneratorInput<bool> has_carries{"has_carries"};
   GeneratorInput<bool> exclusive{"exclusive"};
+  GeneratorInput<bool> reverse{"reverse"};  // For vectors. The others take a negative stride.
   GeneratorOutput<Func> output{"output", 3};
 
   void configure() {
@@ -118,8 +119,9 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
     if (kValues || variant == Job::carries) {
       sum_downwards(s, blocking, terms, read_carry(s));
       s.finished(s.step, s.part, s.lane, s.tile, s.slab) = finish(s);
+      const Expr at = in_scan_order(s.step % blocking.tile_steps(), blocking);
       s.result(s.lane, s.step, s.slab) =
-          s.finished(s.step % blocking.part_steps, s.step / blocking.part_steps % parts, s.lane,
+          s.finished(at % blocking.part_steps, at / blocking.part_steps, s.lane,
                      s.step / blocking.tile_steps(), s.slab);
     } else {
       sum_upwards(s, blocking, terms, ExpSum::empty(this->accumulator()));
@@ -130,7 +132,11 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
     start_at_zero(input, carries, s.result.output_buffers().front());
     allow_any_strides(input, carries);
     for (OutputImageParam buffer : s.result.output_buffers()) allow_any_strides(buffer);
-    schedule_cuda(s, ImageParam(input), blocking, this->get_pipeline());
+    if (variant == Job::vectors) {
+      input.dim(1).set_stride(1);
+      s.result.output_buffer().dim(1).set_stride(1);
+    }
+    schedule_cuda(s, blocking, this->get_pipeline());
   }
 
  private:
@@ -138,6 +144,13 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
   static Expr read(const GeneratorInput<Buffer<void, 4>>& buffer, const BlockedScan& s,
                    const Expr& step, int field) {
     return buffer(min(s.lane, buffer.dim(0).max()), min(step, buffer.dim(1).max()), s.slab, field);
+  }
+
+  // Vectors are aligned only when walked forwards. They fit one tile, so it is turned round
+  // instead.
+  Expr in_scan_order(const Expr& step, const Blocking& blocking) {
+    if (variant != Job::vectors) return step;
+    return clamp(select(reverse, input.dim(1).max() - step, step), 0, blocking.tile_steps() - 1);
   }
 
   Terms read_terms(BlockedScan& s, const Blocking& blocking) {
@@ -156,8 +169,10 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
         input(unsafe_promise_clamped(s.lane, 0, input.dim(0).max()),
               unsafe_promise_clamped(first + s.step, 0, input.dim(1).max()), s.slab, 0);
     s.elements(s.step, s.part, s.lane, s.tile, s.slab) = only_if(inside, element, 0);
-    return [&s](const Expr& step) {
-      return ExpSum::of(widen(s.elements(step, s.part, s.lane, s.tile, s.slab)));
+    return [this, &s, blocking](const Expr& step) {
+      const Expr at = in_scan_order(s.part * blocking.part_steps + step, blocking);
+      return ExpSum::of(widen(
+          s.elements(at % blocking.part_steps, at / blocking.part_steps, s.lane, s.tile, s.slab)));
     };
   }
 

@@ -36,7 +36,6 @@ struct BlockedScan {
   Halide::Func result{"result"};              // (lane, step, slab); for totals, a step is a tile.
 };
 
-void schedule_cuda(BlockedScan& stages, const Halide::OutputImageParam& input,
-                   const Blocking& blocking, Halide::Pipeline pipeline);
+void schedule_cuda(BlockedScan& stages, const Blocking& blocking, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

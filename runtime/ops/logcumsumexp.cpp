@@ -45,12 +45,7 @@ ScanProblem describe(const Tensor& input, const Tensor& out, int dim,
     }
   }
   problem.scans = collapse(problem.scans);
-  if (options.reverse != 0) {
-    const auto [extent, strides] = problem.steps;
-    problem.input = problem.input + (extent - 1) * strides[0];
-    problem.out = problem.out + (extent - 1) * strides[1];
-    problem.steps.strides = {-strides[0], -strides[1]};
-  }
+  if (options.reverse != 0) problem.turn_round();
   return problem;
 }
 

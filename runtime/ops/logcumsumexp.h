@@ -18,6 +18,13 @@ struct ScanProblem {
   bool exclusive;
 
   [[nodiscard]] bool in_place() const { return input.data == out.data; }
+
+  // Makes it the scan from the other end.
+  void turn_round() {
+    input = input + steps.at(steps.extent - 1)[0];
+    out = out + steps.at(steps.extent - 1)[1];
+    steps.strides = steps.at(-1);
+  }
 };
 
 void logcumsumexp_cpu(Call& call, const ScanProblem& problem);

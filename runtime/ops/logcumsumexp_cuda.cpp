@@ -68,7 +68,7 @@ template <class SumsKernel>
 void run_for_sums(Worker& worker, const SumsKernel& kernel, const Scans& input,
                   const std::optional<TileSums>& carries, const Scans& out) {
   worker.run(kernel.run, input.whole(), carries_or_none(carries, input), carries.has_value(), false,
-             out.field(0), out.field(1), out.field(2), out.field(3), out.field(4));
+             false, out.field(0), out.field(1), out.field(2), out.field(3), out.field(4));
 }
 
 // Leaves in `carries` the sum that precedes each of `kernel`'s tiles, if there is more than one.
@@ -119,7 +119,9 @@ bool holds_vectors(const ScanProblem& p) {
     std::int64_t sizes = p.steps.extent;
     for (const Loop<2>& loop : p.scans) sizes |= loop.strides[t];
     const auto edge = reinterpret_cast<std::intptr_t>((tensors[t] + (step < 0 ? 1 : 0)).data);
-    if (std::abs(step) != 1 || (edge | sizes * tensors[t].type.bytes()) % 16 != 0) return false;
+    if (std::abs(step) != 1 || step != p.steps.strides[0] ||
+        (edge | sizes * tensors[t].type.bytes()) % 16 != 0)
+      return false;
   }
   return true;
 }
@@ -147,11 +149,13 @@ Choice choose(const ScanProblem& p) {
   return best;
 }
 
-void scan(Call& call, const ScanProblem& p) {
+void scan(Call& call, ScanProblem p) {
   Worker& worker = call.worker();
   const Choice choice = choose(p);
   const auto& kernel = *choice.kernel;
   call.report_kernel(kernel.name);
+  const bool reverse = kernel.variant == "vectors" && p.steps.strides[0] < 0;
+  if (reverse) p.turn_round();
   Loops<2> rest = p.scans;
   std::ranges::sort(rest, std::greater(), &Loop<2>::extent);
   const Loop<2> lanes = take_loop(rest, [&](const Loop<2>& loop) { return loop == choice.lanes; });
@@ -176,7 +180,7 @@ void scan(Call& call, const ScanProblem& p) {
       std::optional<TileSums> carries;
       find_carries(worker, input, kernel, kernel.variant, carries);
       worker.run(kernel.run, input.whole(), carries_or_none(carries, input), carries.has_value(),
-                 p.exclusive, part(p.out, 1).field(0));
+                 p.exclusive, reverse, part(p.out, 1).field(0));
     }
   }
 }

@@ -8,8 +8,7 @@ namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cuda(BlockedScan& s, const OutputImageParam& input, const Blocking& b,
-                   Pipeline pipeline) {
+void schedule_cuda(BlockedScan& s, const Blocking& b, Pipeline pipeline) {
   const auto in_memory_order = [&](std::vector<Var> along_steps, const Var& lane) {
     along_steps.insert(b.steps_adjacent ? along_steps.end() : along_steps.begin(), lane);
     return along_steps;
@@ -27,11 +26,6 @@ void schedule_cuda(BlockedScan& s, const OutputImageParam& input, const Blocking
         .vectorize(in_vector);
     use_128_bit_accesses(pipeline);
   }
-  // A stride that is known makes a vector's access a single one.
-  const auto either_way = [](Stage stage, const OutputImageParam& buffer) {
-    stage.specialize(buffer.dim(1).stride() == 1);
-    stage.specialize(buffer.dim(1).stride() == -1);
-  };
   result.tile(s.lane, s.step, lane_in_tile, step_in_tile, b.lanes,
               s.finished.defined() ? b.tile_steps() / b.vector_steps : 1,
               TailStrategy::GuardWithIf);
@@ -40,7 +34,6 @@ void schedule_cuda(BlockedScan& s, const OutputImageParam& input, const Blocking
   grid.push_back(s.slab);
   const Var block = fuse_all(result, grid);
   result.gpu_blocks(block);
-  if (in_vectors) either_way(result, output);
 
   const auto in_shared_memory = [&](Func& func) -> Func& {
     return func.compute_at(s.result, block)
@@ -66,7 +59,6 @@ void schedule_cuda(BlockedScan& s, const OutputImageParam& input, const Blocking
     if (in_vectors)
       s.elements.split(s.step, s.step, in_vector, b.vector_steps).vectorize(in_vector);
     share_among_threads(s.elements, in_memory_order({s.step, s.part}, s.lane));
-    if (in_vectors) either_way(s.elements, input);
   }
 
   if (s.part_total.defined()) {

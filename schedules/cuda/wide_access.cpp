@@ -17,19 +17,11 @@ class WidenAccesses : public IRMutator {
   // Where the vector starts, in units of 128 bits; undefined unless it is made of whole ones.
   static Expr first_word(const Parameter& buffer, const Expr& index, Type type) {
     const Ramp* const ramp = index.as<Ramp>();
-    if (!buffer.defined() || ramp == nullptr || type.bytes() * type.lanes() % kBytes != 0)
+    if (!buffer.defined() || ramp == nullptr || !is_const_one(ramp->stride) ||
+        type.bytes() * type.lanes() % kBytes != 0) {
       return {};
-    if (is_const_one(ramp->stride)) return ramp->base / (kBytes / type.bytes());
-    if (is_const(ramp->stride, -1))
-      return (ramp->base - (type.lanes() - 1)) / (kBytes / type.bytes());
-    return {};
-  }
-
-  // Between the order of a vector's lanes and that of memory.
-  static Expr reordered(const Expr& vector, const Expr& index) {
-    if (is_const_one(index.as<Ramp>()->stride)) return vector;
-    const int lanes = vector.type().lanes();
-    return Shuffle::make_slice(vector, lanes - 1, -1, lanes);
+    }
+    return ramp->base / (kBytes / type.bytes());
   }
 
   Expr visit(const Load* load) override {
@@ -41,7 +33,7 @@ class WidenAccesses : public IRMutator {
       words[i] = reinterpret(
           word, Load::make(UInt(128), load->name, first + i, {}, load->param, const_true(), {}));
     }
-    return reordered(Shuffle::make_concat(words), load->index);
+    return Shuffle::make_concat(words);
   }
 
   Stmt visit(const Store* store) override {
@@ -56,7 +48,7 @@ class WidenAccesses : public IRMutator {
       words[i] = Store::make(store->name, reinterpret(UInt(128), word), first + i, store->param,
                              const_true(), {});
     }
-    return LetStmt::make(name, reordered(mutate(store->value), store->index), Block::make(words));
+    return LetStmt::make(name, mutate(store->value), Block::make(words));
   }
 };
 
