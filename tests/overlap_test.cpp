@@ -112,5 +112,13 @@ TEST_P(Overlap, OptionalTensorsOfABagAreCheckedToo) {
                       {"out", "per_sample_weights"}));
 }
 
+TEST_P(Overlap, LongColumnBlocksWithDifferentRowStepsWork) {
+  constexpr std::int64_t kBags = 200'000;
+  const Tensor array = Tensor(f32, {4 * kBags, 2}).fill(1);
+  const Tensor every_fourth_row = array.slice(1, 1, 2).as_strided({kBags, 1}, {8, 1});
+  auto tester = embedding_bag(array.slice(1, 0, 1), Tensor(i32, {kBags, 0}), std::nullopt);
+  EXPECT_TRUE(tester.into(every_fourth_row).matches_reference());
+}
+
 }  // namespace
 }  // namespace sylvite_test

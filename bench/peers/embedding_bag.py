@@ -91,6 +91,6 @@ def contest(workload: Workload, sylvite: Binding) -> Contest:
         amount=gathered,
         unit="B",
         traffic=gathered + sets[0].nbytes + offsets.nbytes + out.nbytes,
-        rounding=count / 2 * ROUNDING_PER_TERM if skewed else 0,
+        rounding=count / 2 * ROUNDING_PER_TERM if skewed and out.is_cuda else 0,
         plain_sums=plain_sums if "plain_sum_target" in workload.settings else {},
     )

@@ -73,6 +73,22 @@ TEST_P(CudaTraffic, BagsLoadLittleMoreThanTheirRowsAndSeveralAtATime) {
   }
 }
 
+TEST_P(CudaTraffic, OffsetsOutOfOrderDoNotMakeEveryBagLong) {
+  constexpr std::int64_t kEntries = 4096;
+  Values offsets(256);
+  for (std::size_t i = 1; i < offsets.size(); i += 2) offsets[i] = kEntries;
+  auto tester = embedding_bag(Tensor(f32, {4, 8}).fill(1), Tensor(i32, {kEntries}).fill(0),
+                              Tensor::vector(i32, offsets));
+  Outcome outcome = SYLVITE_OK;
+  Report report;
+  tester.through([&](const Invoke& invoke, const DeviceCopies&) {
+    report = Report([&] { outcome = invoke_and_wait(invoke, context_); });
+    return outcome;
+  });
+  EXPECT_TRUE(failed(tester.run(), SYLVITE_INVALID_ARGUMENT, {"offsets[2]"}));
+  EXPECT_LT(report.total_of_launches("global_load_sectors"), kEntries);
+}
+
 class CudaScanTraffic : public CudaTraffic {
  protected:
   void expect_efficient(const Shape& shape, std::int64_t dim, bool reverse = false) {
