@@ -54,7 +54,7 @@ class PreparedEntries {
         first_entry_(round_up(bags_ + 1, kGroup)),
         size_(checked_size(
             p, first_entry_ + round_up(std::max<std::int64_t>(p.indices.count, 1), kGroup))),
-        prepared_(worker.scratch, i32, round_up(size_, kStretch)) {
+        prepared_(worker.scratch, i32, round_up(size_, kStretch) + kGroup) {
     prepare(worker, p);
   }
 
@@ -65,8 +65,11 @@ class PreparedEntries {
     return {prepared_ + first_entry_, {{size_ - first_entry_, 1}}};
   }
 
-  // Kernels refuse null and empty buffers, so those that they will not use point here.
-  [[nodiscard]] Elements unused(DType type) const { return {prepared_.data, type}; }
+  // Kernels refuse null and empty buffers, so those that they will not use point at a spare group,
+  // which nothing writes.
+  [[nodiscard]] Elements unused(DType type) const {
+    return {(prepared_ + round_up(size_, kStretch)).data, type};
+  }
 
  private:
   static std::int64_t checked_size(const BagProblem& p, std::int64_t size) {
