@@ -79,9 +79,10 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
       }
       pool = sum;
       // An update that runs once or never, so that sums do not pay for a division.
+      const Expr divisor = only_if(bags.mean, bags.sizes(s.bag), 1);
       RDom if_mean(0, 1, "if_mean");
-      if_mean.where(if_mean < bags.divisors(s.bag) - 1);
-      pool = pool / cast(type, bags.divisors(s.bag) + if_mean);
+      if_mean.where(if_mean < divisor - 1);
+      pool = pool / cast(type, divisor + if_mean);
       break;
     }
     case Pooling::max: {
@@ -99,7 +100,7 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
         const Expr wins = m.counts && (best_row < 0 || exact_less(best, m.value) ||
                                        (is_nan(m.value) && !is_nan(best)));
         best = select(wins, m.value, best);
-        best_row = select(wins, m.row, best_row);
+        best_row = select(wins, m.row + bags.first_row, best_row);
       }
       pool = Tuple(best, best_row);
       s.pooled(s.column, s.bag) = cast(output_type, pool[1]);
@@ -127,7 +128,9 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   Input<Buffer<int32_t, 1>> indices{"indices"};
   Input<Buffer<void, 1>> weights{"weights"};
   Input<Buffer<int32_t, 1>> bounds{"bounds"};
-  Input<Buffer<int32_t, 1>> divisors{"divisors"};
+  Input<Buffer<int32_t, 1>> sizes{"sizes"};
+  Input<bool> mean{"mean"};
+  Input<int> first_row{"first_row"};
   Output<Buffer<void, 2>> output{"output"};
 
   void configure() {
@@ -137,25 +140,27 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   }
 
   void generate() {
-    const Var bag;
     EmbeddingBag stages = embedding_bag({.table = table,
                                          .rows = table.dim(1).extent(),
                                          .indices = indices,
                                          .weights = weights,
                                          .entries = indices.dim(0).extent(),
                                          .bounds = bounds,
-                                         .sizes = lambda(bag, bounds(bag + 1) - bounds(bag)),
-                                         .divisors = divisors},
+                                         .sizes = sizes,
+                                         .mean = mean,
+                                         .first_row = first_row},
                                         variant, output.type());
     output = stages.pooled;
-    start_at_zero(table, indices, weights, bounds, divisors, output);
-    allow_any_strides(table, divisors);
+    start_at_zero(table, indices, weights, bounds, sizes, output);
+    allow_any_strides(table);
 
     table.set_estimates({{0, 64}, {0, 1'000'000}});
     indices.set_estimates({{0, 2000}});
     weights.set_estimates({{0, 2000}});
     bounds.set_estimates({{0, 21}});
-    divisors.set_estimates({{0, 20}});
+    sizes.set_estimates({{0, 20}});
+    mean.set_estimate(false);
+    first_row.set_estimate(0);
     output.set_estimates({{0, 64}, {0, 20}});
     if (using_autoscheduler()) return;
     schedule_cpu(stages, ImageParam(table), ImageParam(indices),
@@ -175,6 +180,7 @@ class EmbeddingBagCudaGenerator : public KernelGenerator<EmbeddingBagCudaGenerat
   Input<Buffer<int64_t, 1>> counted_sizes{"counted_sizes"};  // Needed only where there is padding.
   Input<bool> sizes_are_counted{"sizes_are_counted"};
   Input<bool> mean{"mean"};
+  Input<int> first_row{"first_row"};
   Input<bool> aligned{"aligned"};
   Output<Buffer<void, 2>> output{"output"};
 
@@ -196,7 +202,8 @@ class EmbeddingBagCudaGenerator : public KernelGenerator<EmbeddingBagCudaGenerat
                        .entries = indices.dim(0).extent(),
                        .bounds = bounds,
                        .sizes = lambda(i, size),
-                       .divisors = lambda(i, only_if(mean, size, 1)),
+                       .mean = mean,
+                       .first_row = first_row,
                        .group = tile_rows},
                       variant, output.type());
     output = stages.pooled;

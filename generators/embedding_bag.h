@@ -15,9 +15,10 @@ struct Bags {
   Halide::Func indices;  // (entry) -> a row in [0, rows), as int32.
   Halide::Func weights;  // (entry), in the accumulator's type.
   Halide::Expr entries;
-  Halide::Func bounds;    // Bag b holds the entries from bounds(b) up to bounds(b + 1).
-  Halide::Func sizes;     // (bag) -> how many of its entries count.
-  Halide::Func divisors;  // (bag) -> what its sum is divided by, if above 1.
+  Halide::Func bounds;  // Bag b holds the entries from bounds(b) up to bounds(b + 1).
+  Halide::Func sizes;  // (bag) -> its entries that are not padding, whichever shard has their rows.
+  Halide::Expr mean;   // Whether sums are divided by those sizes.
+  Halide::Expr first_row;  // Of the table, in the whole one of which it may be a window.
 
   // Above 1, entries are taken in aligned groups of this many, so that their rows can be loaded
   // together, and a negative index is skipped. `indices` is then padded to whole groups.

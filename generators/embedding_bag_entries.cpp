@@ -13,6 +13,7 @@ using namespace Halide;
 namespace {
 
 constexpr int kSkipped = -1;
+constexpr int kOutsideWindow = -2;
 
 Expr fault_at(const Expr& position) { return position + Int(32).min(); }
 
@@ -34,7 +35,7 @@ class ReadsEntries : public PlainGenerator<Derived> {
   GeneratorInput<Buffer<void, 2>> indices{"indices"};  // (length, bags), or (entries, 1).
   GeneratorInput<Buffer<void, 1>> offsets{"offsets"};
   GeneratorInput<int> entries{"entries"};
-  GeneratorInput<int> rows{"rows"};
+  GeneratorInput<int> rows{"rows"};                // Of the whole table.
   GeneratorInput<int> first_entry{"first_entry"};  // Its position in the prepared array.
 
   void configure() {
@@ -58,7 +59,9 @@ class ReadsEntries : public PlainGenerator<Derived> {
 class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
  public:
   Input<int> bags{"bags"};
-  Input<int> offset_count{"offset_count"};          // 0 for 2-D indices.
+  Input<int> offset_count{"offset_count"};  // 0 for 2-D indices.
+  Input<int> first_row{"first_row"};
+  Input<int> window_rows{"window_rows"};
   Input<int> padding_row{"padding_row"};            // Or -1.
   Output<Buffer<int32_t, 2>> prepared{"prepared"};  // In stretches of tile_rows.
   Output<Buffer<int32_t, 1>> earliest{"earliest"};  // The least of each.
@@ -77,8 +80,11 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
     const Expr entry = i - first_entry;
     const Expr end =
         only_if(offset_count > bags, min(offset(bags), entries), select(bags > 0, entries, 0));
-    const Expr row = select(index(entry) < 0 || index(entry) >= rows, fault_at(i),
-                            index(entry) == padding_row, kSkipped, cast<int32_t>(index(entry)));
+    const Expr in_window = index(entry) - first_row;
+    const Expr row =
+        select(index(entry) < 0 || index(entry) >= rows, fault_at(i), index(entry) == padding_row,
+               kSkipped, in_window < 0 || in_window >= window_rows, kOutsideWindow,
+               cast<int32_t>(in_window));
     Func checked("checked");
     checked(x, stretch) =
         select(entry < 0, bound, only_if(entry >= 0 && entry < end, row, kSkipped));
@@ -102,6 +108,7 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
 class ReportGenerator : public ReadsEntries<ReportGenerator> {
  public:
   Input<int> bag_length{"bag_length"};  // 0 for 1-D indices.
+  Input<bool> is_window{"is_window"};
   Input<Buffer<int32_t, 1>> candidates{"candidates"};
   Input<Buffer<uint64_t, 0>> first_word{"first_word"};  // Of the record, as it stands.
   Output<Buffer<uint64_t, 2>> record{"record"};
@@ -116,7 +123,7 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
     const Expr in_offsets = position < first_entry;
     const Expr value = select(in_offsets, offset(position), index(position - first_entry));
     const Expr previous = offset(position - 1);
-    const std::vector<Expr> fields = {in_offsets,
+    const std::vector<Expr> fields = {select(in_offsets, 1, is_window, 2, 0),
                                       select(in_offsets, position, position - first_entry),
                                       select(in_offsets, entries, rows),
                                       bag_length,
@@ -131,7 +138,7 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
     const int count = static_cast<int>(words.size());
     // Decided once, before any word is written: the host may clear the record at any moment.
     Func writes("writes");
-    writes(least.stretch) = only_if(earliest < kSkipped, first_word() == 0, false);
+    writes(least.stretch) = only_if(earliest < kOutsideWindow, first_word() == 0, false);
     RDom from_end(0, count);
     from_end.where(writes(least.stretch));
     record(x, least.stretch) = undef<uint64_t>();
@@ -153,7 +160,7 @@ class SizesGenerator : public PlainGenerator<SizesGenerator> {
     RDom entry(0, rows.dim(0).extent());
     entry.where(entry >= bounds(bag) && entry < bounds(bag + 1));
     Func count("count");
-    count(bag) += select(rows(entry) >= 0, 1, 0);
+    count(bag) += select(rows(entry) != kSkipped, 1, 0);
     sizes(bag) = cast<int64_t>(count(bag));
     start_at_zero(bounds, rows, sizes);
     allow_any_strides(sizes);

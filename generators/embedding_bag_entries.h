@@ -1,8 +1,9 @@
 // On CUDA the host cannot look at offsets and indices, so these small pipelines check them, report
 // the first fault, and give the optional outputs that depend on nothing else.
 //
-// The prepared array holds the bags' bounds and then the entries' rows, as int32. A skipped entry
-// is -1, and a fault is INT32_MIN plus its own position, so the least value is the earliest fault.
+// The prepared array holds the bags' bounds and then the entries' rows, as int32. Padding is -1,
+// and a row outside the window -2. A fault is INT32_MIN plus its own position, so the least value
+// is the earliest fault.
 #pragma once
 
 #include <Halide.h>

@@ -101,10 +101,13 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
  public:
   Input<Buffer<void, 4>> a{"a"};
   Input<Buffer<void, 4>> b{"b"};
-  Input<int> depth{"depth"};  // May be 0, which no buffer's extent can.
+  Input<int> depth{"depth"};                // May be 0, which no buffer's extent can.
+  Input<Buffer<void, 4>> addend{"addend"};  // May be the output.
+  Input<bool> has_addend{"has_addend"};
   Output<Buffer<void, 4>> output{"output"};
 
   void configure() {
+    addend.set_type(second_type);
     a.set_type(type);
     b.set_type(type);
     output.set_type(second_type);
@@ -121,12 +124,14 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
     const Func whole_a = padded(a, x);
     const Func whole_b = padded(b, y);
     constexpr int kSlice = MatmulBlock::kDepth;
-    Matmul stages = matmul(whole_a, whole_b, lambda(x, y, batch, outer, zero),
-                           (depth + kSlice - 1) / kSlice * kSlice);
+    Matmul stages = matmul(
+        whole_a, whole_b,
+        lambda(x, y, batch, outer, only_if(has_addend, widen(addend(x, y, batch, outer)), zero)),
+        (depth + kSlice - 1) / kSlice * kSlice);
     const std::vector<Var> at = {stages.n, stages.m, stages.batch, stages.outer};
     output(at) = round_to(second_type, stages.result(at));
-    start_at_zero(a, b, output);
-    allow_any_strides(a, b, output);
+    start_at_zero(a, b, addend, output);
+    allow_any_strides(a, b, addend, output);
     schedule_cuda(stages, whole_a, whole_b, ImageParam(a), ImageParam(b), output,
                   {.side = tile_rows});
   }

@@ -14,6 +14,7 @@ class MatmulBlasGenerator : public PlainGenerator<MatmulBlasGenerator> {
   Input<Buffer<void, 4>> a{"a"};  // (k, m, batch, outer)
   Input<Buffer<void, 4>> b{"b"};  // (n, k, batch, outer)
   Input<bool> allow_tf32{"allow_tf32"};
+  Input<bool> accumulate{"accumulate"};  // Adds to what the output holds.
   Output<Buffer<void, 4>> output{"output"};
 
   void configure() {
@@ -24,10 +25,11 @@ class MatmulBlasGenerator : public PlainGenerator<MatmulBlasGenerator> {
 
   void generate() {
     Func product("product");
-    product.define_extern(
-        "multiply_with_blas",
-        {user_context_value(), ImageParam(a), ImageParam(b), a.dim(0).extent(), Expr(allow_tf32)},
-        second_type, 4, NameMangling::C, for_cuda() ? DeviceAPI::CUDA : DeviceAPI::Host);
+    product.define_extern("multiply_with_blas",
+                          {user_context_value(), ImageParam(a), ImageParam(b), a.dim(0).extent(),
+                           Expr(allow_tf32), Expr(accumulate)},
+                          second_type, 4, NameMangling::C,
+                          for_cuda() ? DeviceAPI::CUDA : DeviceAPI::Host);
     output = product;
     start_at_zero(a, b, output);
     allow_any_strides(a, b, output);

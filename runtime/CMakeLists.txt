@@ -46,6 +46,7 @@ add_library(
   ops/logcumsumexp_kernels.cpp
   ops/logcumsumexp_plan.cpp
   ops/matmul.cpp
+  ops/matmul_backward.cpp
   ops/matmul_blas.cpp
   ops/matmul_cpu.cpp
   ops/matmul_cuda.cpp

@@ -18,12 +18,12 @@ void check_offset(std::int64_t i, std::int64_t offset, std::int64_t previous,
 }
 
 void report_index(std::int64_t entry, std::int64_t bag_length, std::int64_t index,
-                  std::int64_t rows) {
+                  std::int64_t rows, bool is_window) {
   const std::string position = bag_length == 0 ? std::to_string(entry)
                                                : std::to_string(entry / bag_length) + ", " +
                                                      std::to_string(entry % bag_length);
-  fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices[", position, "] is ", index, ", but weight has ", rows,
-       " rows");
+  fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices[", position, "] is ", index, ", but ",
+       is_window ? "the whole table" : "weight", " has ", rows, " rows");
 }
 
 }  // namespace sylvite::runtime

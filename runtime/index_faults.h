@@ -10,6 +10,6 @@ void check_offset(std::int64_t i, std::int64_t offset, std::int64_t previous, st
 
 // `bag_length` is 0 for 1-D indices.
 [[noreturn]] void report_index(std::int64_t entry, std::int64_t bag_length, std::int64_t index,
-                               std::int64_t rows);
+                               std::int64_t rows, bool is_window);
 
 }  // namespace sylvite::runtime

@@ -56,11 +56,14 @@ struct Loop {
 template <int N>
 using Loops = SmallVector<Loop<N>, SYLVITE_MAX_RANK + 2>;
 
-// Drops loops that run once, orders the rest by the last tensor's strides, and merges those that
-// chain. The last tensor is the output, so no two of its strides are equal.
 template <int N>
-Loops<N> collapse(Loops<N> loops) {
-  std::ranges::sort(loops, {}, [](const Loop<N>& loop) { return std::abs(loop.strides.back()); });
+using LoopPointers = SmallVector<Loop<N>*, SYLVITE_MAX_RANK + 2>;
+
+// Drops loops that run once, orders the rest by one tensor's strides, and merges those that chain.
+// That is usually the last tensor, the output, since no two of its strides are equal.
+template <int N>
+Loops<N> collapse(Loops<N> loops, int by = N - 1) {
+  std::ranges::sort(loops, {}, [by](const Loop<N>& loop) { return std::abs(loop.strides[by]); });
   Loops<N> merged;
   for (const Loop<N>& loop : loops) {
     if (loop.extent == 1) continue;

@@ -48,8 +48,10 @@ add_library(
   cpp_header_test.cpp
   embedding_bag_errors_test.cpp
   embedding_bag_test.cpp
+  embedding_bag_window_test.cpp
   huge_test.cpp
   logcumsumexp_test.cpp
+  matmul_backward_test.cpp
   matmul_test.cpp
   overlap_test.cpp
   property_test.cpp

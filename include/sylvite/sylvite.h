@@ -161,6 +161,11 @@ typedef struct sylvite_embedding_bag_options {
   const sylvite_tensor* offset2bag;  /* Shaped like `indices`: its bag, or -1 past the last. */
   const sylvite_tensor* bag_size;    /* (bags): entries that are not padding. */
   const sylvite_tensor* max_indices; /* (bags, width), for max: the row, or -1 if there is none. */
+
+  /* If total_rows is not 0, `weight` is only the rows from first_row on of a table that large.
+   * Entries that name its other rows are skipped, but still count towards a mean. */
+  int64_t total_rows;
+  int64_t first_row;
 } sylvite_embedding_bag_options;
 
 /* out[b] = reduce(weight[indices[j]] for j in offsets[b] .. offsets[b + 1]); zeros if empty.
@@ -223,6 +228,19 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
 
 sylvite_status sylvite_matmul_shape(const sylvite_tensor* a, const sylvite_tensor* b,
                                     sylvite_shape* out, const sylvite_matmul_options* options);
+
+/* The gradients of a product, given `grad_out`, which has its shape and the operands' type. Either
+ * gradient may be null. Each has its operand's shape, and its type or, from 16-bit operands, f32.
+ */
+sylvite_status sylvite_matmul_backward(sylvite_context* context, const sylvite_tensor* grad_out,
+                                       const sylvite_tensor* a, const sylvite_tensor* b,
+                                       const sylvite_tensor* grad_a, const sylvite_tensor* grad_b,
+                                       const sylvite_matmul_options* options);
+
+sylvite_status sylvite_matmul_backward_shape(const sylvite_tensor* grad_out,
+                                             const sylvite_tensor* a, const sylvite_tensor* b,
+                                             sylvite_shape* grad_a, sylvite_shape* grad_b,
+                                             const sylvite_matmul_options* options);
 
 #ifdef __cplusplus
 }

@@ -191,6 +191,8 @@ struct EmbeddingBagOptions {
   std::optional<View> offset2bag{};
   std::optional<View> bag_size{};
   std::optional<View> max_indices{};
+  std::int64_t total_rows = 0;
+  std::int64_t first_row = 0;
 };
 
 struct LogcumsumexpOptions {
@@ -222,7 +224,9 @@ inline void embedding_bag(const View& weight, const View& indices,
                                                weights,
                                                offset2bag,
                                                bag_size,
-                                               max_indices};
+                                               max_indices,
+                                               options.total_rows,
+                                               options.first_row};
   detail::check(sylvite_embedding_bag(context, Argument(weight), Argument(indices),
                                       Argument(offsets), Argument(out), &plain));
 }
@@ -235,12 +239,29 @@ inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
   detail::check(sylvite_logcumsumexp(context, Argument(input), dim, Argument(out), &plain));
 }
 
+namespace detail {
+
+inline sylvite_matmul_options plain(const MatmulOptions& options) {
+  return {sizeof(sylvite_matmul_options), options.transpose_a, options.transpose_b,
+          options.allow_tf32};
+}
+
+}  // namespace detail
+
 inline void matmul(const View& a, const View& b, const View& out, const MatmulOptions& options = {},
                    sylvite_context* context = nullptr) {
   using detail::Argument;
-  const sylvite_matmul_options plain = {sizeof plain, options.transpose_a, options.transpose_b,
-                                        options.allow_tf32};
+  const sylvite_matmul_options plain = detail::plain(options);
   detail::check(sylvite_matmul(context, Argument(a), Argument(b), Argument(out), &plain));
+}
+
+inline void matmul_backward(const View& grad_out, const View& a, const View& b,
+                            const std::optional<View>& grad_a, const std::optional<View>& grad_b,
+                            const MatmulOptions& options = {}, sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const sylvite_matmul_options plain = detail::plain(options);
+  detail::check(sylvite_matmul_backward(context, Argument(grad_out), Argument(a), Argument(b),
+                                        Argument(grad_a), Argument(grad_b), &plain));
 }
 
 }  // namespace sylvite

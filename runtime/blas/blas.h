@@ -27,6 +27,7 @@ struct Gemm {
   BlasMatrix a, b, c;
   Loop<3> batch, outer;
   bool allow_tf32;
+  bool accumulate;  // c += a x b
 };
 
 // Thrown for a product that the library will not take. Another way of computing it may follow.

@@ -24,7 +24,8 @@ void multiply_each(GemmFunction<T>* function, const Gemm& g) {
     const Offsets<3> at = offsets_at(batch, i);
     function(kRowMajor, transpose(g.a), transpose(g.b), narrow(g.m), narrow(g.n), narrow(g.k), 1,
              g.a.first.as<T>() + at[0], narrow(g.a.leading), g.b.first.as<T>() + at[1],
-             narrow(g.b.leading), 0, g.c.first.as<T>() + at[2], narrow(g.c.leading));
+             narrow(g.b.leading), g.accumulate ? 1 : 0, g.c.first.as<T>() + at[2],
+             narrow(g.c.leading));
   }
 }
 

@@ -33,12 +33,12 @@ BlasMatrix matrix(const halide_buffer_t& buffer) {
 }
 
 Gemm describe(const halide_buffer_t& a, const halide_buffer_t& b, const halide_buffer_t& c,
-              bool allow_tf32) {
+              bool allow_tf32, bool accumulate) {
   const auto loop = [&](int d) {
     return Loop<3>{c.dim[d].extent, {a.dim[d].stride, b.dim[d].stride, c.dim[d].stride}};
   };
-  const Gemm gemm{c.dim[1].extent, c.dim[0].extent, a.dim[0].extent, matrix(a), matrix(b),
-                  matrix(c),       loop(2),         loop(3),         allow_tf32};
+  const Gemm gemm{c.dim[1].extent, c.dim[0].extent, a.dim[0].extent, matrix(a),  matrix(b),
+                  matrix(c),       loop(2),         loop(3),         allow_tf32, accumulate};
   if (gemm.c.by_columns) throw BlasRefusal();
   return gemm;
 }
@@ -54,7 +54,8 @@ void answer_bounds_query(halide_buffer_t& operand, int k_dimension, int depth,
 }  // namespace
 
 extern "C" int multiply_with_blas(void* user_context, halide_buffer_t* a, halide_buffer_t* b,
-                                  int depth, bool allow_tf32, halide_buffer_t* out) {
+                                  int depth, bool allow_tf32, bool accumulate,
+                                  halide_buffer_t* out) {
   // Halide asks even under no_bounds_query, and mixes real buffers with the queries.
   if (a->is_bounds_query() || b->is_bounds_query() || out->is_bounds_query()) {
     answer_bounds_query(*a, 0, depth, *out);
@@ -62,7 +63,7 @@ extern "C" int multiply_with_blas(void* user_context, halide_buffer_t* a, halide
     return halide_error_code_success;
   }
   return Worker::in_hook(user_context, [&](Worker& worker) {
-    worker.blas->multiply(worker, describe(*a, *b, *out, allow_tf32));
+    worker.blas->multiply(worker, describe(*a, *b, *out, allow_tf32, accumulate));
   });
 }
 

@@ -55,7 +55,8 @@ struct Types {
     static constexpr std::array<double, 2> kDoubles = {1, 0};
     const bool wide = in == kTypeF64;
     one = wide ? static_cast<const void*>(kDoubles.data()) : kFloats.data();
-    zero = wide ? static_cast<const void*>(&kDoubles[1]) : &kFloats[1];
+    const int i = g.accumulate ? 0 : 1;
+    beta = wide ? static_cast<const void*>(&kDoubles[i]) : &kFloats[i];
     compute = wide ? kComputeF64 : (in == kTypeF32 && g.allow_tf32 ? kComputeTf32 : kComputeF32);
   }
 
@@ -66,7 +67,7 @@ struct Types {
 
   int in, out, compute;
   const void* one;
-  const void* zero;
+  const void* beta;
 };
 
 // cuBLAS cannot see the pointers in an array, so for tensor cores it takes their alignment on
@@ -137,13 +138,13 @@ class Cublas : public Blas {
       const Status status =
           g.batch.extent == 1
               ? api_->single(handle_, g.b.by_columns, g.a.by_columns, g.n, g.m, g.k, t.one, b, t.in,
-                             g.b.leading, a, t.in, g.a.leading, t.zero, c, t.out, g.c.leading,
+                             g.b.leading, a, t.in, g.a.leading, t.beta, c, t.out, g.c.leading,
                              t.compute, kDefaultAlgorithm)
               : api_->strided(handle_, g.b.by_columns, g.a.by_columns, g.n, g.m, g.k, t.one, b,
-                              t.in, g.b.leading, step[1], a, t.in, g.a.leading, step[0], t.zero, c,
+                              t.in, g.b.leading, step[1], a, t.in, g.a.leading, step[0], t.beta, c,
                               t.out, g.c.leading, step[2], g.batch.extent, t.compute,
                               kDefaultAlgorithm);
-      if (!accepted(status)) return false;
+      if (!accepted(status)) return give_up(i > 0);
     }
     return true;
   }
@@ -161,7 +162,7 @@ class Cublas : public Blas {
           matrix->first = matrix->first + (g.batch.at(batch)[t] + g.outer.at(outer)[t]);
           ++t;
         }
-        if (!with_pointer_arrays(worker, part)) return false;
+        if (!with_pointer_arrays(worker, part)) return give_up(outer + batch > 0);
       }
     }
     return true;
@@ -183,8 +184,14 @@ class Cublas : public Blas {
     const Types t(g);
     return accepted(api_->pointers(handle_, g.b.by_columns, g.a.by_columns, g.n, g.m, g.k, t.one,
                                    (arrays + count).data, t.in, g.b.leading, arrays.data, t.in,
-                                   g.a.leading, t.zero, (arrays + 2 * count).data, t.out,
+                                   g.a.leading, t.beta, (arrays + 2 * count).data, t.out,
                                    g.c.leading, count, t.compute, kDefaultAlgorithm));
+  }
+
+  // Once part of the output has been added to, only starting the whole product again is safe.
+  static bool give_up(bool has_written) {
+    if (has_written) throw BlasRefusal();
+    return false;
   }
 
   [[nodiscard]] bool accepted(Status status) const {

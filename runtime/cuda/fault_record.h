@@ -10,7 +10,9 @@
 namespace sylvite::runtime::cuda {
 
 struct Fault {
-  bool in_offsets;
+  enum class In : std::uint8_t { indices, offsets, indices_of_window };
+
+  In where;
   std::int64_t position;
   std::int64_t limit;       // The number of indices, or of rows.
   std::int64_t bag_length;  // 0 for 1-D indices.

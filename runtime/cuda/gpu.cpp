@@ -21,7 +21,10 @@ Allocator driver_allocator() {
 }
 
 void report(const Fault& fault) try {
-  if (!fault.in_offsets) report_index(fault.position, fault.bag_length, fault.value, fault.limit);
+  if (fault.where != Fault::In::offsets) {
+    report_index(fault.position, fault.bag_length, fault.value, fault.limit,
+                 fault.where == Fault::In::indices_of_window);
+  }
   check_offset(fault.position, fault.value, fault.previous, fault.limit);
   invalid("offsets changed while the call was running");
 } catch (const Failure& failure) {

@@ -1,6 +1,9 @@
 // embedding_bag's entry points and checks.
 #include "runtime/ops/embedding_bag.h"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "runtime/error.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
@@ -40,13 +43,26 @@ std::int64_t count_bags(const Shape& indices, const Shape* offsets, const Option
   return is_number(count) ? count - 1 : kUnknownSize;
 }
 
+// Returns the number of rows in the whole table.
+std::int64_t check_window(const Options& options, std::int64_t rows) {
+  const std::int64_t total = options.total_rows;
+  const std::int64_t first = options.first_row;
+  if (total == 0 && first == 0) return rows;
+  if (total > kMaxExtent) unsupported("total_rows is ", total, ", but the limit is ", kMaxExtent);
+  if (total < 0 || first < 0 || first > total - std::max<std::int64_t>(rows, 0)) {
+    invalid("first_row is ", first, " and weight has ", rows, " rows, but total_rows is ", total);
+  }
+  return total;
+}
+
 void check_options(const Options& options, std::int64_t rows) {
   if (options.mode < SYLVITE_BAG_SUM || options.mode > SYLVITE_BAG_MAX) {
     invalid("mode is ", options.mode, ", but it must be sum (0), mean (1) or max (2)");
   }
   if (options.has_padding_idx != 0 && is_number(rows) &&
       (options.padding_idx < -rows || options.padding_idx >= rows)) {
-    invalid("padding_idx is ", options.padding_idx, ", but weight has ", rows, " rows");
+    invalid("padding_idx is ", options.padding_idx, ", but ",
+            options.total_rows != 0 ? "the whole table" : "weight", " has ", rows, " rows");
   }
   if (options.per_sample_weights != nullptr && options.mode == SYLVITE_BAG_MAX) {
     invalid("per_sample_weights is given, but mode max takes none");
@@ -68,7 +84,7 @@ OutputSizes infer(const Shape& weight, const Shape& indices, const Shape* offset
   check_float(weight.name, weight.type);
   check_rank(weight, 2);
   check_index(indices.name, indices.type);
-  check_options(options, weight.sizes[0]);
+  check_options(options, check_window(options, weight.sizes[0]));
   if (const auto weights = read_optional<Shape>("per_sample_weights", options.per_sample_weights)) {
     check_same_or_f32(weights->name, weights->type, weight.name, weight.type);
     check_sizes(*weights, indices.sizes);
@@ -118,10 +134,13 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
         .bag_size = read_optional<Tensor>("bag_size", given.bag_size),
         .max_indices = read_optional<Tensor>("max_indices", given.max_indices),
         .mode = static_cast<BagMode>(given.mode),
-        .padding_row = std::nullopt};
+        .padding_row = std::nullopt,
+        .total_rows = given.total_rows,
+        .first_row = given.first_row};
     check(call, problem, given);
+    if (given.total_rows == 0) problem.total_rows = problem.rows();
     if (given.has_padding_idx != 0) {
-      problem.padding_row = given.padding_idx + (given.padding_idx < 0 ? problem.rows() : 0);
+      problem.padding_row = given.padding_idx + (given.padding_idx < 0 ? problem.total_rows : 0);
     }
     (call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call, problem);
   });

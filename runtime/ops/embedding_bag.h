@@ -25,7 +25,11 @@ struct BagProblem {
   std::optional<Tensor> bag_size;
   std::optional<Tensor> max_indices;
   BagMode mode;
-  std::optional<std::int64_t> padding_row;
+  std::optional<std::int64_t> padding_row;  // Of the whole table, as indices are.
+  std::int64_t total_rows;
+  std::int64_t first_row;
+
+  [[nodiscard]] bool is_window() const { return rows() != total_rows; }
 
   [[nodiscard]] std::int64_t rows() const { return weight.sizes[0]; }
   [[nodiscard]] std::int64_t width() const { return weight.sizes[1]; }

@@ -83,24 +83,20 @@ const char* pool_task(Worker& worker, const BagProblem& p, const std::int64_t* s
                      std::min(starts[bag + 1], chunk.end), bag);
   }
 
-  const std::string_view variant = p.pooling();
   const Matrix table = Matrix::of(p.weight);
   if (task.segment >= 0) {
-    partials.counts[task.segment] = entries.count();
-    return pool(worker, variant, table, entries, nullptr, partials.rows.slice(task.segment, 1));
+    partials.counts[task.segment] = entries.sizes[0];
+    return pool(worker, {p.pooling()}, table, entries, partials.rows.slice(task.segment, 1));
   }
 
-  const bool needs_sizes = p.mode == BagMode::mean || p.bag_size;
-  const LeasedArray<std::int32_t> sizes(worker.scratch, needs_sizes ? chunk.bags : 0);
-  for (std::int64_t bag = 0; needs_sizes && bag < chunk.bags; ++bag) {
-    sizes[bag] = entries.bounds[bag + 1] - entries.bounds[bag];
-    write_bag_size(p, chunk.first_bag + bag, sizes[bag]);
+  for (std::int64_t bag = 0; p.bag_size && bag < chunk.bags; ++bag) {
+    write_bag_size(p, chunk.first_bag + bag, entries.sizes[bag]);
   }
   if (p.max_indices) {
-    pool(worker, "argmax", table, entries, nullptr,
+    pool(worker, {.variant = "argmax", .first_row = p.first_row}, table, entries,
          Matrix::of(*p.max_indices).slice(chunk.first_bag, chunk.bags));
   }
-  return pool(worker, variant, table, entries, p.mode == BagMode::mean ? sizes.data() : nullptr,
+  return pool(worker, {.variant = p.pooling(), .mean = p.mode == BagMode::mean}, table, entries,
               Matrix::of(p.out).slice(chunk.first_bag, chunk.bags));
 }
 
@@ -116,9 +112,9 @@ void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
     if (partials.counts[segment] > 0) rows[bounds[1]++] = segment;
   }
   write_bag_size(p, bag, size);
-  const Entries entries{1, bounds.data(), rows.data(), {nullptr, partials.rows.first.type}};
-  pool(worker, p.mode == BagMode::max ? "max" : "sum", partials.rows, entries,
-       p.mode == BagMode::mean ? &size : nullptr, Matrix::of(p.out).slice(bag, 1));
+  const Entries entries{1, bounds.data(), &size, rows.data(), {nullptr, partials.rows.first.type}};
+  pool(worker, {.variant = p.mode == BagMode::max ? "max" : "sum", .mean = p.mode == BagMode::mean},
+       partials.rows, entries, Matrix::of(p.out).slice(bag, 1));
 }
 
 }  // namespace

@@ -96,16 +96,16 @@ class PreparedEntries {
 
     const auto run = [&](const auto& kernels, auto&&... rest) {
       worker.run(find_kernel(kernels, "all", Isa::cuda, p.indices.type, offset_type).run, indices,
-                 offsets, p.indices.count, p.rows(), first_entry_, rest...);
+                 offsets, p.indices.count, p.total_rows, first_entry_, rest...);
     };
     const std::int64_t stretches = ceil_div(size_, kStretch);
     const Lease least_of_each(worker.scratch, i32, stretches);
     KernelBuffer earliest(least_of_each, {{stretches, 1}});
-    run(embedding_bag_prepare_kernels, bags_, p.offsets ? p.offsets->count : 0,
-        p.padding_row.value_or(-1), KernelBuffer(prepared_, {{kStretch, 1}, {stretches, kStretch}}),
-        earliest);
+    run(embedding_bag_prepare_kernels, bags_, p.offsets ? p.offsets->count : 0, p.first_row,
+        p.rows(), p.padding_row.value_or(-1),
+        KernelBuffer(prepared_, {{kStretch, 1}, {stretches, kStretch}}), earliest);
     const Elements record = worker.gpu->fault_record();
-    run(embedding_bag_report_kernels, p.offsets ? 0 : p.indices.sizes[1], earliest,
+    run(embedding_bag_report_kernels, p.offsets ? 0 : p.indices.sizes[1], p.is_window(), earliest,
         KernelBuffer(record, {}), KernelBuffer(record, {{cuda::FaultRecord::kWords, 1}, {1, 0}}));
   }
 
@@ -173,7 +173,7 @@ class Pooler {
             entries_.bounds(bag, bags),
             counted_ ? KernelBuffer(sizes_ + bag, {{bags, 1}})
                      : KernelBuffer(entries_.unused(i64), {{bags, 0}}),
-            counted_, p_.mode == BagMode::mean, aligned,
+            counted_, p_.mode == BagMode::mean, p_.first_row, aligned,
             KernelBuffer(out.first() + (bag * out.outer().stride + column * out.inner().stride),
                          {{columns, out.inner().stride}, {bags, out.outer().stride}}));
       }

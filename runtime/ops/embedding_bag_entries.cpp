@@ -63,14 +63,15 @@ void read_rows(const BagProblem& p, const Chunk& chunk, std::int32_t* rows) {
     for_each_run(p.indices, chunk.begin, chunk.end, [&](const Run& run) {
       const auto* const first = indices + run.offset;
       std::int32_t* const to = rows + (run.entry - chunk.begin);
-      if (run.stride == 1 ? narrow(first, 1, run.count, p.rows(), to)
-                          : narrow(first, run.stride, run.count, p.rows(), to)) {
+      if (run.stride == 1 ? narrow(first, 1, run.count, p.total_rows, to)
+                          : narrow(first, run.stride, run.count, p.total_rows, to)) {
         return;
       }
       for (std::int64_t i = 0; i < run.count; ++i) {
         const std::int64_t index = first[i * run.stride];
-        if (index < 0 || index >= p.rows()) {
-          report_index(run.entry + i, p.offsets ? 0 : p.indices.sizes[1], index, p.rows());
+        if (index < 0 || index >= p.total_rows) {
+          report_index(run.entry + i, p.offsets ? 0 : p.indices.sizes[1], index, p.total_rows,
+                       p.is_window());
         }
       }
     });
@@ -89,23 +90,31 @@ void read_weights(Worker& worker, const Tensor& weights, const Chunk& chunk, Ele
   });
 }
 
-// Closes up the entries that are not padding. `Weight` is void if there are no weights.
-template <class Weight>
-void drop_padding(const Entries& entries, std::int32_t padding_row) {
+// Replaces each row by map(row), and closes up those for which that is negative. `Weight` is void
+// if there are no weights.
+template <class Weight, class Map>
+void filter_as(const Entries& entries, Map map) {
   std::int32_t* const rows = entries.rows;
   std::int32_t kept = 0;
   std::int32_t entry = 0;
   for (std::int64_t bag = 1; bag <= entries.bags; ++bag) {
     for (const std::int32_t end = entries.bounds[bag]; entry < end; ++entry) {
-      const std::int32_t row = rows[entry];
+      const std::int32_t row = map(rows[entry]);
       rows[kept] = row;
       if constexpr (!std::is_void_v<Weight>) {
         entries.weights.as<Weight>()[kept] = entries.weights.as<Weight>()[entry];
       }
-      kept += row != padding_row ? 1 : 0;
+      kept += row >= 0 ? 1 : 0;
     }
     entries.bounds[bag] = kept;
   }
+}
+
+template <class Map>
+void filter(const Entries& entries, Map map) {
+  if (entries.weights.data == nullptr) return filter_as<void>(entries, map);
+  if (entries.weights.type == f32) return filter_as<float>(entries, map);
+  filter_as<double>(entries, map);
 }
 
 }  // namespace
@@ -132,12 +141,13 @@ void read_bag_starts(const BagProblem& p, std::int64_t* starts) {
 
 ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,
                            const Chunk& chunk)
-    : integers_(worker.scratch, chunk.bags + 1 + (chunk.end - chunk.begin) + 1),
+    : integers_(worker.scratch, 2 * chunk.bags + 1 + (chunk.end - chunk.begin) + 1),
       widened_weights_(worker.scratch, accumulator_for(p.weight.type),
                        p.per_sample_weights ? chunk.end - chunk.begin + 1 : 0) {
   bags = chunk.bags;
   bounds = integers_.data();
-  rows = bounds + bags + 1;
+  sizes = bounds + bags + 1;
+  rows = sizes + bags;
   weights = widened_weights_;
 
   bounds[0] = 0;
@@ -148,14 +158,16 @@ ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64
   read_rows(p, chunk, rows);
   if (p.per_sample_weights) read_weights(worker, *p.per_sample_weights, chunk, weights);
 
-  if (!p.padding_row) return;
-  const auto padding_row = static_cast<std::int32_t>(*p.padding_row);
-  if (!p.per_sample_weights) {
-    drop_padding<void>(*this, padding_row);
-  } else if (weights.type == f32) {
-    drop_padding<float>(*this, padding_row);
-  } else {
-    drop_padding<double>(*this, padding_row);
+  if (p.padding_row) {
+    filter(*this,
+           [padding = *p.padding_row](std::int32_t row) { return row == padding ? -1 : row; });
+  }
+  for (std::int64_t bag = 0; bag < bags; ++bag) sizes[bag] = bounds[bag + 1] - bounds[bag];
+  if (p.is_window()) {
+    const auto first = static_cast<std::int32_t>(p.first_row);
+    filter(*this, [first, count = p.rows()](std::int32_t row) {
+      return row - first < count ? row - first : -1;
+    });
   }
 }
 

@@ -27,13 +27,14 @@ struct Chunk {
 struct Entries {
   std::int64_t bags;
   std::int32_t* bounds;  // bags + 1 positions in `rows`.
-  std::int32_t* rows;
-  Elements weights;  // In the accumulator's type, or null.
+  std::int32_t* sizes;   // For each bag, its entries that are not padding, in the window or not.
+  std::int32_t* rows;    // Of the window.
+  Elements weights;      // In the accumulator's type, or null.
 
   [[nodiscard]] std::int32_t count() const { return bounds[bags]; }
 };
 
-// A chunk's entries, checked and without the padding.
+// A chunk's entries, checked, and without those that are padding or outside the window.
 class ChunkEntries : public Entries {
  public:
   ChunkEntries(Worker& worker, const BagProblem& problem, const std::int64_t* starts,

@@ -13,49 +13,49 @@ namespace {
 
 using BagKernel = decltype(embedding_bag_kernels)::value_type;
 
-KernelBuffer integers(std::int32_t* data, std::int64_t count, std::int64_t stride = 1) {
-  return {{reinterpret_cast<std::byte*>(data), i32}, {{count, stride}}};
+KernelBuffer integers(std::int32_t* data, std::int64_t count) {
+  return {{reinterpret_cast<std::byte*>(data), i32}, {{count, 1}}};
 }
 
-void run(Worker& worker, const BagKernel& kernel, const Matrix& table, const Entries& entries,
-         std::int32_t* divisors, const Matrix& to) {
+void run(Worker& worker, const BagKernel& kernel, const Pooling& pooling, const Matrix& table,
+         const Entries& entries, const Matrix& to) {
   // Kernels refuse null and empty buffers, even those that they will not read.
   const auto or_unread = [&](Elements e) {
     return e.data != nullptr ? e : Elements{to.first.data, e.type};
   };
   const std::int64_t count = std::max(entries.count(), 1);
   const std::int64_t rows = std::max<std::int64_t>(table.rows, 1);
-  std::int32_t one = 1;
 
   const std::int64_t columns = std::abs(table.column_stride) <= kMaxExtent ? to.columns : 1;
   for (std::int64_t column = 0; column < to.columns; column += columns) {
-    worker.run(
-        kernel.run,
-        KernelBuffer(or_unread(table.first + column * table.column_stride),
-                     {{columns, table.column_stride}, {rows, table.row_stride}}),
-        integers(entries.rows, count), KernelBuffer(or_unread(entries.weights), {{count, 1}}),
-        integers(entries.bounds, entries.bags + 1),
-        divisors != nullptr ? integers(divisors, entries.bags) : integers(&one, entries.bags, 0),
-        KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
+    worker.run(kernel.run,
+               KernelBuffer(or_unread(table.first + column * table.column_stride),
+                            {{columns, table.column_stride}, {rows, table.row_stride}}),
+               integers(entries.rows, count),
+               KernelBuffer(or_unread(entries.weights), {{count, 1}}),
+               integers(entries.bounds, entries.bags + 1), integers(entries.sizes, entries.bags),
+               pooling.mean, pooling.first_row,
+               KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
   }
 }
 
 }  // namespace
 
-const char* pool(Worker& worker, std::string_view variant, const Matrix& table,
-                 const Entries& entries, std::int32_t* divisors, const Matrix& to) {
+const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
+                 const Entries& entries, const Matrix& to) {
   if (to.columns == 0) return "";
   const DType type = table.first.type;
-  const BagKernel& kernel = find_kernel(embedding_bag_kernels, variant, worker.isa, type, type);
+  const BagKernel& kernel =
+      find_kernel(embedding_bag_kernels, pooling.variant, worker.isa, type, type);
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
   if (to.first.type == result && (to.column_stride == 1 || to.columns == 1) &&
       std::abs(to.row_stride) <= kMaxExtent) {
-    run(worker, kernel, table, entries, divisors, to);
+    run(worker, kernel, pooling, table, entries, to);
     return kernel.name;
   }
 
   const Lease dense(worker.scratch, result, to.rows * to.columns);
-  run(worker, kernel, table, entries, divisors, Matrix::dense(dense, to.rows, to.columns));
+  run(worker, kernel, pooling, table, entries, Matrix::dense(dense, to.rows, to.columns));
   convert(worker, dense, to.first,
           {{to.columns, {1, to.column_stride}}, {to.rows, {to.columns, to.row_stride}}});
   return kernel.name;

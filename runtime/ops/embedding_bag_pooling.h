@@ -28,9 +28,14 @@ struct Matrix {
   }
 };
 
-// Pools each bag into a row of `to`, and returns the kernel's name. `variant` is sum, weighted, max
-// or argmax. `divisors` has one for each bag, or is null.
-const char* pool(Worker& worker, std::string_view variant, const Matrix& table,
-                 const Entries& entries, std::int32_t* divisors, const Matrix& to);
+struct Pooling {
+  std::string_view variant;  // sum, weighted, max or argmax.
+  bool mean = false;
+  std::int64_t first_row = 0;  // What argmax adds to a row.
+};
+
+// Pools each bag into a row of `to`, and returns the kernel's name.
+const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
+                 const Entries& entries, const Matrix& to);
 
 }  // namespace sylvite::runtime

@@ -2,16 +2,16 @@
 #include "runtime/ops/matmul.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/error.h"
+#include "runtime/ops/stand_in.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
 
 namespace sylvite::runtime {
 
 namespace {
-
-constexpr int kAbsent = -1;
 
 // Which of an operand's dimensions plays which part.
 struct Roles {
@@ -28,19 +28,9 @@ struct Roles {
   }
 };
 
-// A dimension of the result, and the operands' dimensions that it comes from.
-struct Source {
-  int a;
-  int b;
-};
+}  // namespace
 
-struct Product {
-  Source depth;
-  SmallVector<Source> sources;
-  Sizes sizes;
-};
-
-Product infer(const Shape& a, const Shape& b, const sylvite_matmul_options& options) {
+Product infer_product(const Shape& a, const Shape& b, const sylvite_matmul_options& options) {
   check_float(a.name, a.type);
   check_float(b.name, b.type);
   if (a.type != b.type) invalid("a is ", a.type, ", but b is ", b.type);
@@ -74,16 +64,29 @@ Product infer(const Shape& a, const Shape& b, const sylvite_matmul_options& opti
   return product;
 }
 
+void multiply(Call& call, MatmulPlan plan, bool allow_tf32) {
+  // Partial sums pass through the output, so it must be wide. The CPU sees to that block by block.
+  std::optional<StandIn> wide;
+  if (call.on_cuda() && !plan.sums.empty() && plan.operands[kOut].type.bits == 16) {
+    wide.emplace(call.worker(), StandIn::For::output, plan.operands[kOut], kOut,
+                 plan.loops(plan.n, plan.m));
+  }
+  if (!matmul_blas(call, plan, allow_tf32)) (call.on_cuda() ? matmul_cuda : matmul_cpu)(call, plan);
+  if (wide) wide->write_back(call.worker());
+}
+
+namespace {
+
 MatmulPlan plan(const Tensor& a, const Tensor& b, const Tensor& out, const Product& product) {
-  const auto stride = [](const Tensor& t, int d) { return d == kAbsent ? 0 : t.strides[d]; };
   Loops<3> loops;
   for (int d = 0; d < out.rank(); ++d) {
     const Source source = product.sources[d];
-    loops.push_back({out.sizes[d], {stride(a, source.a), stride(b, source.b), out.strides[d]}});
+    loops.push_back(
+        {out.sizes[d], {stride_along(a, source.a), stride_along(b, source.b), out.strides[d]}});
   }
   const Loop<3> k{a.sizes[product.depth.a],
                   {a.strides[product.depth.a], b.strides[product.depth.b], 0}};
-  return plan_matmul({a.elements(), b.elements(), out.elements()}, loops, k);
+  return plan_matmul({a.elements(), b.elements(), out.elements()}, loops, {k});
 }
 
 }  // namespace
@@ -99,16 +102,13 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
     const sylvite_matmul_options given = read_options(options);
     const Tensor left("a", a);
     const Tensor right("b", b);
-    const Product product = infer(left, right, given);
+    const Product product = infer_product(left, right, given);
     const Tensor result("out", out);
     check_same_or_wide(result.name, result.type, left.name, left.type);
     check_sizes(result, product.sizes);
     check_disjoint({result}, {left, right});
     call.check_devices({left, right, result});
-    if (result.empty()) return;
-    const MatmulPlan planned = plan(left, right, result, product);
-    if (matmul_blas(call, planned, given.allow_tf32 != 0)) return;
-    (call.on_cuda() ? matmul_cuda : matmul_cpu)(call, planned);
+    if (!result.empty()) multiply(call, plan(left, right, result, product), given.allow_tf32 != 0);
   });
 }
 
@@ -117,7 +117,7 @@ sylvite_status sylvite_matmul_shape(const sylvite_tensor* a, const sylvite_tenso
   return guarded("matmul", [&] {
     const sylvite_matmul_options given = read_options(options);
     const Shape left("a", a);
-    const Product product = infer(left, Shape("b", b), given);
+    const Product product = infer_product(left, Shape("b", b), given);
     required("out", out) = to_api(left.type, product.sizes);
   });
 }

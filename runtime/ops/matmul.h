@@ -5,7 +5,30 @@
 
 namespace sylvite::runtime {
 
-// For all of these, the output has at least one element.
+inline constexpr int kAbsent = -1;
+
+// The dimensions of a and b that one dimension of a product comes from.
+struct Source {
+  int a;
+  int b;
+};
+
+struct Product {
+  Source depth;
+  SmallVector<Source> sources;
+  Sizes sizes;
+};
+
+// Throws unless the operands can be multiplied.
+Product infer_product(const Shape& a, const Shape& b, const sylvite_matmul_options& options);
+
+inline std::int64_t stride_along(const Tensor& tensor, int dimension) {
+  return dimension == kAbsent ? 0 : tensor.strides[dimension];
+}
+
+// Runs a plan on whichever of the backends below suits. Its output has at least one element.
+void multiply(Call& call, MatmulPlan plan, bool allow_tf32);
+
 void matmul_cpu(Call& call, const MatmulPlan& plan);
 void matmul_cuda(Call& call, const MatmulPlan& plan);
 

@@ -39,9 +39,10 @@ bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   try {
     for_each_block(worker, p, kWholeProduct,
                    [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
-                     worker.run(stage->run, buffer(operands, block, kA),
-                                buffer(operands, block, kB), allow_tf32,
-                                buffer(operands, block, kOut));
+                     for_each_term(p.sums, operands, [&](const Operands& term, bool is_first) {
+                       worker.run(stage->run, buffer(term, block, kA), buffer(term, block, kB),
+                                  allow_tf32, !is_first, buffer(term, block, kOut));
+                     });
                    });
   } catch (const BlasRefusal&) {
     return false;

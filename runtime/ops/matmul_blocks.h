@@ -36,6 +36,15 @@ inline KernelBuffer buffer(const Operands& operands, const MatmulBlock& block,
            axis(block.batch), axis(block.outer)}};
 }
 
+// Calls visit(operands, is_first) for each of the products that add up to the output.
+template <class Visit>
+void for_each_term(const Loops<3>& sums, const Operands& operands, Visit visit) {
+  for (std::int64_t i = 0; i < iterations(sums); ++i) {
+    const Offsets<3> at = offsets_at(sums, i);
+    visit(Operands{operands[kA] + at[kA], operands[kB] + at[kB], operands[kOut]}, i == 0);
+  }
+}
+
 // Calls visit(worker, operands, block) for blocks that cover the output.
 template <class Visit>
 void for_each_block(Worker& leader, const MatmulPlan& p, const BlockLimits& most, Visit visit) {

@@ -27,8 +27,9 @@ bool addressable(const MatmulPlan& p, MatmulOperand operand) {
   });
 }
 
-struct Product {
+struct BlockMultiplier {
   const MatmulKernel& kernel;
+  const Loops<3>& terms;
   std::int64_t depth;
   bool a_through_scratch;
   bool out_through_scratch;
@@ -54,19 +55,23 @@ struct Product {
                                      {block.outer.extent, 0}});
     KernelBuffer sums = buffer(operands, block, kOut);
 
-    for (std::int64_t done = 0; done < block.k.extent; done += depth) {
-      MatmulBlock slice = block;
-      slice.k.extent = std::min(depth, block.k.extent - done);
-      Operands part = {operands[kA] + done * block.k.strides[kA],
-                       operands[kB] + done * block.k.strides[kB]};
-      std::optional<StandIn> a;
-      if (a_through_scratch)
-        a.emplace(worker, StandIn::For::input, part[kA], kA,
-                  LoopPointers<3>{&slice.k, &slice.m, &slice.batch, &slice.outer});
-      const TaskSize task = choose_task_size(kernel, slice, worker.threads());
-      worker.run(kernel.run, buffer(part, slice, kA), buffer(part, slice, kB),
-                 done == 0 ? nothing_yet : sums, task.columns, task.rows, task.batches, sums);
-    }
+    for_each_term(terms, operands, [&](const Operands& term, bool is_first) {
+      for (std::int64_t done = 0; done < block.k.extent; done += depth) {
+        MatmulBlock slice = block;
+        slice.k.extent = std::min(depth, block.k.extent - done);
+        Operands part = {term[kA] + done * block.k.strides[kA],
+                         term[kB] + done * block.k.strides[kB]};
+        std::optional<StandIn> a;
+        if (a_through_scratch) {
+          a.emplace(worker, StandIn::For::input, part[kA], kA,
+                    LoopPointers<3>{&slice.k, &slice.m, &slice.batch, &slice.outer});
+        }
+        const TaskSize task = choose_task_size(kernel, slice, worker.threads());
+        worker.run(kernel.run, buffer(part, slice, kA), buffer(part, slice, kB),
+                   is_first && done == 0 ? nothing_yet : sums, task.columns, task.rows,
+                   task.batches, sums);
+      }
+    });
     if (out) out->write_back(worker);
   }
 };
@@ -86,8 +91,8 @@ double expected_nanoseconds(const MatmulPlan& p) {
   // Thin products are bound by reading their operands.
   const auto padded = [](const Loop<3>& loop) { return static_cast<double>(loop.extent + 4); };
   constexpr double kMultipliesPerNanosecond = 40;
-  return padded(p.m) * padded(p.n) * padded(p.k) * static_cast<double>(iterations(p.batch)) /
-         kMultipliesPerNanosecond;
+  return padded(p.m) * padded(p.n) * padded(p.k) *
+         static_cast<double>(iterations(p.batch) * iterations(p.sums)) / kMultipliesPerNanosecond;
 }
 
 }  // namespace
@@ -100,9 +105,7 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   MatmulPlan p = better_transposed(plan) ? plan.transposed() : plan;
   std::optional<StandIn> b;
   if (!addressable(p, kB)) {
-    LoopPointers<3> loops{&p.k, &p.n};
-    for (Loop<3>& loop : p.batch) loops.push_back(&loop);
-    b.emplace(leader, StandIn::For::input, p.operands[kB], kB, loops);
+    b.emplace(leader, StandIn::For::input, p.operands[kB], kB, p.loops(p.k, p.n));
   }
 
   const MatmulKernel& kernel = choose_kernel(p, leader.isa);
@@ -110,12 +113,13 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   const auto usable = [&](MatmulOperand operand, bool laid_out) {
     return laid_out && p.operands[operand].type.bits > 16 && addressable(p, operand);
   };
-  const Product product{
+  const BlockMultiplier multiplier{
       .kernel = kernel,
+      .terms = p.sums,
       .depth = choose_depth(kernel, p.k.extent),
       .a_through_scratch = !usable(kA, contiguous(p.k, kA)),
       .out_through_scratch = !usable(kOut, contiguous(p.n, kOut) || kernel.variant == "dot")};
-  for_each_block(leader, p, product.limits(), product);
+  for_each_block(leader, p, multiplier.limits(), multiplier);
 }
 
 }  // namespace sylvite::runtime

@@ -23,12 +23,6 @@ const auto& choose_kernel(const MatmulPlan& p) {
   });
 }
 
-LoopPointers<3> loops_of(MatmulPlan& p, Loop<3>& first, Loop<3>& second) {
-  LoopPointers<3> loops{&first, &second};
-  for (Loop<3>& loop : p.batch) loops.push_back(&loop);
-  return loops;
-}
-
 }  // namespace
 
 void matmul_cuda(Call& call, const MatmulPlan& plan) {
@@ -47,17 +41,20 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
 
   std::optional<StandIn> a, b, out;
   if (!p.m.fits_kernel() || !p.n.fits_kernel() || !p.k.fits_kernel()) {
-    a.emplace(worker, StandIn::For::input, p.operands[kA], kA, loops_of(p, p.k, p.m));
-    b.emplace(worker, StandIn::For::input, p.operands[kB], kB, loops_of(p, p.n, p.k));
-    out.emplace(worker, StandIn::For::output, p.operands[kOut], kOut, loops_of(p, p.n, p.m));
+    a.emplace(worker, StandIn::For::input, p.operands[kA], kA, p.loops(p.k, p.m));
+    b.emplace(worker, StandIn::For::input, p.operands[kB], kB, p.loops(p.n, p.k));
+    out.emplace(worker, StandIn::For::output, p.operands[kOut], kOut, p.loops(p.n, p.m));
   }
 
   const auto& kernel = choose_kernel(p);
   call.report_kernel(kernel.name);
   for_each_block(worker, p, kLargestLaunch,
                  [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
-                   worker.run(kernel.run, buffer(operands, block, kA), buffer(operands, block, kB),
-                              depth, buffer(operands, block, kOut));
+                   for_each_term(p.sums, operands, [&](const Operands& term, bool is_first) {
+                     KernelBuffer sums = buffer(term, block, kOut);
+                     worker.run(kernel.run, buffer(term, block, kA), buffer(term, block, kB), depth,
+                                sums, !is_first, sums);
+                   });
                  });
   if (out) out->write_back(worker);
 }

@@ -11,14 +11,29 @@ MatmulPlan MatmulPlan::transposed() const {
     return loop;
   };
   MatmulPlan result{
-      {operands[kB], operands[kA], operands[kOut]}, swapped(n), swapped(m), swapped(k), {}};
+      {operands[kB], operands[kA], operands[kOut]}, swapped(n), swapped(m), swapped(k), {}, {}};
   for (const Loop<3>& loop : batch) result.batch.push_back(swapped(loop));
+  for (const Loop<3>& loop : sums) result.sums.push_back(swapped(loop));
   return result;
 }
 
+LoopPointers<3> MatmulPlan::loops(Loop<3>& first, Loop<3>& second) {
+  LoopPointers<3> all{&first, &second};
+  for (Loop<3>& loop : batch) all.push_back(&loop);
+  for (Loop<3>& loop : sums) all.push_back(&loop);
+  return all;
+}
+
 MatmulPlan plan_matmul(const std::array<Elements, 3>& operands, const Loops<3>& loops,
-                       const Loop<3>& k) {
-  MatmulPlan plan{operands, Loop<3>::once(), Loop<3>::once(), k, collapse(loops)};
+                       const Loops<3>& sums) {
+  MatmulPlan plan{operands,        Loop<3>::once(), Loop<3>::once(),
+                  Loop<3>::once(), collapse(loops), collapse(sums, kA)};
+  if (iterations(sums) == 0) {
+    plan.k.extent = 0;
+    plan.sums = {};
+  } else if (!plan.sums.empty()) {
+    plan.k = plan.sums.take(std::ranges::max_element(plan.sums, {}, &Loop<3>::extent));
+  }
   plan.n = take_loop(plan.batch, [](const Loop<3>& loop) { return loop.strides[kA] == 0; });
   const auto rows = [](const Loop<3>& loop) { return loop.strides[kB] == 0 ? loop.extent : 0; };
   const Loop<3>* const most = std::ranges::max_element(plan.batch, {}, rows);

@@ -19,14 +19,18 @@ struct MatmulPlan {
   Loop<3> n;  // a stays put.
   Loop<3> k;  // out stays put.
   Loops<3> batch;
+  Loops<3> sums;  // Further loops to sum over. Only a gradient has them.
+
+  // Those two, and then all of `batch` and `sums`.
+  LoopPointers<3> loops(Loop<3>& first, Loop<3>& second);
 
   // The same product, as out^T = b^T x a^T.
   [[nodiscard]] MatmulPlan transposed() const;
 };
 
 // `loops` walk the output, one for each dimension. Any over which b stays put can serve as m, so a
-// batch that shares its b becomes more rows of one product.
+// batch that shares its b becomes more rows of one product. The longest of `sums` serves as k.
 MatmulPlan plan_matmul(const std::array<Elements, 3>& operands, const Loops<3>& loops,
-                       const Loop<3>& k);
+                       const Loops<3>& sums);
 
 }  // namespace sylvite::runtime

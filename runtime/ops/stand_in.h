@@ -7,9 +7,6 @@
 
 namespace sylvite::runtime {
 
-template <int N>
-using LoopPointers = SmallVector<Loop<N>*, SYLVITE_MAX_RANK + 2>;
-
 // Dense scratch that stands in for a tensor which a kernel cannot address. It has the tensor's
 // unexpanded size, and 16-bit floats become f32.
 class StandIn {

@@ -42,7 +42,8 @@ TEST_P(BagWork, IsOneIterationForEachEntry) {
                                        .entries = indices.width(),
                                        .bounds = bounds,
                                        .sizes = ones,
-                                       .divisors = ones},
+                                       .mean = const_false(),
+                                       .first_row = 0},
                                       GetParam(), Float(32));
   Pipeline pipeline(stages.pooled);
   schedule_cpu(stages, table, indices, {.tile = kTile, .prefetch_distance = 16}, pipeline);

@@ -6,7 +6,7 @@ namespace sylvite::runtime {
 namespace {
 
 // Each loop is a dimension of the output, with the strides of a, b and out.
-MatmulPlan plan(const Loops<3>& loops) { return plan_matmul({}, loops, {7, {1, 1, 0}}); }
+MatmulPlan plan(const Loops<3>& loops) { return plan_matmul({}, loops, {{7, {1, 1, 0}}}); }
 
 TEST(MatmulPlan, BatchThatSharesBBecomesRows) {  // (4,5,7) x (1,3,7)^T
   const MatmulPlan p = plan({{4, {35, 0, 15}}, {5, {7, 0, 3}}, {3, {0, 7, 1}}});
@@ -41,6 +41,13 @@ TEST(MatmulPlan, ChainedBatchesMerge) {  // (2,4,8,5,7) x (2,4,1,3,7)^T
 TEST(MatmulPlan, BothSidesBroadcastWithZeroStrides) {  // (2,1,5,7) x (1,4,3,7)^T
   const MatmulPlan p = plan({{2, {35, 0, 60}}, {4, {0, 21, 15}}, {5, {7, 0, 3}}, {3, {0, 7, 1}}});
   EXPECT_EQ(p.batch, (Loops<3>{{4, {0, 21, 15}}, {2, {35, 0, 60}}}));
+}
+
+TEST(MatmulPlan, SumsThatChainBecomeOneLongK) {  // The gradient of b in (4,5,7) x (7,3).
+  const MatmulPlan p =
+      plan_matmul({}, {{7, {1, 0, 3}}, {3, {0, 1, 1}}}, {{4, {35, 15, 0}}, {5, {7, 3, 0}}});
+  EXPECT_EQ(p.k, (Loop<3>{20, {7, 3, 0}}));
+  EXPECT_TRUE(p.sums.empty());
 }
 
 TEST(MatmulPlan, RowsStopMergingAtTheLargestExtent) {

@@ -19,6 +19,8 @@ struct EmbeddingBagArguments {
   bool include_last_offset = false;
   std::optional<std::int64_t> padding_idx;
   std::optional<Tensor> per_sample_weights;
+  std::int64_t total_rows = 0;  // The references take only whole tables.
+  std::int64_t first_row = 0;
 };
 
 Expected embedding_bag_reference(const EmbeddingBagArguments& arguments, Dtype out);

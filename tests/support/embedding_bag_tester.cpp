@@ -41,6 +41,12 @@ EmbeddingBagTester& EmbeddingBagTester::per_sample_weights(const Tensor& weights
   return *this;
 }
 
+EmbeddingBagTester& EmbeddingBagTester::window(std::int64_t first_row, std::int64_t total_rows) {
+  arguments_.first_row = first_row;
+  arguments_.total_rows = total_rows;
+  return *this;
+}
+
 EmbeddingBagTester& EmbeddingBagTester::offset2bag(const Tensor& out) {
   offset2bag_ = out;
   return *this;
@@ -74,10 +80,12 @@ Bytes EmbeddingBagTester::output_bits() const {
 }
 
 std::string EmbeddingBagTester::describe_arguments() const {
-  const auto& [weight, indices, offsets, mode, last, padding, weights] = arguments_;
+  const auto& [weight, indices, offsets, mode, last, padding, weights, total, first] = arguments_;
   return " in mode " + std::to_string(mode) + (last ? ", include_last_offset" : "") +
-         (padding ? ", padding_idx " + std::to_string(*padding) : "") + line_for("weight", weight) +
-         line_for("indices", indices) + line_for("offsets", offsets) +
+         (padding ? ", padding_idx " + std::to_string(*padding) : "") +
+         (total != 0 ? ", from row " + std::to_string(first) + " of " + std::to_string(total)
+                     : "") +
+         line_for("weight", weight) + line_for("indices", indices) + line_for("offsets", offsets) +
          line_for("per_sample_weights", weights) + line_for("offset2bag", offset2bag_) +
          line_for("bag_size", bag_size_) + line_for("max_indices", max_indices_);
 }
@@ -136,7 +144,9 @@ sylvite_embedding_bag_options EmbeddingBagTester::options() const {
           .mode = arguments_.mode,
           .include_last_offset = arguments_.include_last_offset,
           .has_padding_idx = arguments_.padding_idx.has_value(),
-          .padding_idx = arguments_.padding_idx.value_or(0)};
+          .padding_idx = arguments_.padding_idx.value_or(0),
+          .total_rows = arguments_.total_rows,
+          .first_row = arguments_.first_row};
 }
 
 }  // namespace sylvite_test

@@ -21,6 +21,7 @@ class EmbeddingBagTester : public OperatorTester {
   EmbeddingBagTester& include_last_offset(bool on = true);
   EmbeddingBagTester& padding_idx(std::int64_t row);
   EmbeddingBagTester& per_sample_weights(const Tensor& weights);
+  EmbeddingBagTester& window(std::int64_t first_row, std::int64_t total_rows);
 
   EmbeddingBagTester& offset2bag(const Tensor& out);
   EmbeddingBagTester& bag_size(const Tensor& out);
