@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
+#include "generators/elementwise.h"
 #include "generators/kernel_generator.h"
 #include "generators/maths.h"
-#include "schedules/cuda/elementwise.h"
 
 namespace sylvite::generators {
 
@@ -132,8 +132,9 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
                                       previous,
                                       previous >> 32};
     std::vector<Expr> words;
-    for (const Expr& field : fields)
+    for (const Expr& field : fields) {
       words.push_back(cast<uint64_t>(cast<uint32_t>(field)) + Expr(uint64_t{1} << 32));
+    }
 
     const int count = static_cast<int>(words.size());
     // Decided once, before any word is written: the host may clear the record at any moment.
@@ -164,7 +165,7 @@ class SizesGenerator : public PlainGenerator<SizesGenerator> {
     sizes(bag) = cast<int64_t>(count(bag));
     start_at_zero(bounds, rows, sizes);
     allow_any_strides(sizes);
-    one_thread_each(sizes);
+    schedule_cuda_elementwise(sizes);
   }
 };
 
@@ -191,7 +192,7 @@ class OwnersGenerator : public PlainGenerator<OwnersGenerator> {
     owners(column, row) = cast<int64_t>(select(found(column, row) < bags, found(column, row), -1));
     start_at_zero(bounds, owners);
     allow_any_strides(owners);
-    one_thread_each(owners);
+    schedule_cuda_elementwise(owners);
   }
 };
 

@@ -21,10 +21,10 @@ struct Least {
 };
 
 // One launch writes both the prepared array and each stretch's least value.
-void schedule_cuda(Least& least, Halide::Func checked, Halide::Func prepared,
+void schedule_cuda(Least& stages, Halide::Func checked, Halide::Func prepared,
                    Halide::Func earliest);
 
 // One thread writes the record.
-void schedule_cuda(Least& least, Halide::Func writes, Halide::Func record);
+void schedule_cuda(Least& stages, Halide::Func writes, Halide::Func record);
 
 }  // namespace sylvite::generators

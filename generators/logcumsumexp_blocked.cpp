@@ -3,10 +3,10 @@
 #include <functional>
 #include <vector>
 
+#include "generators/elementwise.h"
 #include "generators/exp_sum.h"
 #include "generators/kernel_generator.h"
 #include "generators/maths.h"
-#include "schedules/cuda/elementwise.h"
 
 namespace sylvite::generators {
 
@@ -178,8 +178,9 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
 
   ExpSum read_carry(const BlockedScan& s) {
     std::vector<Expr> fields = ExpSum::empty(this->accumulator()).fields();
-    for (int i = 0; i < ExpSum::kFields; ++i)
+    for (int i = 0; i < ExpSum::kFields; ++i) {
       fields[i] = only_if(has_carries, read(carries, s, s.tile, i), fields[i]);
+    }
     return ExpSum::from_fields(fields);
   }
 

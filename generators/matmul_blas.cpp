@@ -1,7 +1,7 @@
 // A vendor's product as an extern stage, which runtime/blas/extern_stage.cpp serves, and the
 // arrays of pointers that cuBLAS takes for a batch that no one stride describes.
+#include "generators/elementwise.h"
 #include "generators/kernel_generator.h"
-#include "schedules/cuda/elementwise.h"
 
 namespace sylvite::generators {
 
@@ -51,7 +51,7 @@ class MatmulPointersGenerator : public PlainGenerator<MatmulPointersGenerator> {
     };
     pointers(batch, outer, operand) = mux(operand, {pointer(0), pointer(1), pointer(2)});
     start_at_zero(pointers);
-    one_thread_each(pointers);
+    schedule_cuda_elementwise(pointers);
   }
 };
 

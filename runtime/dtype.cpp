@@ -22,8 +22,9 @@ void check_float(const char* name, DType type) {
 }
 
 void check_index(const char* name, DType type) {
-  if (type != i64 && type != i32)
+  if (type != i64 && type != i32) {
     unsupported(name, " is ", type, ", but it must be int32 or int64");
+  }
 }
 
 void check_same_or_f32(const char* name, DType type, const char* operand, DType operand_type) {

@@ -13,8 +13,9 @@ void check_offset(std::int64_t i, std::int64_t offset, std::int64_t previous,
     invalid("offsets[", i, "] is ", offset, ", but offsets[", i - 1, "] is ", previous,
             " and offsets may not decrease");
   }
-  if (offset > entries)
+  if (offset > entries) {
     invalid("offsets[", i, "] is ", offset, ", but there are ", entries, " indices");
+  }
 }
 
 void report_index(std::int64_t entry, std::int64_t bag_length, std::int64_t index,

@@ -67,11 +67,13 @@ Allocator Gpu::Memory::allocator() {
   return {allocate, [](void* /*state*/, void* /*memory*/) {}, this};
 }
 
+Gpu::Resources::Resources(const Allocator& source, const char* blas_library)
+    : memory(source), blas(make_cublas(blas_library)) {}
+
 Gpu::Gpu(int ordinal, const std::optional<Allocator>& allocator, const char* blas_library)
     : primary_(ordinal) {
   const Current current(context());
-  resources_.reset(
-      new Resources{Memory(allocator.value_or(driver_allocator())), make_cublas(blas_library)});
+  resources_ = std::make_unique<Resources>(allocator.value_or(driver_allocator()), blas_library);
 }
 
 Gpu::~Gpu() {
@@ -90,8 +92,9 @@ void Gpu::synchronize() {
 
 void Gpu::throw_any_fault() {
   for (auto& [stream, lane] : resources_->lanes) {
-    if (const std::optional<Fault> fault = lane.faults ? lane.faults->take() : std::nullopt)
+    if (const std::optional<Fault> fault = lane.faults ? lane.faults->take() : std::nullopt) {
       report(*fault);
+    }
   }
 }
 

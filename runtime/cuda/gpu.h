@@ -72,6 +72,8 @@ class Gpu {
 
   // Made and destroyed with the context current.
   struct Resources {
+    Resources(const Allocator& source, const char* blas_library);
+
     Memory memory;
     std::unique_ptr<Blas> blas;
     Modules modules;

@@ -31,8 +31,9 @@ std::int64_t count_bags(const Shape& indices, const Shape* offsets, const Option
     if (offsets != nullptr) invalid("offsets is given, but 2-D indices take none");
     return indices.sizes[0];
   }
-  if (indices.rank() != 1)
+  if (indices.rank() != 1) {
     invalid("indices has shape ", indices.sizes, ", but it must be 1-D or 2-D");
+  }
   if (offsets == nullptr) invalid("offsets is null, but 1-D indices need them");
   check_index(offsets->name, offsets->type);
   check_rank(*offsets, 1);

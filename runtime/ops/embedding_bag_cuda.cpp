@@ -87,8 +87,9 @@ class PreparedEntries {
             ? KernelBuffer(unused(p.indices.type), {{1, 0}, {1, 0}})
             : KernelBuffer(given_indices.first(), {given_indices.inner(), given_indices.outer()});
     std::optional<Plane> given_offsets;
-    if (p.offsets && !p.offsets->empty())
+    if (p.offsets && !p.offsets->empty()) {
       given_offsets.emplace(worker, *p.offsets, StandIn::For::input);
+    }
     const DType offset_type = given_offsets ? p.offsets->type : i32;
     KernelBuffer offsets = given_offsets
                                ? KernelBuffer(given_offsets->first(), {given_offsets->inner()})
@@ -116,9 +117,8 @@ class PreparedEntries {
 };
 
 bool holds_aligned_vectors(Elements first, std::int64_t row_stride, std::int64_t width) {
-  return (reinterpret_cast<std::intptr_t>(first.data) | (row_stride | width) * first.type.bytes()) %
-             16 ==
-         0;
+  const std::int64_t row_bytes = (row_stride | width) * first.type.bytes();
+  return (reinterpret_cast<std::intptr_t>(first.data) | row_bytes) % 16 == 0;
 }
 
 class Pooler {

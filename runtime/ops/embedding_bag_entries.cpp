@@ -135,8 +135,9 @@ void read_bag_starts(const BagProblem& p, std::int64_t* starts) {
       std::is_sorted(starts, starts + p.bags() + 1)) {
     return;
   }
-  for (std::int64_t i = 0; i < count; ++i)
+  for (std::int64_t i = 0; i < count; ++i) {
     check_offset(i, starts[i], starts[std::max<std::int64_t>(i - 1, 0)], entries);
+  }
 }
 
 ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,

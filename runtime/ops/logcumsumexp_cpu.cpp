@@ -48,8 +48,9 @@ void run_as_columns(Worker& leader, const ScanKernels& kernels, const ScanBlock&
       }
     }
   });
-  if (tiled < block.lanes.extent)
+  if (tiled < block.lanes.extent) {
     run_in_strips(leader, kernels, block.some_lanes(tiled, kernels.width()), rest);
+  }
 }
 
 // Totals each segment, scans the totals, then scans each segment from the sum before it.

@@ -138,8 +138,9 @@ Choice choose(const ScanProblem& p) {
   Choice best;
   double least = HUGE_VAL;
   for (const auto& kernel : logcumsumexp_blocked_kernels) {
-    if (kernel.input != p.input.type || (kernel.variant == "vectors" && !holds_vectors(p)))
+    if (kernel.input != p.input.type || (kernel.variant == "vectors" && !holds_vectors(p))) {
       continue;
+    }
     for (const Loop<2>& lanes : candidates) {
       const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
       if (time < least) best = {&kernel, lanes};

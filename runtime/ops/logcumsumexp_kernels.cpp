@@ -94,8 +94,9 @@ void ScanKernels::scan_through_tiles(Worker& worker, const ScanBlock& block, con
                round_up(ceil_div(block.steps.extent, ceil_div(block.steps.extent, most_steps)), 8));
   const Lease tiles(worker.scratch, type_, 2 * lanes * steps);
   const ScanBlock tile{tiles, tiles + lanes * steps, {lanes, {1, 1}}, {steps, {lanes, lanes}}};
-  if (lanes != block.lanes.extent)
+  if (lanes != block.lanes.extent) {
     std::fill_n(tile.input.data, lanes * steps * type_.bytes(), std::byte{});
+  }
 
   for (std::int64_t first = 0; first < block.steps.extent; first += steps) {
     const ScanBlock part = block.some_steps(first, steps);

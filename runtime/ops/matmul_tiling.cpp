@@ -77,8 +77,9 @@ TaskSize choose_task_size(const MatmulKernel& kernel, const MatmulBlock& block, 
 
   // Packed panels stay in the second-level cache, and streaming's sums in the first.
   std::int64_t most_columns = kMostOfEach;
-  if (packed)
+  if (packed) {
     most_columns = second_level_cache_bytes() / 2 / (block.k.extent * kernel.tile_bytes());
+  }
   if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
   std::int64_t blocks_n = ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach));
   std::int64_t blocks_m = 1;

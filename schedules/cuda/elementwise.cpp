@@ -21,7 +21,7 @@ Var one_thread_each(Stage stage, const std::vector<Var>& dimensions) {
   return thread;
 }
 
-Var one_thread_each(Func func) { return one_thread_each(func, func.args()); }
+void schedule_cuda_elementwise(Func func) { one_thread_each(func, func.args()); }
 
 void share_among_threads(Stage stage, const std::vector<Var>& dimensions) {
   const Var turn("turn"), thread("thread");

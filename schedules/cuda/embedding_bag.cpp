@@ -18,7 +18,7 @@ void schedule_cuda(EmbeddingBag& s, const OutputImageParam& table, const Expr& a
   vectors.split(s.column, s.column, lane, 16 / table.type().bytes(), TailStrategy::ShiftInwards)
       .vectorize(lane);
   one_thread_each(vectors, {s.column, s.bag});
-  const Var thread = one_thread_each(s.pooled);
+  const Var thread = one_thread_each(s.pooled, {s.column, s.bag});
 
   s.pool.compute_at(s.pooled, thread)
       .store_in(MemoryType::Register)

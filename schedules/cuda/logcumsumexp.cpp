@@ -56,8 +56,9 @@ void schedule_cuda(BlockedScan& s, const Blocking& b, Pipeline pipeline) {
 
   if (s.elements.defined()) {
     as_tile(s.elements);
-    if (in_vectors)
+    if (in_vectors) {
       s.elements.split(s.step, s.step, in_vector, b.vector_steps).vectorize(in_vector);
+    }
     share_among_threads(s.elements, in_memory_order({s.step, s.part}, s.lane));
   }
 
