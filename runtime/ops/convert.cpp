@@ -42,7 +42,7 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
       return loop.fits_kernel() && loop.extent <= room &&
              (loop.strides[0] == 1 || !only_if_contiguous_source);
     });
-    if (taken.extent > 1) room /= taken.extent;
+    room /= taken.extent;
     return taken;
   };
   const Loop<2> x = take(false);

@@ -167,21 +167,24 @@ void scan(Call& call, ScanProblem p) {
       std::max<std::int64_t>((1 << 28) / ceil_div(p.steps.extent, kernel.tile_rows), 1);
   const std::int64_t most_lanes = std::min(lanes.extent, most_scans);
   const std::int64_t most_slabs = most_scans / most_lanes;
-  rest.push_back({ceil_div(lanes.extent, most_lanes), lanes.at(most_lanes)});
-  for (std::int64_t i = 0; i < iterations(rest); ++i) {
-    const std::int64_t first_lane = i / (iterations(rest) / rest.back().extent) * most_lanes;
-    for (std::int64_t slab = 0; slab < slabs.extent; slab += most_slabs) {
-      const auto part = [&](Elements first, int t) {
-        return Scans{first + offsets_at(rest, i)[t] + slabs.at(slab)[t],
-                     {std::min(most_lanes, lanes.extent - first_lane), lanes.strides[t]},
-                     {p.steps.extent, p.steps.strides[t]},
-                     {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]}};
-      };
-      const Scans input = part(p.input, 0);
-      std::optional<TileSums> carries;
-      find_carries(worker, input, kernel, kernel.variant, carries);
-      worker.run(kernel.run, input.whole(), carries_or_none(carries, input), carries.has_value(),
-                 p.exclusive, reverse, part(p.out, 1).field(0));
+  const auto launch = [&](const Offsets<2>& at, std::int64_t lane, std::int64_t slab) {
+    const auto part = [&](Elements first, int t) {
+      return Scans{first + (at[t] + lanes.at(lane)[t] + slabs.at(slab)[t]),
+                   {std::min(most_lanes, lanes.extent - lane), lanes.strides[t]},
+                   {p.steps.extent, p.steps.strides[t]},
+                   {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]}};
+    };
+    const Scans input = part(p.input, 0);
+    std::optional<TileSums> carries;
+    find_carries(worker, input, kernel, kernel.variant, carries);
+    worker.run(kernel.run, input.whole(), carries_or_none(carries, input), carries.has_value(),
+               p.exclusive, reverse, part(p.out, 1).field(0));
+  };
+  for (std::int64_t lane = 0; lane < lanes.extent; lane += most_lanes) {
+    for (std::int64_t i = 0; i < iterations(rest); ++i) {
+      for (std::int64_t slab = 0; slab < slabs.extent; slab += most_slabs) {
+        launch(offsets_at(rest, i), lane, slab);
+      }
     }
   }
 }

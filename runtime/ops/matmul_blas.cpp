@@ -24,7 +24,7 @@ bool is_wanted(const MatmulPlan& p, MatmulBackend backend) {
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   Worker& worker = call.worker();
   if (worker.blas == nullptr || plan.k.extent == 0 || !is_wanted(plan, call.matmul_backend()) ||
-      !plan.m.fits_kernel() || !plan.n.fits_kernel() || !plan.k.fits_kernel()) {
+      !plan.fits_kernel()) {
     return false;
   }
   const auto* const stage =

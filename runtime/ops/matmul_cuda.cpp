@@ -40,7 +40,7 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
   }
 
   std::optional<StandIn> a, b, out;
-  if (!p.m.fits_kernel() || !p.n.fits_kernel() || !p.k.fits_kernel()) {
+  if (!p.fits_kernel()) {
     a.emplace(worker, StandIn::For::input, p.operands[kA], kA, p.loops(p.k, p.m));
     b.emplace(worker, StandIn::For::input, p.operands[kB], kB, p.loops(p.n, p.k));
     out.emplace(worker, StandIn::For::output, p.operands[kOut], kOut, p.loops(p.n, p.m));

@@ -24,6 +24,11 @@ struct MatmulPlan {
   // Those two, and then all of `batch` and `sums`.
   LoopPointers<3> loops(Loop<3>& first, Loop<3>& second);
 
+  // Whether a kernel can address one matrix of each operand.
+  [[nodiscard]] bool fits_kernel() const {
+    return m.fits_kernel() && n.fits_kernel() && k.fits_kernel();
+  }
+
   // The same product, as out^T = b^T x a^T.
   [[nodiscard]] MatmulPlan transposed() const;
 };

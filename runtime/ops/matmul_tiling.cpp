@@ -93,7 +93,6 @@ TaskSize choose_task_size(const MatmulKernel& kernel, const MatmulBlock& block, 
         packed ? std::max<std::int64_t>(block.m.extent / kFewestRows, 1) : 1;
     const std::int64_t narrowest = packed && most_blocks_m * tiles_n >= 4 * wanted ? 4 : 1;
     blocks_n = std::max(blocks_n, std::min(wanted, ceil_div(tiles_n, narrowest)));
-    if (!packed) blocks_n = std::max(blocks_n, ceil_div(threads, matrices));
     blocks_m = std::min(ceil_div(wanted, blocks_n), most_blocks_m);
     if (blocks_m == 1) blocks_n = round_up(blocks_n, threads);
   }
