@@ -24,10 +24,11 @@ void check_only_outputs_changed(const Storage& storage, Bytes before,
 }
 
 void check_filled(const Tensor& output) {
-  const std::size_t size = size_of(output.dtype());
-  const std::vector<std::byte*> elements = output.elements();
-  for (std::size_t i = 0; i < elements.size(); ++i) {
-    if (is_poison({elements[i], size})) {
+  const std::size_t size = size_of(part_of(output.dtype()));
+  if (size == 1) return;  // Any byte may be a result.
+  const std::vector<std::byte*> parts = output.parts();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (is_poison({parts[i], size})) {
       throw Failure("element " + std::to_string(i) + " of the output " + output.describe() +
                     " was never written, or came from outside the inputs");
     }

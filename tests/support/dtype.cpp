@@ -30,6 +30,10 @@ const Format& format_of(Dtype dtype) {
       {"bf16", {SYLVITE_BFLOAT, 16, 1}, 7, 127},
       {"f32", {SYLVITE_FLOAT, 32, 1}, 23, 127},
       {"f64", {SYLVITE_FLOAT, 64, 1}, 52, 1023},
+      {"c64", {SYLVITE_COMPLEX, 64, 1}, 23, 127},
+      {"c128", {SYLVITE_COMPLEX, 128, 1}, 52, 1023},
+      {"uint8", {SYLVITE_UINT, 8, 1}},
+      {"int8", {SYLVITE_INT, 8, 1}},
       {"int32", {SYLVITE_INT, 32, 1}},
       {"int64", {SYLVITE_INT, 64, 1}},
       {"bool", {kDlpackBool, 8, 1}},
@@ -86,19 +90,31 @@ bool same(sylvite_dtype reported, Dtype dtype) {
   return reported.code == wanted.code && reported.bits == wanted.bits && reported.lanes == 1;
 }
 
+bool is_complex(Dtype dtype) { return to_api(dtype).code == SYLVITE_COMPLEX; }
+
+Dtype part_of(Dtype dtype) {
+  if (dtype == c64) return f32;
+  return dtype == c128 ? f64 : dtype;
+}
+
 double load(Dtype dtype, const std::byte* element) {
   switch (dtype) {
     case f16:
     case bf16:
       return decode_half(format_of(dtype), read<std::uint16_t>(element));
     case f32:
+    case c64:
       return read<float>(element);
     case f64:
+    case c128:
       return read<double>(element);
+    case i8:
+      return read<std::int8_t>(element);
     case i32:
       return read<std::int32_t>(element);
     case i64:
       return static_cast<double>(read<std::int64_t>(element));
+    case u8:
     case boolean:
       return read<std::uint8_t>(element);
   }
@@ -111,9 +127,15 @@ void store(Dtype dtype, std::byte* element, double value) {
     case bf16:
       return write(element, encode_half(format_of(dtype), value));
     case f32:
+    case c64:
       return write(element, static_cast<float>(value));
     case f64:
+    case c128:
       return write(element, value);
+    case u8:
+      return write(element, static_cast<std::uint8_t>(value));
+    case i8:
+      return write(element, static_cast<std::int8_t>(value));
     case i32:
       return write(element, static_cast<std::int32_t>(value));
     case i64:
@@ -136,6 +158,6 @@ double ulp(Dtype dtype, double value) {
 
 double largest(Dtype dtype) { return std::ldexp(2 - ulp(dtype, 1), format_of(dtype).max_exponent); }
 double smallest_normal(Dtype dtype) { return std::ldexp(1.0, format_of(dtype).min_exponent()); }
-Dtype accumulator_of(Dtype dtype) { return dtype == f64 ? f64 : f32; }
+Dtype accumulator_of(Dtype dtype) { return part_of(dtype) == f64 ? f64 : f32; }
 
 }  // namespace sylvite_test

@@ -11,11 +11,12 @@
 
 namespace sylvite_test {
 
-enum class Dtype : std::uint8_t { f16, bf16, f32, f64, i32, i64, boolean };
+enum class Dtype : std::uint8_t { f16, bf16, f32, f64, c64, c128, u8, i8, i32, i64, boolean };
 using enum Dtype;
 
 inline constexpr std::array kFloatTypes = {f16, bf16, f32, f64};
 inline constexpr std::array kHalfTypes = {f16, bf16};
+inline constexpr std::array kComplexTypes = {c64, c128};
 inline constexpr std::array kIndexTypes = {i32, i64};
 
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
@@ -26,6 +27,11 @@ std::size_t size_of(Dtype dtype);
 sylvite_dtype to_api(Dtype dtype);
 bool same(sylvite_dtype reported, Dtype dtype);
 
+// A complex element is two real parts, and any other is its own one part.
+bool is_complex(Dtype dtype);
+Dtype part_of(Dtype dtype);
+
+// One part: of a complex element, the one at that address.
 double load(Dtype dtype, const std::byte* element);
 void store(Dtype dtype, std::byte* element, double value);
 

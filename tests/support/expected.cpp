@@ -25,7 +25,7 @@ Expected exactly(const Shape& shape, const Values& values) {
 }
 
 void check_matches(const std::string& name, const Tensor& actual, const Expected& expected) {
-  if (actual.shape() != expected.shape || actual.size() != std::ssize(expected.elements)) {
+  if (actual.shape() != expected.shape || actual.part_count() != std::ssize(expected.elements)) {
     throw Failure(name + " has shape " + to_string(actual.shape()) + ", not " +
                   to_string(expected.shape) + " with " + std::to_string(expected.elements.size()) +
                   " elements");

@@ -32,13 +32,13 @@ std::int64_t Random::size(std::int64_t most) {
 }
 
 Tensor Random::reals(Tensor tensor, double low, double high) {
-  Values values(tensor.size());
+  Values values(tensor.part_count());
   for (double& value : values) value = real(low, high);
   return tensor.assign(values);
 }
 
 Tensor Random::integers(Tensor tensor, std::int64_t low, std::int64_t high) {
-  Values values(tensor.size());
+  Values values(tensor.part_count());
   for (double& value : values) value = static_cast<double>(integer(low, high));
   return tensor.assign(values);
 }
@@ -46,10 +46,10 @@ Tensor Random::integers(Tensor tensor, std::int64_t low, std::int64_t high) {
 Tensor Random::small_integers(Tensor tensor) { return integers(std::move(tensor), -4, 4); }
 
 Tensor Random::with_special_values(Tensor tensor) {
-  const std::vector<std::byte*> elements = tensor.elements();
-  for (std::int64_t left = elements.empty() ? 0 : size(20); left > 0; --left) {
+  const std::vector<std::byte*> parts = tensor.parts();
+  for (std::int64_t left = parts.empty() ? 0 : size(20); left > 0; --left) {
     const double special = pick({-kInf, kInf, kNaN, 0.0, -0.0});
-    store(tensor.dtype(), pick(elements), special);
+    store(tensor.dtype(), pick(parts), special);
   }
   return tensor;
 }

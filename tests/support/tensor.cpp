@@ -21,30 +21,30 @@ Tensor Tensor::strided(Dtype dtype, const Shape& shape, const Strides& strides, 
 
   Tensor tensor;
   tensor.dtype_ = dtype;
-  tensor.first_element_ = -lowest;
+  tensor.first_byte_ = -lowest * size_of(dtype);
   tensor.storage_ = std::make_shared<const Storage>(span * size_of(dtype), fence);
   return tensor.as_strided(shape, strides);
 }
 
 Tensor Tensor::vector(Dtype dtype, const Values& values) {
-  return Tensor(dtype, {std::ssize(values)}).assign(values);
+  return Tensor(dtype, {std::ssize(values) / (is_complex(dtype) ? 2 : 1)}).assign(values);
 }
 
 Tensor& Tensor::assign(const Values& values) {
-  if (std::ssize(values) != size()) {
+  if (std::ssize(values) != part_count()) {
     throw std::invalid_argument(std::to_string(values.size()) + " values for " + describe());
   }
   auto value = values.begin();
-  for (std::byte* element : elements()) store(dtype_, element, *value++);
+  for (std::byte* part : parts()) store(dtype_, part, *value++);
   return *this;
 }
 
-Tensor& Tensor::fill(double value) { return assign(Values(size(), value)); }
+Tensor& Tensor::fill(double value) { return assign(Values(part_count(), value)); }
 
 Tensor Tensor::slice(std::size_t dim, std::int64_t begin, std::int64_t end) const {
   Tensor part = as_strided(shape_, strides_);
   part.shape_[dim] = end - begin;
-  part.first_element_ += begin * strides_[dim];
+  part.first_byte_ += begin * strides_[dim] * size_of(dtype_);
   return part;
 }
 
@@ -56,20 +56,36 @@ Tensor Tensor::as_strided(const Shape& shape, const Strides& strides) const {
   return other;
 }
 
+Tensor Tensor::as_vector_of(Dtype dtype) const {
+  Tensor other =
+      as_strided({static_cast<std::int64_t>(size() * size_of(dtype_) / size_of(dtype))}, {1});
+  other.dtype_ = dtype;
+  return other;
+}
+
 std::vector<std::byte*> Tensor::elements() const {
   const std::size_t element_size = size_of(dtype_);
   std::vector<std::byte*> addresses;
   addresses.reserve(size());
   for (const std::int64_t offset : element_offsets(shape_, strides_)) {
-    addresses.push_back(storage_->at((first_element_ + offset) * element_size));
+    addresses.push_back(storage_->at(first_byte_ + offset * element_size));
+  }
+  return addresses;
+}
+
+std::vector<std::byte*> Tensor::parts() const {
+  if (!is_complex(dtype_)) return elements();
+  std::vector<std::byte*> addresses;
+  for (std::byte* element : elements()) {
+    addresses.insert(addresses.end(), {element, element + size_of(part_of(dtype_))});
   }
   return addresses;
 }
 
 Values Tensor::values() const {
   Values result;
-  result.reserve(size());
-  for (const std::byte* element : elements()) result.push_back(load(dtype_, element));
+  result.reserve(part_count());
+  for (const std::byte* part : parts()) result.push_back(load(dtype_, part));
   return result;
 }
 
@@ -95,7 +111,7 @@ sylvite_tensor Tensor::view() const {
           .dtype = to_api(dtype_),
           .shape = shape_.data(),
           .strides = null_strides_ ? nullptr : strides_.data(),
-          .byte_offset = empty ? 0 : first_element_ * size_of(dtype_)};
+          .byte_offset = empty ? 0 : first_byte_};
 }
 
 }  // namespace sylvite_test

@@ -15,7 +15,8 @@
 
 namespace sylvite_test {
 
-// Elements in row-major order. A double holds every value that the tests use.
+// Elements in row-major order, a complex one as its real and imaginary parts. A double holds every
+// value that the tests use.
 using Values = std::vector<double>;
 using Bytes = std::vector<std::byte>;
 
@@ -34,13 +35,16 @@ class Tensor {
   // Views of the same storage.
   [[nodiscard]] Tensor slice(std::size_t dim, std::int64_t begin, std::int64_t end) const;
   [[nodiscard]] Tensor as_strided(const Shape& shape, const Strides& strides) const;
+  [[nodiscard]] Tensor as_vector_of(Dtype dtype) const;  // The bytes of a dense tensor.
 
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return element_count(shape_); }
+  [[nodiscard]] std::int64_t part_count() const { return size() * (is_complex(dtype_) ? 2 : 1); }
   [[nodiscard]] const Storage& storage() const { return *storage_; }
 
   [[nodiscard]] std::vector<std::byte*> elements() const;
+  [[nodiscard]] std::vector<std::byte*> parts() const;
   [[nodiscard]] Values values() const;
   [[nodiscard]] Bytes bytes() const;
   [[nodiscard]] std::string describe() const;
@@ -55,7 +59,7 @@ class Tensor {
   Shape shape_;
   Strides strides_;
   bool null_strides_ = false;
-  std::int64_t first_element_ = 0;
+  std::size_t first_byte_ = 0;
   std::shared_ptr<const Storage> storage_;
 };
 
