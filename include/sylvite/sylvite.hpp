@@ -6,6 +6,7 @@
 #include <sylvite/sylvite.h>
 
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -15,6 +16,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 namespace sylvite {
 
@@ -43,6 +45,8 @@ template <>
 inline constexpr sylvite_dtype dtype_of<Float16> = {SYLVITE_FLOAT, 16, 1};
 template <>
 inline constexpr sylvite_dtype dtype_of<BFloat16> = {SYLVITE_BFLOAT, 16, 1};
+template <class T>
+inline constexpr sylvite_dtype dtype_of<std::complex<T>> = {SYLVITE_COMPLEX, 16 * sizeof(T), 1};
 
 // Sizes or strides, from a braced list or a container.
 class Dims {
@@ -183,6 +187,12 @@ enum class BagMode : std::int32_t {
   max = SYLVITE_BAG_MAX
 };
 
+enum class TableFormat : std::int32_t {
+  floats = SYLVITE_TABLE_FLOAT,
+  rowwise_8bit = SYLVITE_TABLE_ROWWISE_8BIT,
+  rowwise_4bit = SYLVITE_TABLE_ROWWISE_4BIT
+};
+
 struct EmbeddingBagOptions {
   BagMode mode = BagMode::sum;
   bool include_last_offset = false;
@@ -191,6 +201,28 @@ struct EmbeddingBagOptions {
   std::optional<View> offset2bag{};
   std::optional<View> bag_size{};
   std::optional<View> max_indices{};
+  std::int64_t total_rows = 0;
+  std::int64_t first_row = 0;
+  TableFormat table_format = TableFormat::floats;
+  bool scale_grad_by_freq = false;
+};
+
+struct EmbeddingBagGradients {
+  std::optional<View> weight{};
+  std::optional<View> sparse_rows{};
+  std::optional<View> sparse_values{};
+  std::optional<View> sparse_count{};
+  std::optional<View> per_sample_weights{};
+};
+
+struct BagLookup {
+  View weight;
+  View indices;
+  std::optional<View> offsets{};
+  EmbeddingBagOptions options{};
+};
+
+struct EmbeddingRenormOptions {
   std::int64_t total_rows = 0;
   std::int64_t first_row = 0;
 };
@@ -206,40 +238,48 @@ struct MatmulOptions {
   bool allow_tf32 = false;
 };
 
-// `offsets` is std::nullopt for 2-D indices.
-inline void embedding_bag(const View& weight, const View& indices,
-                          const std::optional<View>& offsets, const View& out,
-                          const EmbeddingBagOptions& options = {},
-                          sylvite_context* context = nullptr) {
-  using detail::Argument;
-  const Argument weights(options.per_sample_weights);
-  const Argument offset2bag(options.offset2bag);
-  const Argument bag_size(options.bag_size);
-  const Argument max_indices(options.max_indices);
-  const sylvite_embedding_bag_options plain = {sizeof plain,
-                                               static_cast<std::int32_t>(options.mode),
-                                               options.include_last_offset,
-                                               options.padding_idx.has_value(),
-                                               options.padding_idx.value_or(0),
-                                               weights,
-                                               offset2bag,
-                                               bag_size,
-                                               max_indices,
-                                               options.total_rows,
-                                               options.first_row};
-  detail::check(sylvite_embedding_bag(context, Argument(weight), Argument(indices),
-                                      Argument(offsets), Argument(out), &plain));
-}
-
-inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
-                         const LogcumsumexpOptions& options = {},
-                         sylvite_context* context = nullptr) {
-  using detail::Argument;
-  const sylvite_logcumsumexp_options plain = {sizeof plain, options.reverse, options.exclusive};
-  detail::check(sylvite_logcumsumexp(context, Argument(input), dim, Argument(out), &plain));
-}
-
 namespace detail {
+
+// One table's arguments for the C API. They point into this object, and into the given views.
+class Lookup {
+ public:
+  Lookup(const View& weight, const View& indices, const std::optional<View>& offsets,
+         const EmbeddingBagOptions& options)
+      : weight_(weight),
+        indices_(indices),
+        offsets_(offsets),
+        per_sample_weights_(options.per_sample_weights),
+        offset2bag_(options.offset2bag),
+        bag_size_(options.bag_size),
+        max_indices_(options.max_indices),
+        options_{sizeof options_,
+                 static_cast<std::int32_t>(options.mode),
+                 options.include_last_offset,
+                 options.padding_idx.has_value(),
+                 options.padding_idx.value_or(0),
+                 per_sample_weights_,
+                 offset2bag_,
+                 bag_size_,
+                 max_indices_,
+                 options.total_rows,
+                 options.first_row,
+                 static_cast<std::int32_t>(options.table_format),
+                 options.scale_grad_by_freq} {}
+  Lookup(const Lookup&) = delete;
+  Lookup& operator=(const Lookup&) = delete;
+
+  [[nodiscard]] sylvite_bag_lookup plain() const {
+    return {weight_, indices_, offsets_, &options_};
+  }
+
+ private:
+  Argument weight_, indices_, offsets_, per_sample_weights_, offset2bag_, bag_size_, max_indices_;
+  sylvite_embedding_bag_options options_;
+};
+
+inline sylvite_logcumsumexp_options plain(const LogcumsumexpOptions& options) {
+  return {sizeof(sylvite_logcumsumexp_options), options.reverse, options.exclusive};
+}
 
 inline sylvite_matmul_options plain(const MatmulOptions& options) {
   return {sizeof(sylvite_matmul_options), options.transpose_a, options.transpose_b,
@@ -247,6 +287,91 @@ inline sylvite_matmul_options plain(const MatmulOptions& options) {
 }
 
 }  // namespace detail
+
+// `offsets` is std::nullopt for 2-D indices.
+inline void embedding_bag(const View& weight, const View& indices,
+                          const std::optional<View>& offsets, const View& out,
+                          const EmbeddingBagOptions& options = {},
+                          sylvite_context* context = nullptr) {
+  const detail::Lookup lookup(weight, indices, offsets, options);
+  const sylvite_bag_lookup plain = lookup.plain();
+  detail::check(sylvite_embedding_bag(context, plain.weight, plain.indices, plain.offsets,
+                                      detail::Argument(out), plain.options));
+}
+
+inline void embedding_bag_backward(const View& grad_out, const View& weight, const View& indices,
+                                   const std::optional<View>& offsets,
+                                   const EmbeddingBagGradients& gradients,
+                                   const EmbeddingBagOptions& options = {},
+                                   sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const detail::Lookup lookup(weight, indices, offsets, options);
+  const sylvite_bag_lookup plain = lookup.plain();
+  const Argument dense(gradients.weight);
+  const Argument rows(gradients.sparse_rows);
+  const Argument values(gradients.sparse_values);
+  const Argument count(gradients.sparse_count);
+  const Argument weights(gradients.per_sample_weights);
+  const sylvite_embedding_bag_gradients wanted = {sizeof wanted, dense, rows,
+                                                  values,        count, weights};
+  detail::check(sylvite_embedding_bag_backward(context, Argument(grad_out), plain.weight,
+                                               plain.indices, plain.offsets, &wanted,
+                                               plain.options));
+}
+
+inline void embedding_bag_tables(const std::vector<BagLookup>& lookups, const View& out,
+                                 sylvite_context* context = nullptr) {
+  std::vector<std::optional<detail::Lookup>> held(lookups.size());
+  std::vector<sylvite_bag_lookup> plain(lookups.size());
+  for (std::size_t i = 0; i < lookups.size(); ++i) {
+    const auto& [weight, indices, offsets, options] = lookups[i];
+    plain[i] = held[i].emplace(weight, indices, offsets, options).plain();
+  }
+  detail::check(sylvite_embedding_bag_tables(context, plain.data(),
+                                             static_cast<std::int64_t>(plain.size()),
+                                             detail::Argument(out), nullptr));
+}
+
+inline void embedding_renorm(const View& weight, const View& indices, double max_norm,
+                             double norm_type, const EmbeddingRenormOptions& options = {},
+                             sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const sylvite_embedding_renorm_options plain = {sizeof plain, options.total_rows,
+                                                  options.first_row};
+  detail::check(sylvite_embedding_renorm(context, Argument(weight), Argument(indices), max_norm,
+                                         norm_type, &plain));
+}
+
+inline void pack_table(const View& weight, TableFormat format, const View& packed,
+                       sylvite_context* context = nullptr) {
+  using detail::Argument;
+  detail::check(sylvite_pack_table(context, Argument(weight), static_cast<std::int32_t>(format),
+                                   Argument(packed), nullptr));
+}
+
+inline void unpack_table(const View& packed, TableFormat format, const View& weight,
+                         sylvite_context* context = nullptr) {
+  using detail::Argument;
+  detail::check(sylvite_unpack_table(context, Argument(packed), static_cast<std::int32_t>(format),
+                                     Argument(weight), nullptr));
+}
+
+inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
+                         const LogcumsumexpOptions& options = {},
+                         sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const sylvite_logcumsumexp_options plain = detail::plain(options);
+  detail::check(sylvite_logcumsumexp(context, Argument(input), dim, Argument(out), &plain));
+}
+
+inline void logcumsumexp_backward(const View& grad_out, const View& input, std::int64_t dim,
+                                  const View& grad_input, const LogcumsumexpOptions& options = {},
+                                  sylvite_context* context = nullptr) {
+  using detail::Argument;
+  const sylvite_logcumsumexp_options plain = detail::plain(options);
+  detail::check(sylvite_logcumsumexp_backward(context, Argument(grad_out), Argument(input), dim,
+                                              Argument(grad_input), &plain));
+}
 
 inline void matmul(const View& a, const View& b, const View& out, const MatmulOptions& options = {},
                    sylvite_context* context = nullptr) {
