@@ -16,6 +16,10 @@ TEST_VERDICT = re.compile(r"^\[ +(OK|FAILED|SKIPPED) +\] \S+.* \(\d+ ms\)$", re.
 TEST_HEADING = re.compile(r"^(\[[-=]+\]|\[  PASSED  \]|Note: |Running main).*\n+", re.MULTILINE)
 # Left out of the results. A test that hung or crashed keeps its RUN line.
 QUIET_PASS = re.compile(r"^\[ RUN +\].*\n\[ +OK \].*\n", re.MULTILINE)
+SKIPPED_TEST = re.compile(
+    r"^\[ RUN +\].*\n.*: Skipped\n((?:(?!\[).*\n)*)\[  SKIPPED \].*\n", re.MULTILINE
+)
+SKIPPED_LIST = re.compile(r"^\[  SKIPPED \].*\n", re.MULTILINE)
 LONGEST_OUTPUT = 50_000
 
 
@@ -56,6 +60,15 @@ def trouble(process: subprocess.Popen[bytes], deadline: float) -> str | None:
     return f"exit status {status}" if status else None
 
 
+def condensed(output: str) -> str:
+    """Of the tests that passed, nothing is left; of those that skipped, each reason and a count."""
+    reasons = Counter(message.partition("\n")[0] for message in SKIPPED_TEST.findall(output))
+    for noise in (SKIPPED_TEST, SKIPPED_LIST, TEST_HEADING, QUIET_PASS):
+        output = noise.sub("", output)
+    counts = (f"{count} skipped: {reason}" for reason, count in reasons.most_common())
+    return "\n".join([output.strip(), *counts]).strip()
+
+
 def run(step: Step, root: Path, seconds: float) -> Outcome:
     deadline = time.monotonic() + seconds
     logs = [root / f"{step.name} {shard}.log" for shard in range(step.shards)]
@@ -73,7 +86,7 @@ def run(step: Step, root: Path, seconds: float) -> Outcome:
             f"{verdicts[verdict]} {verdict.lower()}" for verdict in ("OK", "FAILED", "SKIPPED")
         )
         summary += f" (tests: {', '.join(counts)})"
-    output = QUIET_PASS.sub("", TEST_HEADING.sub("", output)).strip()
+    output = condensed(output)
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[: LONGEST_OUTPUT // 2]}\n[...]\n{output[-LONGEST_OUTPUT // 2 :]}"
     return Outcome(bool(troubles), summary, output)
