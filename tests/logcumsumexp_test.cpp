@@ -2,45 +2,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/fixture.h"
+#include "support/logcumsumexp_fixture.h"
 
 namespace sylvite_test {
 namespace {
 
-class Logcumsumexp : public BackendTest {
- protected:
-  LogcumsumexpTester scan(Dtype dtype, const Values& values) {
-    return logcumsumexp(Tensor::vector(dtype, values));
-  }
-
-  testing::AssertionResult every_direction_matches(const Tensor& input, std::int64_t dim) {
-    for (const bool reverse : {false, true}) {
-      for (const bool exclusive : {false, true}) {
-        auto tester = logcumsumexp(input, dim).reverse(reverse).exclusive(exclusive);
-        if (auto result = tester.matches_reference(); !result) return result;
-      }
-    }
-    return testing::AssertionSuccess();
-  }
-
-  // Rows and columns have kernels of their own, so this lays the sequences out both ways.
-  testing::AssertionResult match_as_rows_and_columns(Dtype dtype, std::int64_t sequences,
-                                                     const Values& values) {
-    const Shape shape = {sequences, std::ssize(values) / sequences};
-    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-      auto tester = logcumsumexp(Tensor(dtype, shape, layout).assign(values), 1);
-      if (auto result = tester.out_layout(layout).matches_reference(); !result) return result;
-    }
-    return testing::AssertionSuccess();
-  }
-};
+using Logcumsumexp = ScanTest;
 SYLVITE_ON_BACKENDS(Logcumsumexp, kKernelBackends);
-
-Values ramp(std::int64_t length, double start, double slope) {
-  Values values(length);
-  for (std::int64_t i = 0; i < length; ++i) values[i] = start + static_cast<double>(i) * slope;
-  return values;
-}
 
 double last_of(const OperatorTester& tester) { return tester.result().values().back(); }
 
@@ -63,25 +31,10 @@ TEST_P(Logcumsumexp, SpecialValuesFollowThePrefix) {
   }
 }
 
-constexpr std::int64_t kSpecialSequences = 1024;
-
-// Appends one of the 4^5 sequences over these four values, its entries `spacing` apart.
-void append_special_sequence(Values& values, std::int64_t number, std::int64_t spacing) {
-  constexpr std::array kAlphabet = {-kInf, 1.0, kInf, kNaN};
-  for (int digit = 0; digit < 5; ++digit) {
-    values.push_back(kAlphabet[number >> 2 * digit & 3]);
-    values.insert(values.end(), spacing - 1, -kInf);
-  }
-}
-
 TEST_P(Logcumsumexp, EverySpecialSequenceAcrossVectorAndBlockBoundaries) {
   for (const Dtype dtype : kFloatTypes) {
     for (const auto& [lead, spacing] : {std::pair{0, 1}, {6, 1}, {13, 1}, {62, 1}, {3, 17}}) {
-      Values values;
-      for (std::int64_t number = 0; number < kSpecialSequences; ++number) {
-        values.insert(values.end(), lead, -kInf);
-        append_special_sequence(values, number, spacing);
-      }
+      const Values values = special_sequences(lead, spacing);
       ASSERT_TRUE(match_as_rows_and_columns(dtype, kSpecialSequences, values));
     }
   }
@@ -139,16 +92,8 @@ TEST_P(Logcumsumexp, SteepRampNeverUnderflows) {
 }
 
 TEST_P(Logcumsumexp, RampsOfEverySlope) {
-  constexpr std::array kSlopes = {1e-5, 0.01, 0.3, 0.7, 1.0, 2.5, 6.0, 11.0, 40.0, 100.0};
-  Values values;
-  for (const double slope : kSlopes) {
-    for (const double sign : {1, -1}) {
-      const Values row = ramp(1000, -500 * sign * slope, sign * slope);
-      values.insert(values.end(), row.begin(), row.end());
-    }
-  }
   for (const Dtype dtype : kFloatTypes) {
-    EXPECT_TRUE(match_as_rows_and_columns(dtype, 2 * kSlopes.size(), values));
+    EXPECT_TRUE(match_as_rows_and_columns(dtype, kRamps, ramps_of_every_slope(1000)));
   }
 }
 
@@ -199,16 +144,10 @@ TEST_P(Logcumsumexp, HugeMagnitudesStayAccurate) {
   constexpr std::int64_t kRows = 18;
   const Shape shape = {kRows, 200};
   for (const Dtype dtype : kFloatTypes) {
-    for (const double magnitude :
-         {1e2, 1e3, 6e4, 1e6, 1e7, 1e8, 1e9, 1e12, 1e15, 1e18, 3e38, 1e300}) {
-      if (magnitude > largest(dtype)) continue;
-      for (const auto& [low, high] : {std::pair{magnitude - 30, magnitude},
-                                      {-magnitude, 30 - magnitude},
-                                      {-magnitude, magnitude}}) {
-        if (!is_sampled(2)) continue;
-        const Values values = random_.reals({dtype, shape}, low, high).values();
-        ASSERT_TRUE(match_as_rows_and_columns(dtype, kRows, values)) << low << " to " << high;
-      }
+    for (const auto& [low, high] : huge_ranges(dtype)) {
+      if (!is_sampled(2)) continue;
+      const Values values = random_.reals({dtype, shape}, low, high).values();
+      ASSERT_TRUE(match_as_rows_and_columns(dtype, kRows, values)) << low << " to " << high;
     }
   }
 }
@@ -276,13 +215,25 @@ TEST_P(Logcumsumexp, HighestRank) {
   }
 }
 
-const std::vector<std::pair<Shape, std::int64_t>> kLongAndShortScans = {
-    {{70001}, 0},   {{2, 33000}, 1}, {{20000, 3}, 0},
-    {{5000, 7}, 1}, {{5, 5000}, 0},  {{3, 700, 19}, 1}};
-
 TEST_P(Logcumsumexp, FewLongAndManyShortSequences) {
   for (const auto& [shape, dim] : kLongAndShortScans) {
     EXPECT_TRUE(every_direction_matches(random_.reals({f32, shape}, -8, 8), dim));
+  }
+}
+
+// CUDA reads these as 128-bit vectors, from the far end, in tiles of up to 4096 steps.
+TEST_P(Logcumsumexp, ReversedAlignedRowsOfSeveralTiles) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const Shape& shape : {Shape{4104}, {3, 4096 + 2048}, {2, 8192}, {12296}}) {
+      if (!is_sampled(3)) continue;
+      const Tensor input = random_.reals({dtype, shape}, -8, 8);
+      auto tester = logcumsumexp(input, -1).reverse();
+      EXPECT_TRUE(tester.matches_reference());
+      EXPECT_TRUE(tester.exclusive().in_place().matches_reference());
+
+      const Tensor backwards = random_.reals({dtype, shape, Layout::reversed}, -8, 8);
+      EXPECT_TRUE(scan_of(backwards, -1, Layout::reversed).matches_reference());
+    }
   }
 }
 
@@ -298,7 +249,7 @@ TEST_P(Logcumsumexp, InPlace) {
 }
 
 TEST_P(Logcumsumexp, RefusesIntegersAndBoolOfAnyShape) {
-  for (const Dtype dtype : {i32, i64, boolean}) {
+  for (const Dtype dtype : {u8, i8, i32, i64, boolean}) {
     for (const Shape& shape : {Shape{3}, Shape{0}, Shape{}}) {
       EXPECT_TRUE(
           logcumsumexp({dtype, shape}).refuses(SYLVITE_UNSUPPORTED, {"input", name_of(dtype)}));

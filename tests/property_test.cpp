@@ -1,5 +1,4 @@
 // Each operator against its reference, over random types, shapes, strides, options and values.
-#include <algorithm>
 #include <utility>
 
 #include "support/bags.h"
@@ -23,17 +22,6 @@ class Property : public BackendTest {
 
   testing::AssertionResult matches_in_any_output(OperatorTester& tester, Dtype dtype) {
     return tester.into(random_.output(dtype, tester.inferred_shape())).matches_reference();
-  }
-
-  // Sizes are drawn in a random order, so that each has its turn at being the large one.
-  Shape shape_within(std::int64_t elements, std::int64_t rank) {
-    Shape shape;
-    while (std::ssize(shape) < rank) {
-      const std::int64_t size = random_.size(elements);
-      shape.insert(shape.begin() + random_.integer(0, std::ssize(shape)), size);
-      elements /= std::max<std::int64_t>(size, 1);
-    }
-    return shape;
   }
 
   bool integers_ = false;
@@ -92,7 +80,7 @@ TEST_P(EmbeddingBagProperty, BagsFromOffsets) {
 TEST_P(EmbeddingBagProperty, BagsFromRows) {
   expect_for_seeds(300, [&] {
     const Tensor weight = table();
-    const Tensor indices = indices_into(weight, shape_within(5000, 2));
+    const Tensor indices = indices_into(weight, random_.shape_within(5000, 2));
     return matches_with_any_options(embedding_bag(weight, indices, std::nullopt), weight, indices);
   });
 }
@@ -104,7 +92,7 @@ TEST_P(LogcumsumexpProperty, AnyScan) {
   expect_for_seeds(800, [&] {
     const Dtype dtype = random_.pick(kFloatTypes);
     const std::int64_t rank = random_.integer(1, 4);
-    const Shape shape = shape_within(random_.chance(0.05) ? 200000 : 10000, rank);
+    const Shape shape = random_.shape_within(random_.chance(0.05) ? 200000 : 10000, rank);
     const bool in_place = random_.chance(0.25);
     const double centre = random_.pick({0, 0, -5, -12, 90, -800, 20000});
     const double spread = random_.pick({0, 0.01, 1, 5, 30, 200, 30000});
@@ -137,7 +125,7 @@ TEST_P(MatmulProperty, AnyProduct) {
   expect_for_seeds(1000, [&] {
     integers_ = random_.chance(0.5);
     const Dtype dtype = random_.pick(kFloatTypes);
-    const Shape batch = shape_within(24, random_.integer(0, 3));
+    const Shape batch = random_.shape_within(24, random_.integer(0, 3));
     const std::int64_t most = batch.empty() ? 300 : 80;
     const std::int64_t m = random_.size(most);
     const std::int64_t n = random_.size(most);

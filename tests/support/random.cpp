@@ -31,6 +31,16 @@ std::int64_t Random::size(std::int64_t most) {
   return std::clamp<std::int64_t>(power_of_two + integer(-1, 1), 1, most);
 }
 
+Shape Random::shape_within(std::int64_t elements, std::int64_t rank) {
+  Shape shape;
+  while (std::ssize(shape) < rank) {
+    const std::int64_t drawn = size(elements);
+    shape.insert(shape.begin() + integer(0, std::ssize(shape)), drawn);
+    elements /= std::max<std::int64_t>(drawn, 1);
+  }
+  return shape;
+}
+
 Tensor Random::reals(Tensor tensor, double low, double high) {
   Values values(tensor.part_count());
   for (double& value : values) value = real(low, high);

@@ -26,6 +26,9 @@ class Random {
   // Up to `most`, favouring small sizes and the neighbours of powers of two. Now and then 0.
   std::int64_t size(std::int64_t most);
 
+  // Sizes are drawn in a random order, so that each has its turn at being the large one.
+  Shape shape_within(std::int64_t elements, std::int64_t rank);
+
   Tensor reals(Tensor tensor, double low = -1, double high = 1);
   Tensor integers(Tensor tensor, std::int64_t low, std::int64_t high);
 
