@@ -63,6 +63,14 @@ TEST_P(Blas, TakesTheTypesThatItHas) {
   }
 }
 
+TEST_P(Blas, TakesInt8OnlyOnCudaAndWithAlignedRows) {
+  for (const std::int64_t k : {32, 33}) {
+    const Tensor a = random_.small_integers({i8, {16, k}});
+    EXPECT_TRUE(matmul(a, random_.small_integers({i8, {32, k}})).transpose_b().matches_reference());
+    EXPECT_EQ(context_.last_kernel_has(GetParam().name), is_cuda(GetParam().device) && k == 32);
+  }
+}
+
 TEST_P(Blas, TakesTheLayoutsThatItCanAddress) {
   for (const Layout layout : {Layout::transposed, Layout::padded_rows}) {
     EXPECT_TRUE(takes({2, 5, 7}, {2, 7, 9}, f32, layout));

@@ -144,6 +144,17 @@ TEST_P(MatmulBackward, RefusesWhatDoesNotFitTheProduct) {
   EXPECT_TRUE(refused(run(grad_out, arguments, {}, arguments.b), "grad_b overlaps b"));
 }
 
+TEST_P(MatmulBackward, RefusesInt8) {
+  const Tensor operand(i8, {2, 2});
+  const ShapeOnly shape(operand);
+  sylvite_shape grad_a;
+  for (const Outcome& outcome :
+       {run(operand, {operand, operand}, Tensor(i8, {2, 2}), {}),
+        Outcome(sylvite_matmul_backward_shape(shape, shape, shape, &grad_a, nullptr, nullptr))}) {
+    EXPECT_TRUE(failed(outcome, SYLVITE_UNSUPPORTED, {"matmul_backward:", "int8"}));
+  }
+}
+
 TEST(MatmulBackwardShape, GivesEachOperandsShapeAndSharesTheChecks) {
   constexpr std::int64_t kBatch = -2;
   const ShapeOnly a(f16, {kBatch, 5, 7});

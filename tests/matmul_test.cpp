@@ -4,10 +4,6 @@
 namespace sylvite_test {
 namespace {
 
-struct Sizes {
-  std::int64_t m, n, k;
-};
-
 class Matmul : public BackendTest {
  protected:
   // Of small integers, so that the result must be exact.
@@ -18,16 +14,8 @@ class Matmul : public BackendTest {
   }
 
   testing::AssertionResult every_transpose_matches(Dtype dtype, const Sizes& sizes) {
-    const auto [m, n, k] = sizes;
-    for (const bool transpose_a : {false, true}) {
-      for (const bool transpose_b : {false, true}) {
-        auto tester = product(dtype, transpose_a ? Shape{k, m} : Shape{m, k},
-                              transpose_b ? Shape{n, k} : Shape{k, n});
-        tester.transpose_a(transpose_a).transpose_b(transpose_b);
-        if (auto result = tester.matches_reference(); !result) return result;
-      }
-    }
-    return testing::AssertionSuccess();
+    return check_every_transpose(
+        sizes, [&](const Shape& a, const Shape& b) { return product(dtype, a, b); });
   }
 };
 SYLVITE_ON_BACKENDS(Matmul, kMatmulBackends);
@@ -228,6 +216,23 @@ TEST_P(Matmul, InfinityStaysInfinity) {
   }
 }
 
+// A kernel that sums pairs along an odd depth must not complete the last with the next row's entry.
+TEST_P(Matmul, NaNStaysInItsRowAndColumn) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const Sizes& sizes : {Sizes{7, 19, 1}, {7, 19, 33}, {2, 70, 5}}) {
+      EXPECT_TRUE(check_every_transpose(sizes, [&](const Shape& a, const Shape& b) {
+        const auto with_nan = [&](const Shape& shape) {
+          const Tensor operand = random_.small_integers({dtype, shape});
+          operand.slice(0, shape[0] - 1, shape[0]).slice(1, 0, 1).fill(kNaN);
+          return operand;
+        };
+        const Tensor left = with_nan(a);
+        return matmul(left, with_nan(b));
+      }));
+    }
+  }
+}
+
 TEST_P(Matmul, RefusesScalars) {
   EXPECT_TRUE(product(f32, {}, {3}).refuses(SYLVITE_INVALID_ARGUMENT, {"a"}));
   EXPECT_TRUE(product(f32, {3}, {}).refuses(SYLVITE_INVALID_ARGUMENT, {"b"}));
@@ -252,15 +257,18 @@ TEST_P(Matmul, RefusesOperandsOfDifferentTypes) {
                   .refuses(SYLVITE_INVALID_ARGUMENT, {"b", "f16", "bf16"}));
 }
 
-TEST_P(Matmul, RefusesIntegers) {
-  EXPECT_TRUE(product(i64, {2, 2}, {2, 2}).refuses(SYLVITE_UNSUPPORTED, {"a", "int64"}));
+TEST_P(Matmul, RefusesWideIntegersAndComplexNumbers) {
+  for (const Dtype dtype : {i32, i64, c64}) {
+    EXPECT_TRUE(product(dtype, {2, 2}, {2, 2}).refuses(SYLVITE_UNSUPPORTED, {"a", name_of(dtype)}));
+  }
 }
 
 TEST_P(Matmul, RefusesOutputThatDoesNotFit) {
   auto tester = product(f32, {2, 3}, {3, 4});
   EXPECT_TRUE(tester.into({f32, {2, 5}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", "5"}));
   EXPECT_TRUE(tester.into({f32, {1, 2, 4}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out"}));
-  for (const auto& [operands, out] : {std::pair{f32, f16}, {f32, f64}, {f64, f32}, {f16, bf16}}) {
+  for (const auto& [operands, out] :
+       {std::pair{f32, f16}, {f32, f64}, {f64, f32}, {f16, bf16}, {f32, i32}}) {
     EXPECT_TRUE(product(operands, {2, 3}, {3, 4})
                     .out_dtype(out)
                     .refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", name_of(out)}));

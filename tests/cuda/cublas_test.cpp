@@ -7,9 +7,9 @@ namespace {
 
 class Cublas : public CudaTest {
  protected:
-  MatmulTester product(const Shape& a, const Shape& b) {
-    const Tensor left = random_.small_integers({f32, a});
-    return matmul(left, random_.small_integers({f32, b}));
+  MatmulTester product(const Shape& a, const Shape& b, Dtype dtype = f32) {
+    const Tensor left = random_.small_integers({dtype, a});
+    return matmul(left, random_.small_integers({dtype, b}));
   }
 };
 SYLVITE_ON_BACKENDS(Cublas, kDevices);
@@ -38,6 +38,21 @@ TEST_P(Cublas, RefusedBatchStrideOfZeroFallsBack) {
   EXPECT_TRUE(product({40, 40}, {3, 40, 40}).matches_reference());
   EXPECT_TRUE(product({2, 1, 40, 40}, {3, 40, 40}).matches_reference());
   EXPECT_TRUE(product({3, 40, 40}, {40, 40}).transpose_a().matches_reference());
+}
+
+TEST_P(Cublas, RefusedInt8FallsBack) {
+  if (!is_simulated()) GTEST_SKIP() << "only cuda-sim refuses on demand";
+  const ScopedVariable refusing("CUDA_SIM_STRICT_INT8", "1");
+  const ScopedVariable quiet("CUDA_SIM_QUIET", "1");
+  EXPECT_TRUE(product({40, 40}, {40, 40}, i8).transpose_b().matches_reference());
+  EXPECT_TRUE(context_.last_kernel_has("cublas"));
+  for (MatmulTester tester :
+       {product({40, 40}, {40, 40}, i8), product({40, 40}, {42, 40}, i8).transpose_b(),
+        product({3, 40, 40}, {3, 40, 40}, i8).transpose_a(),
+        product({5, 1, 40, 40}, {6, 40, 40}, i8)}) {
+    EXPECT_TRUE(tester.matches_reference());
+    EXPECT_FALSE(context_.last_kernel_has("cublas")) << tester.describe();
+  }
 }
 
 TEST_P(Cublas, MissingLibraryFailsOnlyTheProductsThatNeedIt) {

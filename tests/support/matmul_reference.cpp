@@ -77,7 +77,7 @@ Expected matmul_reference(const MatmulArguments& arguments, Dtype out) {
           sum.add(Wide{rows.values[row + k * rows.depth_stride]} *
                   columns.values[column + k * columns.depth_stride]);
         }
-        expected.elements.push_back(sum.total(out, of_integers));
+        expected.elements.push_back(out == i32 ? sum.exactly() : sum.total(out, of_integers));
       }
     }
   }

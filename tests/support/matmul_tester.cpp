@@ -22,6 +22,10 @@ MatmulTester& MatmulTester::allow_tf32(bool on) {
   return *this;
 }
 
+Dtype MatmulTester::operand_dtype() const {
+  return arguments_.a.dtype() == i8 ? i32 : arguments_.a.dtype();
+}
+
 std::string MatmulTester::describe_arguments() const {
   return "\n  a: " + arguments_.a.describe() + (arguments_.transpose_a ? ", transposed" : "") +
          "\n  b: " + arguments_.b.describe() + (arguments_.transpose_b ? ", transposed" : "");
@@ -46,6 +50,21 @@ Expected MatmulTester::reference(Dtype out) const { return matmul_reference(argu
 sylvite_matmul_options MatmulTester::options() const {
   return {sizeof(sylvite_matmul_options), arguments_.transpose_a, arguments_.transpose_b,
           allow_tf32_};
+}
+
+testing::AssertionResult check_every_transpose(
+    const Sizes& sizes,
+    const std::function<MatmulTester(const Shape& a, const Shape& b)>& product) {
+  const auto [m, n, k] = sizes;
+  for (const bool transpose_a : {false, true}) {
+    for (const bool transpose_b : {false, true}) {
+      auto tester =
+          product(transpose_a ? Shape{k, m} : Shape{m, k}, transpose_b ? Shape{n, k} : Shape{k, n});
+      tester.transpose_a(transpose_a).transpose_b(transpose_b);
+      if (auto result = tester.matches_reference(); !result) return result;
+    }
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace sylvite_test

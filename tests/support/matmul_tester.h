@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+
 #include "support/matmul_reference.h"
 #include "support/operator_tester.h"
 
@@ -14,7 +17,7 @@ class MatmulTester : public OperatorTester {
   MatmulTester& allow_tf32(bool on = true);
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return arguments_.a.dtype(); }
+  [[nodiscard]] Dtype operand_dtype() const override;
   [[nodiscard]] std::string describe_arguments() const override;
   Outcome call_shape_function(sylvite_shape& out) const override;
   Outcome call_operator(Call& call, const Tensor& out) const override;
@@ -24,5 +27,13 @@ class MatmulTester : public OperatorTester {
   MatmulArguments arguments_;
   bool allow_tf32_ = false;
 };
+
+struct Sizes {
+  std::int64_t m, n, k;
+};
+
+// Tries all four pairs of transposes, on operands that `product` makes in the shapes they need.
+testing::AssertionResult check_every_transpose(
+    const Sizes& sizes, const std::function<MatmulTester(const Shape& a, const Shape& b)>& product);
 
 }  // namespace sylvite_test
