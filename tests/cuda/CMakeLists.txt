@@ -21,7 +21,8 @@ sylvite_add_cuda_test_program(
   stream_test.cpp)
 
 # A program apart, because it alone sends the simulator's report to a file of its own.
-sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests ptx.cpp report.cpp traffic_test.cpp)
+sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cublas_pointers_test.cpp ptx.cpp report.cpp
+                              traffic_test.cpp)
 target_compile_definitions(sylvite_cuda_traffic_tests
                            PRIVATE SYLVITE_KERNEL_DIR="${SYLVITE_KERNEL_DIR}")
 
