@@ -3,8 +3,11 @@
 
 #include <sylvite/sylvite.hpp>
 
+#include <cmath>
+#include <complex>
 #include <functional>
 #include <limits>
+#include <tuple>
 #include <vector>
 
 namespace {
@@ -55,6 +58,89 @@ TEST(CppHeader, EmbeddingBagTakesTwoDimensionalIndices) {
   EXPECT_EQ(winners, (Integers{1, 2}));
 }
 
+TEST(CppHeader, EmbeddingBagTakesARowWindow) {
+  const Floats shard = {10, 100};
+  const Integers indices = {0, 2, 4};
+  float out = 0;
+  sylvite::embedding_bag({shard, {2, 1}}, {indices, {1, 3}}, std::nullopt, {&out, {1, 1}},
+                         {.total_rows = 5, .first_row = 1});
+  EXPECT_EQ(out, 100);
+}
+
+TEST(CppHeader, EmbeddingBagBackwardGivesEveryGradient) {
+  const Floats weight = {1, 10, 100, 1000};
+  const Integers indices = {3, 1, 3};
+  const Integers offsets = {0, 2};
+  const Floats grad_out = {2, 6};
+  Floats dense(4);
+  Integers rows(3);
+  Floats values(3);
+  std::int64_t count = 0;
+  Floats per_sample(3);
+  sylvite::embedding_bag_backward({grad_out, {2, 1}}, {weight, {4, 1}}, indices, offsets,
+                                  {.weight = sylvite::View(dense, {4, 1}),
+                                   .sparse_rows = rows,
+                                   .sparse_values = sylvite::View(values, {3, 1}),
+                                   .sparse_count = sylvite::View(&count, {}),
+                                   .per_sample_weights = per_sample},
+                                  {.scale_grad_by_freq = true});
+  EXPECT_EQ(dense, (Floats{0, 2, 0, 4}));
+  EXPECT_EQ(per_sample, (Floats{2000, 20, 6000}));
+  rows.resize(count);
+  values.resize(count);
+  EXPECT_EQ(rows, (Integers{1, 3}));
+  EXPECT_EQ(values, (Floats{2, 4}));
+}
+
+TEST(CppHeader, EmbeddingBagTablesKeepsEachLookupsOptions) {
+  const Floats weight = {1, 10, 100, 1000};
+  const Integers indices = {0, 1};
+  const Integers offsets = {0};
+  const Floats weights = {2, 3};
+  Integers bag_size(1);
+  Floats out(3);
+  sylvite::embedding_bag_tables(
+      {{{weight, {4, 1}}, indices, offsets, {.per_sample_weights = weights}},
+       {{weight, {2, 2}},
+        {indices, {1, 2}},
+        std::nullopt,
+        {.mode = sylvite::BagMode::max, .bag_size = bag_size}}},
+      {out, {1, 3}});
+  EXPECT_EQ(out, (Floats{32, 100, 1000}));
+  EXPECT_EQ(bag_size, Integers{2});
+  EXPECT_EQ(status_thrown_by([&] { sylvite::embedding_bag_tables({}, {out, {1, 3}}); }),
+            SYLVITE_INVALID_ARGUMENT);
+}
+
+TEST(CppHeader, EmbeddingRenormTakesItsNormAndARowWindow) {
+  Floats shard = {30, 10, 30, 10};
+  const Integers indices = {0, 3};
+  sylvite::embedding_renorm({shard, {2, 2}}, indices, 4, 1, {.total_rows = 9, .first_row = 2});
+  EXPECT_EQ(shard[0], 30);
+  EXPECT_FLOAT_EQ(shard[2], 3);
+}
+
+TEST(CppHeader, TablesArePackedLookedUpAndUnpackedInEachFormat) {
+  using enum sylvite::TableFormat;
+  for (const auto& [format, bytes, top] :
+       {std::tuple{rowwise_8bit, 10, 255.F}, {rowwise_4bit, 5, 15.F}}) {
+    const Floats row = {top, 0};
+    std::vector<std::uint8_t> packed(bytes);
+    const sylvite::View table(packed, {1, bytes});
+    sylvite::pack_table({row, {1, 2}}, format, table);
+    EXPECT_EQ(packed[0], top);
+
+    Floats out(2);
+    sylvite::unpack_table(table, format, {out, {1, 2}});
+    EXPECT_EQ(out, row);
+
+    const Integers twice = {0, 0};
+    sylvite::embedding_bag(table, {twice, {1, 2}}, std::nullopt, {out, {1, 2}},
+                           {.table_format = format});
+    EXPECT_EQ(out, (Floats{2 * top, 0}));
+  }
+}
+
 TEST(CppHeader, LogcumsumexpTakesEachOption) {
   const Floats input = {-kInf, 3, -kInf};
   Floats out(3);
@@ -64,6 +150,16 @@ TEST(CppHeader, LogcumsumexpTakesEachOption) {
   EXPECT_EQ(out, (Floats{-kInf, -kInf, 3}));
 }
 
+TEST(CppHeader, LogcumsumexpBackwardTakesEachOption) {
+  const Floats input = {-kInf, 0, -kInf};
+  const Floats grad_out = {1, 2, 4};
+  Floats grad_input(3);
+  sylvite::logcumsumexp_backward(grad_out, input, 0, grad_input, {.reverse = true});
+  EXPECT_FLOAT_EQ(grad_input[1], 3);
+  sylvite::logcumsumexp_backward(grad_out, input, 0, grad_input, {.exclusive = true});
+  EXPECT_FLOAT_EQ(grad_input[1], 4);
+}
+
 TEST(CppHeader, MatmulTakesEachOption) {
   const Floats a = {1, 2, 3, 4};
   Floats out(4);
@@ -71,6 +167,37 @@ TEST(CppHeader, MatmulTakesEachOption) {
   EXPECT_EQ(out, (Floats{10, 14, 14, 20}));
   sylvite::matmul({a, {2, 2}}, {a, {2, 2}}, {out, {2, 2}}, {.transpose_b = true});
   EXPECT_EQ(out, (Floats{5, 11, 11, 25}));
+}
+
+TEST(CppHeader, MatmulBackwardGivesEitherGradient) {
+  const Floats a = {1, 2};
+  const Floats b = {3, 4, 5, 6};
+  const Floats grad_out = {1, 10};
+  Floats grad_a(2);
+  Floats grad_b(4);
+  sylvite::matmul_backward(grad_out, a, {b, {2, 2}}, grad_a, std::nullopt);
+  EXPECT_EQ(grad_a, (Floats{43, 65}));
+  sylvite::matmul_backward(grad_out, a, {b, {2, 2}}, std::nullopt, sylvite::View(grad_b, {2, 2}),
+                           {.transpose_b = true});
+  EXPECT_EQ(grad_b, (Floats{1, 2, 10, 20}));
+}
+
+TEST(CppHeader, ViewTakesSignedBytes) {
+  const std::array<std::int8_t, 2> bytes = {-128, 3};
+  std::int32_t dot = 0;
+  sylvite::matmul(bytes, bytes, {&dot, {}});
+  EXPECT_EQ(dot, 128 * 128 + 3 * 3);
+}
+
+TEST(CppHeader, ViewTakesComplexNumbers) {
+  const auto last_of_scan = []<class Real>(std::complex<Real> x) {
+    std::array values = {x, x};
+    sylvite::logcumsumexp(values, 0, values);
+    return std::complex<double>(values.back());
+  };
+  const std::complex<double> doubled(1 + std::log(2), 2);
+  EXPECT_LT(std::abs(last_of_scan(std::complex<float>(1, 2)) - doubled), 1e-6);
+  EXPECT_LT(std::abs(last_of_scan(std::complex<double>(1, 2)) - doubled), 1e-14);
 }
 
 TEST(CppHeader, ViewTakesAPointerWithStrides) {
