@@ -7,17 +7,22 @@ set(halide_common x86-64-linux-no_runtime-no_bounds_query-large_buffers-user_con
 set(halide_target_baseline ${halide_common})
 set(halide_target_avx2 ${halide_common}-sse41-avx-avx2-fma-f16c)
 set(halide_target_avx512 ${halide_target_avx2}-avx512-avx512_skylake)
+set(halide_target_avx512_dot ${halide_target_avx512}-avx512_cannonlake-avx512_zen4)
 set(halide_target_cuda ${halide_target_baseline}-cuda-cuda_capability_80)
 
 set(vector_bytes_baseline 16)
 set(vector_bytes_avx2 32)
 set(vector_bytes_avx512 64)
+set(vector_bytes_avx512_dot 64)
 set(vector_bytes_cuda 16)
 
 set(halide_type_f16 float16)
 set(halide_type_bf16 uint16) # Halide's own bfloat casts lose NaN.
 set(halide_type_f32 float32)
 set(halide_type_f64 float64)
+set(halide_type_u8 uint8)
+set(halide_type_u32 uint32)
+set(halide_type_i8 int8)
 set(halide_type_i32 int32)
 set(halide_type_i64 int64)
 
@@ -40,25 +45,34 @@ function(sylvite_compile_kernel objects folder name program)
   endif()
 endfunction()
 
-# sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [TILE <rows> <vectors>]
-#                 [STRICT])
+# sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [FORM <form>]
+#                 [TILE <rows> <vectors>] [SET <parameter>=<value>...] [STRICT] [BY_ARRAY])
 #
 # One kernel for each instruction set and type. A type is the input's, or `input:second`, where
 # the second is usually the output's.
+# FORM is for generators that vary in a second way: what a scan sums, or how a table is stored.
+# BY_ARRAY lists the entry point that takes its arguments as an array of pointers.
 # STRICT turns fast-math off altogether, which alone keeps NaN through a cast to or from f16.
 function(sylvite_kernels generator variant)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT" "" "ISA;TYPES;TILE")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT;BY_ARRAY" "FORM" "ISA;TYPES;TILE;SET")
   get_property(program GLOBAL PROPERTY sylvite_program_of_${generator})
-  set(stem ${generator}_${variant})
+  string(JOIN _ stem ${generator} ${arg_FORM} ${variant})
   set(tile 1 1)
   if(arg_TILE)
     set(tile ${arg_TILE})
     list(JOIN tile x tile_name)
     string(APPEND stem _${tile_name})
   endif()
+  if(arg_SET MATCHES "=32") #TMP
+    string(APPEND stem b) #TMP
+  endif() #TMP
   set(strict "")
   if(arg_STRICT)
     set(strict -strict_float)
+  endif()
+  set(entry "")
+  if(arg_BY_ARRAY)
+    set(entry _argv)
   endif()
   list(GET tile 0 rows)
   list(GET tile 1 vectors)
@@ -71,21 +85,26 @@ function(sylvite_kernels generator variant)
       string(REPLACE ":" "_to_" name ${stem}_${type}_${isa})
       set(arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
                     second_type=${halide_type_${output}}
-                    tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}})
+                    tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}}
+                    ${arg_SET})
+      if(arg_FORM)
+        list(APPEND arguments form=${arg_FORM})
+      endif()
 
-      sylvite_compile_kernel(sylvite_objects_${isa} ${isa} ${name} ${program} ${arguments}
+      string(REPLACE _dot "" group ${isa})
+      sylvite_compile_kernel(sylvite_objects_${group} ${group} ${name} ${program} ${arguments}
                              target=${halide_target_${isa}}${strict})
-      if(isa STREQUAL "avx512")
+      if(group STREQUAL "avx512")
         sylvite_compile_kernel(sylvite_objects_avx512_tiles avx512_tiles ${name} ${program}
                                ${arguments} target=${halide_target_avx2}${strict})
       endif()
 
       set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}
-                   "#include \"${isa}/${name}.h\"\n")
+                   "#include \"${group}/${name}.h\"\n")
       set_property(
         GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
-        "    Kernel{{\"${name}\", \"${variant}\", Isa::${isa}, ${input}, ${output}, ${rows}, "
-        "${vectors}, ${vector_bytes_${isa}}}, &${name}},\n")
+        "    Kernel{{\"${name}\", \"${variant}\", \"${arg_FORM}\", Isa::${isa}, ${input}, "
+        "${output}, ${rows}, ${vectors}, ${vector_bytes_${isa}}}, &${name}${entry}},\n")
     endforeach()
   endforeach()
 endfunction()

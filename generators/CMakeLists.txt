@@ -11,9 +11,22 @@ else()
   endif()
 
   # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
-  add_library(sylvite_generator_support STATIC EXCLUDE_FROM_ALL elements.cpp maths.cpp
-              ../schedules/lowering.cpp ../schedules/cpu/transpose.cpp ../schedules/cuda/elementwise.cpp
-              ../schedules/cuda/wide_access.cpp)
+  add_library(
+    sylvite_generator_support STATIC EXCLUDE_FROM_ALL
+    elements.cpp
+    first_fault.cpp
+    maths.cpp
+    row_reduction.cpp
+    table_format.cpp
+    ../schedules/lowering.cpp
+    ../schedules/cpu/gather_prefetch.cpp
+    ../schedules/cpu/row_reduction.cpp
+    ../schedules/cpu/transpose.cpp
+    ../schedules/cuda/cheap_indices.cpp
+    ../schedules/cuda/elementwise.cpp
+    ../schedules/cuda/first_fault.cpp
+    ../schedules/cuda/row_reduction.cpp
+    ../schedules/cuda/wide_access.cpp)
   target_include_directories(sylvite_generator_support PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(sylvite_generator_support PUBLIC Halide::Halide)
   target_compile_options(sylvite_generator_support PUBLIC -O0 -g0)
@@ -31,8 +44,9 @@ function(sylvite_operator operator)
   if(SYLVITE_PREBUILT_KERNELS)
     return()
   endif()
-  add_library(sylvite_${operator}_pipeline OBJECT EXCLUDE_FROM_ALL ${operator}.cpp
-              ../schedules/cpu/${operator}.cpp ../schedules/cuda/${operator}.cpp ${arg_SOURCES})
+  file(GLOB schedules ../schedules/*/${operator}.cpp)
+  add_library(sylvite_${operator}_pipeline OBJECT EXCLUDE_FROM_ALL ${operator}.cpp ${schedules}
+              ${arg_SOURCES})
   target_link_libraries(sylvite_${operator}_pipeline PUBLIC sylvite_generator_support)
   target_precompile_headers(sylvite_${operator}_pipeline REUSE_FROM sylvite_generator_support)
   add_executable(sylvite_generate_${operator} EXCLUDE_FROM_ALL)
@@ -43,14 +57,20 @@ endfunction()
 sylvite_operator(convert GENERATORS convert)
 sylvite_operator(
   embedding_bag
-  GENERATORS embedding_bag embedding_bag_cuda embedding_bag_prepare
+  GENERATORS embedding_bag embedding_bag_cuda embedding_bag_describe embedding_bag_prepare
              embedding_bag_report embedding_bag_sizes embedding_bag_owners
-  SOURCES embedding_bag_entries.cpp ../schedules/cpu/gather_prefetch.cpp
+  SOURCES bag_pieces.cpp embedding_bag_cuda.cpp embedding_bag_entries.cpp
           ../schedules/cuda/embedding_bag_entries.cpp)
+sylvite_operator(embedding_bag_backward GENERATORS embedding_bag_terms embedding_bag_dots)
+sylvite_operator(embedding_renorm GENERATORS embedding_renorm)
+sylvite_operator(entry_order GENERATORS entry_keys entry_merge entry_count entry_groups
+                                        entry_distinct)
+sylvite_operator(pack_table GENERATORS pack_ranges pack_codes pack_report unpack)
 sylvite_operator(
   logcumsumexp
   GENERATORS logcumsumexp logcumsumexp_sums logcumsumexp_blocked logcumsumexp_blocked_sums
-  SOURCES exp_sum.cpp logcumsumexp_blocked.cpp)
+  SOURCES angles.cpp close_sum.cpp exp_sum.cpp logcumsumexp_blocked.cpp scan_form.cpp
+          shifted_sum.cpp)
 sylvite_operator(matmul GENERATORS matmul matmul_cuda matmul_blas matmul_pointers
                  SOURCES matmul_blas.cpp)
 

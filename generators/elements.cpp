@@ -24,11 +24,14 @@ Expr f16_cast(Type to, const Expr& value, const Expr& emulated) {
 
 }  // namespace
 
-Type accumulator_for(Type stored) { return stored.bits() == 16 ? Float(32) : stored; }
+Type accumulator_for(Type stored) {
+  if (stored == Int(8)) return Int(32);
+  return stored.bits() == 16 || stored.is_uint() ? Float(32) : stored;
+}
 
 Expr widen(const Expr& stored) {
   if (is_bf16(stored.type())) return reinterpret<float>(cast<uint32_t>(stored) << 16);
-  if (stored.type() != Float(16)) return stored;
+  if (stored.type() != Float(16)) return cast(accumulator_for(stored.type()), stored);
   return f16_cast(Float(32), stored, Internal::float16_to_float32(stored));
 }
 

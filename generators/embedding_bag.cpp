@@ -1,13 +1,12 @@
 #include "generators/embedding_bag.h"
 
 #include <cmath>
-#include <map>
-#include <string>
 #include <vector>
 
 #include "generators/elements.h"
 #include "generators/kernel_generator.h"
 #include "generators/maths.h"
+#include "generators/table_format.h"
 
 namespace sylvite::generators {
 
@@ -15,25 +14,25 @@ using namespace Halide;
 
 namespace {
 
-// One entry of the current group.
+// One entry, or piece, of the current group.
 struct Member {
   Expr counts;
   Expr row;
   Expr value;
-  Expr weight;
 };
 
-std::vector<Member> gather(EmbeddingBag& s, const Bags& bags) {
-  const Expr begin = bags.bounds(s.bag);
-  const Expr end = bags.bounds(s.bag + 1);
-  const auto groups_up_to = [&](const Expr& entry) {
-    return (entry + (bags.group - 1)) / bags.group;
-  };
+Expr groups_up_to(const Expr& entry, const Bags& bags) {
+  return (entry + (bags.group - 1)) / bags.group;
+}
+
+std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
+  const Expr begin = bags.begin(s.bag);
+  const Expr end = bags.end(s.bag);
 
   // Halide trims this loop to the bag's own entries, but only while the condition stays this
   // plain: int32 on both sides, and the loop's variable alone on one of them.
-  s.each_group = RDom(0, groups_up_to(bags.entries), "each_group");
-  s.each_group.where(s.each_group >= begin / bags.group && s.each_group < groups_up_to(end));
+  s.each_group = RDom(0, groups_up_to(bags.entries, bags), "each_group");
+  s.each_group.where(s.each_group >= begin / bags.group && s.each_group < groups_up_to(end, bags));
 
   const auto counts = [&](const Expr& member, const Expr& group) {
     if (bags.group == 1) return Internal::const_true();
@@ -41,71 +40,87 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags) {
     return entry >= begin && entry < end && s.named(member, group) >= 0;
   };
   s.named(s.member, s.group) = bags.indices(s.group * bags.group + s.member);
-  const Expr element =
-      bags.table(s.column, unsafe_promise_clamped(s.named(s.member, s.group), 0, bags.rows - 1));
-  // Any value will do for an entry that does not count, except a constant: LLVM would then widen
-  // inside each load's branch, and so wait for the load there.
-  const Expr anything = reinterpret(element.type(), cast(UInt(element.type().bits()), s.group));
-  s.gathered(s.column, s.member, s.group, s.bag) =
-      bags.group == 1 ? element : only_if(counts(s.member, s.group), element, anything);
+  Fields loaded = bags.load(s.column, s.named(s.member, s.group), s.bag);
+  for (Expr& field : loaded) {
+    // Any value will do for an entry that does not count, except a constant: LLVM would then widen
+    // inside each load's branch, and so wait for the load there.
+    const Expr anything = reinterpret(field.type(), cast(UInt(field.type().bits()), s.group));
+    if (bags.group > 1) field = only_if(counts(s.member, s.group), field, anything);
+  }
+  s.gathered(s.column, s.member, s.group, s.bag) = Tuple(loaded);
 
   std::vector<Member> members(bags.group);
   for (int i = 0; i < bags.group; ++i) {
-    members[i] = {.counts = counts(i, s.each_group),
-                  .row = s.named(i, s.each_group),
-                  .value = widen(s.gathered(s.column, i, s.each_group, s.bag)),
-                  .weight = bags.weights(s.each_group * bags.group + i)};
+    loaded = fields_at(s.gathered(s.column, i, s.each_group, s.bag));
+    Member& m = members[i] = {counts(i, s.each_group), s.named(i, s.each_group), bags.decode(loaded, s.column)};
+    const Expr weight = bags.weight(s.each_group * bags.group + i, s.bag);
+    if (pooling == Pooling::weighted) m.value *= weight;
+    if (pooling == Pooling::routed) m.counts = m.counts && loaded.back() == weight;
   }
   return members;
+}
+
+std::vector<Member> gather_pieces(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
+  const Expr pieces = bags.pieces(s.bag);
+  RDom group(0, groups_up_to(bags.entries, bags), "each_group_of_pieces");
+  group.where(group < groups_up_to(pieces, bags));
+
+  std::vector<Member> members(bags.group);
+  for (int i = 0; i < bags.group; ++i) {
+    const Expr number = group * bags.group + i;
+    const Expr result = bags.piece(s.column, min(number, pieces - 1), s.bag);
+    Member& m = members[i] = {.counts = number < pieces, .value = result};
+    if (pooling != Pooling::argmax) continue;
+    m.counts = m.counts && result >= 0;
+    m.row = cast<int32_t>(result) - bags.first_row(s.bag);
+    m.value = bags.decode(bags.load(s.column, m.row, s.bag), s.column);
+  }
+  return members;
+}
+
+Fields take_in(const Fields& pool, const Member& m, Pooling pooling) {
+  const Type type = m.value.type();
+  if (pooling == Pooling::max) {
+    return {running_max(pool[0], select(m.counts, m.value, constant(type, -HUGE_VAL)))};
+  }
+  if (pooling != Pooling::argmax) return {pool[0] + select(m.counts, m.value, constant(type, 0))};
+  const Expr wins = m.counts && (pool[1] < 0 || exact_less(pool[0], m.value) ||
+                                 (is_nan(m.value) && !is_nan(pool[0])));
+  return {select(wins, m.value, pool[0]), select(wins, m.row, pool[1])};
 }
 
 }  // namespace
 
 EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) {
   EmbeddingBag s;
-  const std::vector<Member> members = gather(s, bags);
-  const Type type = members.front().value.type();
+  std::vector<std::vector<Member>> loops = {gather(s, bags, pooling)};
+  if (bags.pieces) loops.push_back(gather_pieces(s, bags, pooling));
+  const Type type = loops[0][0].value.type();
   const Expr zero = constant(type, 0);
   const Expr lowest = constant(type, -HUGE_VAL);
-  FuncRef pool = s.pool(s.column, s.bag);
 
-  switch (pooling) {
-    case Pooling::sum:
-    case Pooling::weighted: {
-      pool = zero;
-      Expr sum = pool;
-      for (const Member& m : members) {
-        sum += select(m.counts, pooling == Pooling::sum ? m.value : m.value * m.weight, zero);
-      }
-      pool = sum;
-      // An update that runs once or never, so that sums do not pay for a division.
-      const Expr divisor = only_if(bags.mean, bags.sizes(s.bag), 1);
-      RDom if_mean(0, 1, "if_mean");
-      if_mean.where(if_mean < divisor - 1);
-      pool = pool / cast(type, divisor + if_mean);
-      break;
-    }
-    case Pooling::max: {
-      pool = select(bags.sizes(s.bag) > 0, lowest, zero);
-      Expr best = pool;
-      for (const Member& m : members) best = running_max(best, select(m.counts, m.value, lowest));
-      pool = best;
-      break;
-    }
-    case Pooling::argmax: {
-      pool = Tuple(lowest, -1);
-      Expr best = pool[0];
-      Expr best_row = pool[1];
-      for (const Member& m : members) {
-        const Expr wins = m.counts && (best_row < 0 || exact_less(best, m.value) ||
-                                       (is_nan(m.value) && !is_nan(best)));
-        best = select(wins, m.value, best);
-        best_row = select(wins, m.row + bags.first_row, best_row);
-      }
-      pool = Tuple(best, best_row);
-      s.pooled(s.column, s.bag) = cast(output_type, pool[1]);
-      return s;
-    }
+  FuncRef pool = s.pool(s.column, s.bag);
+  if (pooling == Pooling::argmax) {
+    pool = Tuple(lowest, -1);
+  } else {
+    pool = pooling == Pooling::max ? select(bags.size(s.bag) > 0, lowest, zero) : zero;
+  }
+  for (const std::vector<Member>& members : loops) {
+    Fields next = fields_at(pool);
+    for (const Member& member : members) next = take_in(next, member, pooling);
+    pool = Tuple(next);
+  }
+
+  if (pooling == Pooling::argmax) {
+    s.pooled(s.column, s.bag) = cast(output_type, select(pool[1] < 0, -1, pool[1] + bags.first_row(s.bag)));
+    return s;
+  }
+  if (pooling == Pooling::sum || pooling == Pooling::weighted) {
+    // An update that runs once or never, so that sums do not pay for a division.
+    const Expr divisor = only_if(bags.mean(s.bag), bags.size(s.bag), 1);
+    RDom if_mean(0, 1, "if_mean");
+    if_mean.where(if_mean < divisor - 1);
+    pool = pool / cast(type, divisor + if_mean);
   }
   s.pooled(s.column, s.bag) = round_to(output_type, pool);
   return s;
@@ -113,18 +128,14 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
 
 namespace {
 
-const std::map<std::string, Pooling> kPoolings = {{"sum", Pooling::sum},
-                                                  {"weighted", Pooling::weighted},
-                                                  {"max", Pooling::max},
-                                                  {"argmax", Pooling::argmax}};
-
-// The runtime has dropped the padding, and rounds 16-bit results itself.
+// For the CPU. The runtime has dropped the padding, and rounds 16-bit results itself.
 class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
  public:
   GeneratorParam<Pooling> variant{"variant", Pooling::sum, kPoolings};
   GeneratorParam<int> prefetch_distance{"prefetch_distance", 16};
 
   Input<Buffer<void, 2>> table{"table"};
+  Input<Buffer<int64_t, 2>> winners{"winners"};  // Read only by `routed`.
   Input<Buffer<int32_t, 1>> indices{"indices"};
   Input<Buffer<void, 1>> weights{"weights"};
   Input<Buffer<int32_t, 1>> bounds{"bounds"};
@@ -135,26 +146,39 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
 
   void configure() {
     table.set_type(type);
-    weights.set_type(accumulator());
+    weights.set_type(variant == Pooling::routed ? Int(32) : accumulator());
     output.set_type(variant == Pooling::argmax ? Int(64) : accumulator());
   }
 
   void generate() {
-    EmbeddingBag stages = embedding_bag({.table = table,
-                                         .rows = table.dim(1).extent(),
-                                         .indices = indices,
-                                         .weights = weights,
-                                         .entries = indices.dim(0).extent(),
-                                         .bounds = bounds,
-                                         .sizes = sizes,
-                                         .mean = mean,
-                                         .first_row = first_row},
-                                        variant, output.type());
+    const TableFormat format(form, type);
+    const int unit = format.columns_per_element();
+    const Expr width = (table.dim(0).extent() - format.trailer_bytes()) * unit;
+    const auto load = [&](const Expr& column, const Expr& named, const Expr& /*bag*/) {
+      const Expr row = unsafe_promise_clamped(named, 0, table.dim(1).max());
+      Fields loaded = format.load([&](const Expr& i) { return table(i, row); }, column, width);
+      if (variant == Pooling::routed) loaded.push_back(winners(column, row));
+      return loaded;
+    };
+    EmbeddingBag stages = embedding_bag(
+        {.load = load,
+         .decode = std::bind_front(&TableFormat::decode, format),
+         .indices = indices,
+         .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },
+         .entries = indices.dim(0).extent(),
+         .begin = [&](const Expr& bag) { return bounds(bag); },
+         .end = [&](const Expr& bag) { return bounds(bag + 1); },
+         .size = [&](const Expr& bag) { return sizes(bag); },
+         .mean = [&](const Expr&) -> Expr { return mean; },
+         .first_row = [&](const Expr&) -> Expr { return first_row; }},
+        variant, output.type());
     output = stages.pooled;
-    start_at_zero(table, indices, weights, bounds, sizes, output);
+    start_at_zero(table, winners, indices, weights, bounds, sizes, output);
     allow_any_strides(table);
+    if (unit > 1) output.dim(0).set_extent(output.dim(0).extent() / unit * unit);
 
     table.set_estimates({{0, 64}, {0, 1'000'000}});
+    winners.set_estimates({{0, 64}, {0, 1'000'000}});
     indices.set_estimates({{0, 2000}});
     weights.set_estimates({{0, 2000}});
     bounds.set_estimates({{0, 21}});
@@ -168,53 +192,7 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   }
 };
 
-// Takes the entries that embedding_bag_entries.h prepares.
-class EmbeddingBagCudaGenerator : public KernelGenerator<EmbeddingBagCudaGenerator> {
- public:
-  GeneratorParam<Pooling> variant{"variant", Pooling::sum, kPoolings};
-
-  Input<Buffer<void, 2>> table{"table"};
-  Input<Buffer<int32_t, 1>> indices{"indices"};
-  Input<Buffer<void, 1>> weights{"weights"};
-  Input<Buffer<int32_t, 1>> bounds{"bounds"};
-  Input<Buffer<int64_t, 1>> counted_sizes{"counted_sizes"};  // Needed only where there is padding.
-  Input<bool> sizes_are_counted{"sizes_are_counted"};
-  Input<bool> mean{"mean"};
-  Input<int> first_row{"first_row"};
-  Input<bool> aligned{"aligned"};
-  Output<Buffer<void, 2>> output{"output"};
-
-  void configure() {
-    table.set_type(type);
-    weights.set_type(accumulator());
-    output.set_type(second_type);
-  }
-
-  void generate() {
-    const Var i;
-    const Expr size =
-        only_if(sizes_are_counted, cast<int32_t>(counted_sizes(i)), bounds(i + 1) - bounds(i));
-    EmbeddingBag stages =
-        embedding_bag({.table = table,
-                       .rows = table.dim(1).extent(),
-                       .indices = indices,
-                       .weights = lambda(i, weights(min(i, weights.dim(0).max()))),
-                       .entries = indices.dim(0).extent(),
-                       .bounds = bounds,
-                       .sizes = lambda(i, size),
-                       .mean = mean,
-                       .first_row = first_row,
-                       .group = tile_rows},
-                      variant, output.type());
-    output = stages.pooled;
-    start_at_zero(table, indices, weights, bounds, counted_sizes, output);
-    allow_any_strides(table, counted_sizes, output);
-    schedule_cuda(stages, ImageParam(table), aligned, get_pipeline());
-  }
-};
-
 }  // namespace
 }  // namespace sylvite::generators
 
 HALIDE_REGISTER_GENERATOR(sylvite::generators::EmbeddingBagGenerator, embedding_bag)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::EmbeddingBagCudaGenerator, embedding_bag_cuda)

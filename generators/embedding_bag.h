@@ -3,26 +3,48 @@
 
 #include <Halide.h>
 
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "generators/fields.h"
 #include "generators/tile.h"
 
 namespace sylvite::generators {
 
-enum class Pooling { sum, weighted, max, argmax };
+// `routed` is the gradient of max: a sum of only the elements whose winner is the entry's weight.
+enum class Pooling { sum, weighted, max, argmax, routed };
+
+inline const std::map<std::string, Pooling> kPoolings = {{"sum", Pooling::sum},
+                                                         {"weighted", Pooling::weighted},
+                                                         {"max", Pooling::max},
+                                                         {"argmax", Pooling::argmax},
+                                                         {"routed", Pooling::routed}};
 
 struct Bags {
-  Halide::Func table;  // (column, row)
-  Halide::Expr rows;
-  Halide::Func indices;  // (entry) -> a row in [0, rows), as int32.
-  Halide::Func weights;  // (entry), in the accumulator's type.
+  using OfBag = std::function<Halide::Expr(const Halide::Expr& bag)>;
+  using InBag = std::function<Halide::Expr(const Halide::Expr& i, const Halide::Expr& bag)>;
+
+  // What it takes to decode one element of the table. For `routed`, its winner comes last.
+  std::function<Fields(const Halide::Expr& column, const Halide::Expr& row, const Halide::Expr& bag)> load;
+  std::function<Halide::Expr(const Fields& loaded, const Halide::Expr& column)> decode;
+
+  Halide::Func indices;  // (entry) -> a row of the table, as int32.
+  InBag weight;          // Of an entry, in the accumulator's type.
   Halide::Expr entries;
-  Halide::Func bounds;  // Bag b holds the entries from bounds(b) up to bounds(b + 1).
-  Halide::Func sizes;  // (bag) -> its entries that are not padding, whichever shard has their rows.
-  Halide::Expr mean;   // Whether sums are divided by those sizes.
-  Halide::Expr first_row;  // Of the table, in the whole one of which it may be a window.
+  OfBag begin, end;
+  OfBag size;       // Its entries that are not padding, whichever shard has their rows.
+  OfBag mean;       // Whether the sum is divided by that.
+  OfBag first_row;  // Of the table, in the whole one of which it may be a window.
 
   // Above 1, entries are taken in aligned groups of this many, so that their rows can be loaded
   // together, and a negative index is skipped. `indices` is then padded to whole groups.
   int group = 1;
+
+  // If these are given, a bag also takes in some results of pooling its parts, in order.
+  OfBag pieces;
+  std::function<Halide::Expr(const Halide::Expr& column, const Halide::Expr& i, const Halide::Expr& bag)> piece;
 };
 
 struct EmbeddingBag {
@@ -46,8 +68,9 @@ void schedule_cpu(EmbeddingBag& stages, const Halide::OutputImageParam& table,
                   const Halide::OutputImageParam& indices, const EmbeddingBagSchedule& schedule,
                   Halide::Pipeline pipeline);
 
-// `aligned` promises that rows of the table and the output are whole, aligned vectors.
-void schedule_cuda(EmbeddingBag& stages, const Halide::OutputImageParam& table,
-                   const Halide::Expr& aligned, Halide::Pipeline pipeline);
+// The update of `output` stores `pooled`, and runs over (vector, bag, table). A thread takes one
+// vector, which is the output's first dimension. It works out `facts` about its bag once.
+void schedule_cuda(EmbeddingBag& stages, const std::vector<Halide::Func>& facts, Halide::Func output,
+                   int lanes, const Halide::RDom& threads, const Halide::Expr& usual_case, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -1,30 +1,21 @@
 // On CUDA the host cannot look at offsets and indices, so these small pipelines check them, report
 // the first fault, and give the optional outputs that depend on nothing else.
 //
-// The prepared array holds the bags' bounds and then the entries' rows, as int32. Padding is -1,
-// and a row outside the window -2. A fault is INT32_MIN plus its own position, so the least value
-// is the earliest fault.
+// The prepared array holds each table's bounds and then each table's rows, as int32. Padding is -1,
+// and a row outside the window -2. A fault is as first_fault.h has it.
 #pragma once
 
 #include <Halide.h>
 
+#include "generators/first_fault.h"
+
 namespace sylvite::generators {
-
-// The least value in each stretch of an array, one stretch to a block of threads.
-struct Least {
-  static constexpr int kSide = 16;  // A block is a square of threads.
-
-  Halide::Var x{"x"}, y{"y"}, stretch{"stretch"};
-  Halide::Func of_thread{"of_thread"};
-  Halide::Func of_row{"of_row"};
-  Halide::Func of_stretch{"of_stretch"};
-};
 
 // One launch writes both the prepared array and each stretch's least value.
 void schedule_cuda(Least& stages, Halide::Func checked, Halide::Func prepared,
-                   Halide::Func earliest);
+                   Halide::Func earliest, Halide::Pipeline pipeline);
 
-// One thread writes the record.
-void schedule_cuda(Least& stages, Halide::Func writes, Halide::Func record);
+// One thread for each item of bag_pieces.h.
+void schedule_cuda_sizes(Halide::Func spans, Halide::Func sizes);
 
 }  // namespace sylvite::generators

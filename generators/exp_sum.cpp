@@ -8,27 +8,6 @@ namespace sylvite::generators {
 
 using namespace Halide;
 
-namespace {
-
-struct Rounded {
-  Expr sum;
-  Expr excess;
-};
-
-// The excess is exact if a is the larger, and otherwise off by a rounding of b.
-Rounded add_to_larger(const Expr& a, const Expr& b) {
-  const Expr sum = exact_add(a, b);
-  return {sum, exact_sub(exact_sub(sum, a), b)};
-}
-
-Rounded add_to_either(const Expr& a, const Expr& b) {
-  const Expr sum = exact_add(a, b);
-  const Expr from_b = exact_sub(sum, a);
-  return {sum, exact_add(exact_sub(exact_sub(sum, from_b), a), exact_sub(from_b, b))};
-}
-
-}  // namespace
-
 ExpSum ExpSum::empty(Type type) {
   const Expr zero = constant(type, 0);
   const Expr lowest = constant(type, -HUGE_VAL);

@@ -5,6 +5,7 @@
 #include <Halide.h>
 
 #include <string>
+#include <vector>
 
 #include "generators/elements.h"
 #include "generators/tile.h"
@@ -14,6 +15,7 @@ namespace sylvite::generators {
 template <class Derived>
 class KernelGenerator : public Halide::Generator<Derived> {
  public:
+  Halide::GeneratorParam<std::string> form{"form", ""};
   Halide::GeneratorParam<Halide::Type> type{"type", Halide::Float(32)};
   Halide::GeneratorParam<Halide::Type> second_type{"second_type", Halide::Float(32)};
   Halide::GeneratorParam<int> tile_rows{"tile_rows", 1};
@@ -45,6 +47,20 @@ void start_at_zero(Buffers&&... buffers) {
     for (int d = 0; d < buffer.dimensions(); ++d) buffer.dim(d).set_min(0);
   };
   (constrain(buffers), ...);
+}
+
+// For coordinates that come from data. This one stays inside the buffer whatever they are...
+inline Halide::Expr clamped_read(const Halide::ImageParam& buffer, std::vector<Halide::Expr> at) {
+  for (int d = 0; d < buffer.dimensions(); ++d) at[d] = clamp(at[d], 0, buffer.dim(d).max());
+  return buffer(at);
+}
+
+// ...and this one takes it on trust.
+inline Halide::Expr promised_read(const Halide::ImageParam& buffer, std::vector<Halide::Expr> at) {
+  for (int d = 0; d < buffer.dimensions(); ++d) {
+    at[d] = unsafe_promise_clamped(at[d], 0, buffer.dim(d).max());
+  }
+  return buffer(at);
 }
 
 // Halide otherwise requires the innermost stride to be 1.

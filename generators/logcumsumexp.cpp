@@ -1,8 +1,8 @@
 #include "generators/logcumsumexp.h"
 
+#include <algorithm>
 #include <vector>
 
-#include "generators/exp_sum.h"
 #include "generators/kernel_generator.h"
 
 namespace sylvite::generators {
@@ -12,52 +12,68 @@ using namespace Halide;
 namespace {
 
 // Declares `scan` without touching it, and returns the sum before the current step.
-ExpSum begin_scan(Logcumsumexp& s, const Expr& steps, Type type, int values) {
+Fields begin_scan(Logcumsumexp& s, const ScanForm& form, const Expr& steps, int value_parts) {
   s.each_step = RDom(0, steps, "each_step");
-  s.scan(s.lane, s.step, s.slab) = Tuple(std::vector<Expr>(values, undef(type)));
+  s.scan(s.lane, s.step, s.slab) =
+      Tuple(Fields(form.fields() + value_parts, undef(form.empty[0].type())));
   // Since this may be the very step being written, Halide loads every field before it stores any.
-  const Expr previous = max(s.each_step - 1, 0);
-  return ExpSum::from_fields(Tuple(s.scan(s.lane, previous, s.slab)).as_vector());
+  Fields before = fields_at(s.scan(s.lane, max(s.each_step - 1, 0), s.slab));
+  before.resize(form.fields());
+  return before;
 }
 
-ExpSum current_term(Logcumsumexp& s, const Func& input) {
+Fields current(const Logcumsumexp& s, const Func& stage) {
+  return fields_at(stage(s.lane, s.each_step, s.slab));
+}
+
+Fields current_term(Logcumsumexp& s, const ScanForm& form, const Func& input) {
   s.elements(s.lane, s.step, s.slab) = input(s.lane, s.step, s.slab);
-  const ExpSum term = ExpSum::of(s.elements(s.lane, s.step, s.slab));
-  s.terms(s.lane, s.step, s.slab) = Tuple(term.exponent, term.sum);
-  const FuncRef current = s.terms(s.lane, s.each_step, s.slab);
-  return {.exponent = current[0],
-          .sum = current[1],
-          .largest = s.elements(s.lane, s.each_step, s.slab)};
+  const Fields element = fields_at(s.elements(s.lane, s.step, s.slab));
+  const Fields term = form.term(element);
+
+  // `terms` has only the fields that take work.
+  Fields worked_out;
+  std::vector<int> positions;
+  for (int i = 0; i < form.fields(); ++i) {
+    const auto is_field = [&](const Expr& part) { return part.same_as(term[i]); };
+    if (!term[i].defined() || std::ranges::any_of(element, is_field)) continue;
+    worked_out.push_back(term[i]);
+    positions.push_back(i);
+  }
+  Fields result = form.term(current(s, s.elements));
+  if (worked_out.empty()) return result;
+  s.terms(s.lane, s.step, s.slab) = Tuple(worked_out);
+  for (std::size_t i = 0; i < positions.size(); ++i) result[positions[i]] = current(s, s.terms)[i];
+  return result;
 }
 
 }  // namespace
 
-Logcumsumexp logcumsumexp(const Func& input, const Expr& steps, const Expr& exclusive) {
+Logcumsumexp logcumsumexp(const ScanForm& form, const Func& input, const Expr& steps,
+                          const Expr& exclusive) {
   Logcumsumexp s;
   s.exclusive = exclusive;
-  const ExpSum before = begin_scan(s, steps, input.type(), ExpSum::kFields + 1);
-  const ExpSum after = before.plus(current_term(s, input));
-  std::vector<Expr> values = after.fields();
-  values.push_back(select(exclusive, before.log(), after.log()));
-  s.scan(s.lane, s.each_step, s.slab) = Tuple(values);
+  const Fields before = begin_scan(s, form, steps, form.output_parts);
+  Fields after = form.plus(before, current_term(s, form, input));
+  const Fields element = current(s, s.elements);
+  const Tuple value =
+      select(exclusive, Tuple(form.value(before, element)), Tuple(form.value(after, element)));
+  after.insert(after.end(), value.as_vector().begin(), value.as_vector().end());
+  s.scan(s.lane, s.each_step, s.slab) = Tuple(after);
   return s;
 }
 
-Logcumsumexp sums_of_elements(const Func& input, const Expr& steps) {
+Logcumsumexp sums_of_elements(const ScanForm& form, const Func& input, const Expr& steps) {
   Logcumsumexp s;
-  const ExpSum before = begin_scan(s, steps, input.type(), ExpSum::kFields);
-  s.scan(s.lane, s.each_step, s.slab) = Tuple(before.plus(current_term(s, input)).fields());
+  const Fields before = begin_scan(s, form, steps, 0);
+  s.scan(s.lane, s.each_step, s.slab) = Tuple(form.plus(before, current_term(s, form, input)));
   return s;
 }
 
-Logcumsumexp sums_of_sums(const Func& totals, const Expr& steps) {
+Logcumsumexp sums_of_sums(const ScanForm& form, const Func& totals, const Expr& steps) {
   Logcumsumexp s;
-  const ExpSum before = begin_scan(s, steps, totals.type(), ExpSum::kFields);
-  std::vector<Expr> total(ExpSum::kFields);
-  for (int field = 0; field < ExpSum::kFields; ++field) {
-    total[field] = totals(s.lane, s.each_step, field);
-  }
-  s.scan(s.lane, s.each_step, s.slab) = Tuple(before.plus(ExpSum::from_fields(total)).fields());
+  const Fields before = begin_scan(s, form, steps, 0);
+  s.scan(s.lane, s.each_step, s.slab) = Tuple(form.plus(before, current(s, totals)));
   return s;
 }
 
@@ -66,7 +82,7 @@ namespace {
 // Which way the input is contiguous; or, for `totals`, that it holds sums and not elements.
 enum class Layout { columns, rows, totals };
 
-// With `kValues` the outputs are the sums and their logs, and otherwise the sums alone.
+// With `kValues` the outputs are the sums and their values, and otherwise the sums alone.
 template <bool kValues>
 class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
  public:
@@ -75,14 +91,17 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
       Layout::columns,
       {{"columns", Layout::columns}, {"rows", Layout::rows}, {"totals", Layout::totals}}};
 
-  GeneratorInput<Buffer<void, 3>> input{"input"};
+  GeneratorInput<Buffer<void, 4>> input{"input"};  // (lane, step, slab, part or field)
+  GeneratorInput<Buffer<void, 3>> extra{"extra"};
   GeneratorInput<bool> exclusive{"exclusive"};
   GeneratorInput<int> task_tiles{"task_tiles", 1, 1, 1 << 20};
   GeneratorOutput<Func> output{"output", 3};
 
   void configure() {
     input.set_type(this->type);
-    output.set_type(std::vector<Type>(ExpSum::kFields + (kValues ? 1 : 0), this->type));
+    extra.set_type(this->type);
+    form_ = scan_form(this->form, this->type);
+    output.set_type(std::vector<Type>(form_.fields() + (kValues ? form_.output_parts : 0), this->type));
   }
 
   void generate() {
@@ -90,7 +109,8 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
     output = stages.scan;
     constrain(stages.scan.output_buffers());
 
-    input.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
+    input.set_estimates({{0, 1024}, {0, 1024}, {0, 8}, {0, form_.input_parts}});
+    extra.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
     stages.scan.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
     exclusive.set_estimate(false);
     task_tiles.set_estimate(1);
@@ -110,18 +130,27 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
   Logcumsumexp algorithm() {
     Expr steps = input.dim(1).extent();
     if (variant == Layout::rows) steps = steps / this->tile_rows * this->tile_rows;
-    if (kValues) return logcumsumexp(input, steps, exclusive);
-    return variant == Layout::totals ? sums_of_sums(input, steps) : sums_of_elements(input, steps);
+    const Var lane("lane"), step("step"), slab("slab");
+    Fields parts(variant == Layout::totals ? form_.fields() : form_.input_parts);
+    for (int i = 0; i < std::ssize(parts); ++i) parts[i] = input(lane, step, slab, i);
+    if (form_.has_extra && variant != Layout::totals) parts.push_back(extra(lane, step, slab));
+    Func whole("whole");
+    whole(lane, step, slab) = Tuple(parts);
+    if (kValues) return logcumsumexp(form_, whole, steps, exclusive);
+    return (variant == Layout::totals ? sums_of_sums : sums_of_elements)(form_, whole, steps);
   }
 
   void constrain(std::vector<OutputImageParam> outputs) {
-    start_at_zero(input, outputs.front());
+    start_at_zero(input, extra, outputs.front());
+    if (!form_.has_extra) allow_any_strides(extra);
     if (variant == Layout::totals) return;
-    for (int field = 0; field < ExpSum::kFields; ++field) outputs[field].dim(1).set_stride(0);
+    for (int field = 0; field < form_.fields(); ++field) outputs[field].dim(1).set_stride(0);
     if (variant == Layout::columns) return;
     input.dim(0).set_stride(Expr()).dim(1).set_stride(1);
     if (kValues) outputs.back().dim(0).set_stride(Expr()).dim(1).set_stride(1);
   }
+
+  ScanForm form_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Running sums of exponentials along `step`, for independent scans along `lane` and `slab`.
+// Running sums (see scan_form.h) along `step`, for independent scans along `lane` and `slab`.
 //
 // The caller fills step 0 of `scan` with the sum to start from. Given stride 0 along `step`, that
 // one slot is all the storage a sum needs, and it ends up holding the total, so that a long scan
@@ -7,6 +7,7 @@
 
 #include <Halide.h>
 
+#include "generators/scan_form.h"
 #include "generators/tile.h"
 
 namespace sylvite::generators {
@@ -14,19 +15,20 @@ namespace sylvite::generators {
 struct Logcumsumexp {
   Halide::Var lane{"lane"}, step{"step"}, slab{"slab"};
   Halide::RDom each_step;
-  Halide::Expr exclusive;  // Undefined if there is no log to take.
+  Halide::Expr exclusive;  // Undefined if there are no values to give.
   Halide::Func elements{"elements"};
-  Halide::Func terms{"terms"};  // The elements' exponentials. Neither is defined in sums_of_sums.
-  Halide::Func scan{"scan"};    // The fields of an ExpSum and then, for logcumsumexp, its log.
+  Halide::Func terms{"terms"};  // What each adds to the sum. Neither is defined in sums_of_sums.
+  Halide::Func scan{"scan"};    // A sum's fields and then, for logcumsumexp, its value's parts.
 };
 
-Logcumsumexp logcumsumexp(const Halide::Func& input, const Halide::Expr& steps,
+// `input` is (lane, step, slab), and a Tuple if the form's elements have several parts.
+Logcumsumexp logcumsumexp(const ScanForm& form, const Halide::Func& input, const Halide::Expr& steps,
                           const Halide::Expr& exclusive);
 
-// The first two passes over a row that is cut into segments, neither of which needs a log: each
-// segment's total, then the scan of those totals. `totals` is indexed (lane, step, field).
-Logcumsumexp sums_of_elements(const Halide::Func& input, const Halide::Expr& steps);
-Logcumsumexp sums_of_sums(const Halide::Func& totals, const Halide::Expr& steps);
+// The first two passes over a row that is cut into segments, neither of which needs values: each
+// segment's total, then the scan of those totals.
+Logcumsumexp sums_of_elements(const ScanForm& form, const Halide::Func& input, const Halide::Expr& steps);
+Logcumsumexp sums_of_sums(const ScanForm& form, const Halide::Func& totals, const Halide::Expr& steps);
 
 struct ScanSchedule {
   Tile tile;                // Its rows are steps.

@@ -3,10 +3,9 @@
 #include <functional>
 #include <vector>
 
-#include "generators/elementwise.h"
-#include "generators/exp_sum.h"
+#include "generators/close_sum.h"
 #include "generators/kernel_generator.h"
-#include "generators/maths.h"
+#include "generators/scan_form.h"
 
 namespace sylvite::generators {
 
@@ -14,72 +13,153 @@ using namespace Halide;
 
 namespace {
 
-using Terms = std::function<ExpSum(const Expr& position)>;
+using Terms = std::function<Fields(const Expr& position)>;
+using Plus = decltype(ScanForm::plus);
 
-ExpSum sum_at(const FuncRef& fields) { return ExpSum::from_fields(Tuple(fields).as_vector()); }
-
-ExpSum choose(const Expr& condition, const ExpSum& if_true, const ExpSum& if_false) {
-  return ExpSum::from_fields(
-      select(condition, Tuple(if_true.fields()), Tuple(if_false.fields())).as_vector());
-}
+// Given a position and the sum before it, what to keep after the sum's fields.
+using Annotate = std::function<Fields(const Expr& position, const Fields& sum)>;
 
 // before(i, ...) = start + terms(0) + ... + terms(i - 1), for i up to and including `count`.
-void define_running(Func& before, const std::vector<Var>& at, const ExpSum& start,
-                    const Terms& terms, int count) {
-  const RDom i(0, count + 1);
+void define_running(Func& before, const std::vector<Var>& at, const Plus& plus, const Fields& start,
+                    const Terms& terms, int count, const Annotate& annotate = {},
+                    const Expr& only_when = {}) {
+  RDom i(0, count + 1);
+  if (only_when.defined()) i.where(only_when);
   const auto with_first = [&](const Expr& first) {
     std::vector<Expr> position(at.begin(), at.end());
     position.front() = first;
     return before(position);
   };
-  before(at) = Tuple(std::vector<Expr>(ExpSum::kFields, undef(start.sum.type())));
+  const auto annotated = [&](Fields sum) {
+    if (annotate) std::ranges::copy(annotate(i, sum), std::back_inserter(sum));
+    return sum;
+  };
+  Fields unset = annotated(start);
+  for (Expr& field : unset) field = undef(field.type());
+  before(at) = Tuple(unset);
+
   const Expr previous = max(i - 1, 0);
-  with_first(i) =
-      Tuple(choose(i == 0, start, sum_at(with_first(previous)).plus(terms(previous))).fields());
+  Fields sum = fields_at(with_first(previous));
+  sum.resize(start.size());
+  with_first(i) = Tuple(annotated(select(i == 0, Tuple(start), Tuple(plus(sum, terms(previous)))).as_vector()));
 }
 
-// `terms` is a step of the current part; `carry` is what precedes the current tile.
-void sum_upwards(BlockedScan& s, const Blocking& blocking, const Terms& terms,
-                 const ExpSum& carry) {
-  const ExpSum empty = ExpSum::empty(carry.sum.type());
-  FuncRef total = s.part_total(s.part, s.lane, s.tile, s.slab);
-  total = Tuple(empty.fields());
-  total = Tuple(sum_at(total).plus(terms(RDom(0, blocking.part_steps))).fields());
+// Defines the stages from `close_before` to `finished`, each for the current part.
+class Tree {
+ public:
+  // `element` reads a step of the part. With `of_sums`, that is a sum already.
+  Tree(BlockedScan& stages, const Blocking& blocking, ScanForm form, Terms element, bool of_sums)
+      : s_(stages),
+        blocking_(blocking),
+        form_(std::move(form)),
+        element_(std::move(element)),
+        of_sums_(of_sums) {}
 
-  const int parts = blocking.group_parts();
-  define_running(
-      s.before_part, {s.part, s.group, s.lane, s.tile, s.slab}, empty,
-      [&](const Expr& part) {
-        return sum_at(s.part_total(s.group * parts + part, s.lane, s.tile, s.slab));
-      },
-      parts);
-  define_running(
-      s.before_group, {s.group, s.lane, s.tile, s.slab}, carry,
-      [&](const Expr& group) {
-        return sum_at(s.before_part(parts, group, s.lane, s.tile, s.slab));
-      },
-      blocking.groups());
-}
+  void try_shortcut() {
+    const CloseSum close(element_(0)[0]);
+    const Expr zero = constant(form_.empty[0].type(), 0);
+    const auto plus = [&](const Fields& sum, const Fields& x) {
+      const Rounded total = close.plus({sum[0], sum[1]}, x[0]);
+      return Fields{total.sum, total.excess};
+    };
+    define_running(s_.close_before, each_step(), plus, {zero, zero}, element_, steps());
 
-void sum_downwards(BlockedScan& s, const Blocking& blocking, const Terms& terms,
-                   const ExpSum& carry) {
-  ExpSum start = carry;
-  if (blocking.parts > 1) {
-    sum_upwards(s, blocking, terms, carry);
-    const Expr group = s.part / blocking.group_parts();
-    start = sum_at(s.before_group(group, s.lane, s.tile, s.slab))
-                .plus(sum_at(
-                    s.before_part(s.part % blocking.group_parts(), group, s.lane, s.tile, s.slab)));
+    const FuncRef total = at(s_.close_before, steps());
+    const Expr step = min(s_.step, steps() - 1);
+    s_.kept(each_step()) = select(
+        s_.step < steps(),
+        select(close.holds(total[0]), at(s_.close_before, step + 1)[0], element_(step)[0]),
+        mux(s_.step - steps(), {total[0], total[1], element_(0)[0]}));
   }
-  define_running(s.before_step, {s.step, s.part, s.lane, s.tile, s.slab}, start, terms,
-                 blocking.part_steps);
-}
+
+  void sum_upwards(const Fields& carry) {
+    FuncRef total = s_.part_total(s_.part, s_.lane, s_.tile, s_.slab);
+    RDom step(0, steps());
+    if (has_shortcut()) {
+      const ExpSum quick = close_sum().as_exp_sum(close_total());
+      total = select(shortcut_held(), Tuple(quick.fields()), Tuple(form_.empty));
+      step.where(!shortcut_held());
+    } else {
+      total = Tuple(form_.empty);
+    }
+    total = Tuple(form_.plus(fields_at(total), term(element_(step))));
+
+    const int parts = blocking_.group_parts();
+    define_running(
+        s_.before_part, {s_.part, s_.group, s_.lane, s_.tile, s_.slab}, form_.plus, form_.empty,
+        [&](const Expr& part) {
+          return fields_at(s_.part_total(s_.group * parts + part, s_.lane, s_.tile, s_.slab));
+        },
+        parts);
+    define_running(
+        s_.before_group, {s_.group, s_.lane, s_.tile, s_.slab}, form_.plus, carry,
+        [&](const Expr& group) { return before_part(parts, group); }, blocking_.groups());
+  }
+
+  // Step i of `finished` is for the sum before step i, so it has one more than the part.
+  void finish(const Fields& carry, const Expr& exclusive, Type type) {
+    Fields start = carry;
+    if (blocking_.parts > 1) {
+      sum_upwards(carry);
+      const Expr group = s_.part / blocking_.group_parts();
+      start = form_.plus(fields_at(s_.before_group(group, s_.lane, s_.tile, s_.slab)),
+                         before_part(s_.part % blocking_.group_parts(), group));
+    }
+    const Terms element =
+        has_shortcut() ? [this](const Expr& step) { return Fields{kept(step)}; } : element_;
+    const auto value = [&](const Expr& step, const Fields& sum) {
+      return of_sums_ ? sum : form_.value(sum, element(clamp(step - select(exclusive, 0, 1), 0, steps() - 1)));
+    };
+    define_running(
+        s_.before_step, each_step(), form_.plus, start,
+        [&](const Expr& step) { return term(element(step)); }, steps(), value,
+        has_shortcut() ? !shortcut_held() : Expr());
+
+    Fields values = fields_at(at(s_.before_step, s_.step));
+    values.erase(values.begin(), values.begin() + form_.fields());
+    if (has_shortcut()) {
+      const ExpSum before = ExpSum::from_fields(start);
+      const Expr quick = close_sum().log_after(before, kept(max(s_.step - 1, 0)), kept(0));
+      values[0] = select(s_.step == 0, before.log(), shortcut_held(), quick, values[0]);
+    }
+    for (Expr& part : values) part = round_to_finite(type, part);
+    s_.finished(each_step()) = Tuple(values);
+  }
+
+ private:
+  [[nodiscard]] int steps() const { return blocking_.part_steps; }
+  [[nodiscard]] std::vector<Var> each_step() const {
+    return {s_.step, s_.part, s_.lane, s_.tile, s_.slab};
+  }
+  [[nodiscard]] FuncRef at(const Func& stage, const Expr& step) const {
+    return stage(step, s_.part, s_.lane, s_.tile, s_.slab);
+  }
+  [[nodiscard]] Fields before_part(const Expr& part, const Expr& group) const {
+    return fields_at(s_.before_part(part, group, s_.lane, s_.tile, s_.slab));
+  }
+  [[nodiscard]] Fields term(const Fields& element) const {
+    return of_sums_ ? element : form_.term(element);
+  }
+
+  [[nodiscard]] bool has_shortcut() const { return s_.kept.defined(); }
+  [[nodiscard]] Expr kept(const Expr& step) const { return at(s_.kept, step); }
+  [[nodiscard]] Rounded close_total() const { return {kept(steps()), kept(steps() + 1)}; }
+  [[nodiscard]] CloseSum close_sum() const { return CloseSum(kept(steps() + 2)); }
+  [[nodiscard]] Expr shortcut_held() const { return close_sum().holds(close_total().sum); }
+
+  BlockedScan& s_;
+  Blocking blocking_;
+  ScanForm form_;
+  Terms element_;
+  bool of_sums_;
+};
 
 // The input is elements in `columns`, `rows` or rows of aligned `vectors`, or else it is sums, of
 // which the result is the tiles' `totals` or the `carries` that precede each.
 enum class Job { columns, rows, vectors, totals, carries };
 
-// With `kValues` the output is the logs, and otherwise the fields of sums.
+// With `kValues` the output is the scan's values, and otherwise the fields of sums. Each buffer is
+// (piece, step, lane, slab), and in one of vectors a step is a vector.
 template <bool kValues>
 class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
  public:
@@ -91,107 +171,113 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
                                {"totals", Job::totals},
                                {"carries", Job::carries}}};
 
-  GeneratorInput<Buffer<void, 4>> input{"input"};      // (lane, step, slab, field)
-  GeneratorInput<Buffer<void, 4>> carries{"carries"};  // (lane, tile, slab, field)
+  GeneratorParam<int> part_steps{"part_steps", 16};
+
+  GeneratorInput<Buffer<void, 4>> input{"input"};
+  GeneratorInput<Buffer<void, 4>> extra{"extra"};
+  GeneratorInput<Buffer<void, 4>> carries{"carries"};  // A step is a tile.
   GeneratorInput<bool> has_carries{"has_carries"};
   GeneratorInput<bool> exclusive{"exclusive"};
-  GeneratorInput<bool> reverse{"reverse"};  // For vectors. The others take a negative stride.
-  GeneratorOutput<Func> output{"output", 3};
+  GeneratorInput<bool> reverse{"reverse"};  // Within vectors. Negative strides do the rest.
+  GeneratorOutput<Buffer<void, 4>> output{"output"};
 
   void configure() {
     input.set_type(this->type);
+    extra.set_type(this->type);
     carries.set_type(this->accumulator());
-    output.set_type(kValues ? std::vector<Type>{this->type}
-                            : std::vector<Type>(ExpSum::kFields, this->accumulator()));
+    output.set_type(kValues ? this->type : this->accumulator());
   }
 
   void generate() {
-    const int parts = kBlockThreads / this->tile_vectors;
-    const Blocking blocking{
-        .lanes = this->tile_vectors,
-        .parts = parts,
-        .part_steps = this->tile_rows / parts,
-        .steps_adjacent =
-            variant == Job::rows || variant == Job::vectors || this->tile_vectors == 1,
-        .vector_steps = variant == Job::vectors ? 16 / input.type().bytes() : 1};
-    BlockedScan s;
-    const Terms terms = read_terms(s, blocking);
-    if (kValues || variant == Job::carries) {
-      sum_downwards(s, blocking, terms, read_carry(s));
-      s.finished(s.step, s.part, s.lane, s.tile, s.slab) = finish(s);
-      const Expr at = in_scan_order(s.step % blocking.tile_steps(), blocking);
-      s.result(s.lane, s.step, s.slab) =
-          s.finished(at % blocking.part_steps, at / blocking.part_steps, s.lane,
-                     s.step / blocking.tile_steps(), s.slab);
-    } else {
-      sum_upwards(s, blocking, terms, ExpSum::empty(this->accumulator()));
-      s.result(s.lane, s.step, s.slab) = s.before_group(blocking.groups(), s.lane, s.step, s.slab);
-    }
-    output = s.result;
+    blocking_ = {.lanes = this->tile_vectors,
+                 .parts = this->tile_rows / part_steps.value(),
+                 .part_steps = part_steps,
+                 .steps_adjacent =
+                     variant == Job::rows || variant == Job::vectors || this->tile_vectors == 1,
+                 .vector_steps = variant == Job::vectors ? 16 / input.type().bytes() : 1};
+    form_ = scan_form(this->form, this->accumulator());
 
-    start_at_zero(input, carries, s.result.output_buffers().front());
-    allow_any_strides(input, carries);
-    for (OutputImageParam buffer : s.result.output_buffers()) allow_any_strides(buffer);
-    if (variant == Job::vectors) {
-      input.dim(1).set_stride(1);
-      s.result.output_buffer().dim(1).set_stride(1);
+    Tree tree(s_, blocking_, form_, of_sums() ? read_sums() : read_elements(), of_sums());
+    if (!of_sums() && this->form.value() == "real") tree.try_shortcut();
+    if (kValues || variant == Job::carries) {
+      tree.finish(read_carry(), exclusive, output.type());
+      write(finished(), kValues ? blocking_.vector_steps : 1);
+    } else {
+      tree.sum_upwards(form_.empty);
+      write(fields_at(s_.before_group(blocking_.groups(), s_.lane, s_.step, s_.slab)), 1);
     }
-    schedule_cuda(s, blocking, this->get_pipeline());
+
+    start_at_zero(input, extra, carries, output);
+    allow_any_strides(extra, carries);
+    if (variant != Job::vectors) allow_any_strides(input);
+    if (variant != Job::vectors || !kValues) allow_any_strides(output);
+    schedule_cuda(s_, blocking_, this->get_pipeline());
   }
 
  private:
+  [[nodiscard]] bool of_sums() const { return variant == Job::totals || variant == Job::carries; }
+
   // Past the ends it repeats the last lane or step, which only results that are not stored can see.
-  static Expr read(const GeneratorInput<Buffer<void, 4>>& buffer, const BlockedScan& s,
-                   const Expr& step, int field) {
-    return buffer(min(s.lane, buffer.dim(0).max()), min(step, buffer.dim(1).max()), s.slab, field);
+  Expr read(const GeneratorInput<Buffer<void, 4>>& buffer, const Expr& piece, const Expr& step) {
+    return buffer(piece, min(step, buffer.dim(1).max()), min(s_.lane, buffer.dim(2).max()), s_.slab);
   }
 
-  // Vectors are aligned only when walked forwards. They fit one tile, so it is turned round
-  // instead.
-  Expr in_scan_order(const Expr& step, const Blocking& blocking) {
-    if (variant != Job::vectors) return step;
-    return clamp(select(reverse, input.dim(1).max() - step, step), 0, blocking.tile_steps() - 1);
+  Expr in_scan_order(const Expr& step) {
+    const int steps = blocking_.vector_steps;
+    if (steps == 1) return step;
+    return step / steps * steps + select(reverse, steps - 1 - step % steps, step % steps);
   }
 
-  Terms read_terms(BlockedScan& s, const Blocking& blocking) {
-    const Expr first = (s.tile * blocking.parts + s.part) * blocking.part_steps;
-    if (variant == Job::totals || variant == Job::carries) {
-      return [this, &s, first](const Expr& step) {
-        std::vector<Expr> fields(ExpSum::kFields);
-        for (int i = 0; i < ExpSum::kFields; ++i) fields[i] = read(input, s, first + step, i);
-        return ExpSum::from_fields(fields);
-      };
-    }
-    // Asked of a whole vector at once, so that it can be loaded as one.
-    const Expr vector = first + s.step / blocking.vector_steps * blocking.vector_steps;
-    const Expr inside = s.lane <= input.dim(0).max() && vector <= input.dim(1).max();
-    const Expr element =
-        input(unsafe_promise_clamped(s.lane, 0, input.dim(0).max()),
-              unsafe_promise_clamped(first + s.step, 0, input.dim(1).max()), s.slab, 0);
-    s.elements(s.step, s.part, s.lane, s.tile, s.slab) = only_if(inside, element, 0);
-    return [this, &s, blocking](const Expr& step) {
-      const Expr at = in_scan_order(s.part * blocking.part_steps + step, blocking);
-      return ExpSum::of(widen(
-          s.elements(at % blocking.part_steps, at / blocking.part_steps, s.lane, s.tile, s.slab)));
+  Expr first_step() { return (s_.tile * blocking_.parts + s_.part) * blocking_.part_steps; }
+
+  Terms read_sums() {
+    return [this](const Expr& step) {
+      Fields fields(form_.fields());
+      for (int i = 0; i < form_.fields(); ++i) fields[i] = read(input, i, first_step() + step);
+      return fields;
     };
   }
 
-  ExpSum read_carry(const BlockedScan& s) {
-    std::vector<Expr> fields = ExpSum::empty(this->accumulator()).fields();
-    for (int i = 0; i < ExpSum::kFields; ++i) {
-      fields[i] = only_if(has_carries, read(carries, s, s.tile, i), fields[i]);
-    }
-    return ExpSum::from_fields(fields);
+  Terms read_elements() {
+    const int steps = blocking_.vector_steps;
+    const Expr vector = first_step() / steps + s_.step / steps;
+    Fields stored(form_.input_parts);
+    for (int i = 0; i < form_.input_parts; ++i) stored[i] = read(input, s_.step % steps + i, vector);
+    if (form_.has_extra) stored.push_back(read(extra, 0, vector));
+    s_.elements(s_.step, s_.part, s_.lane, s_.tile, s_.slab) = Tuple(stored);
+    return [this](const Expr& step) {
+      Fields element =
+          fields_at(s_.elements(in_scan_order(step), s_.part, s_.lane, s_.tile, s_.slab));
+      for (Expr& part : element) part = widen(part);
+      return element;
+    };
   }
 
-  Tuple finish(const BlockedScan& s) {
-    const auto before = [&](const Expr& step) {
-      return sum_at(s.before_step(step, s.part, s.lane, s.tile, s.slab));
-    };
-    if (!kValues) return Tuple(before(s.step).fields());
-    return Tuple(
-        round_to_finite(this->type, choose(exclusive, before(s.step), before(s.step + 1)).log()));
+  Fields read_carry() {
+    Fields fields = form_.empty;
+    for (int i = 0; i < form_.fields(); ++i) {
+      fields[i] = only_if(has_carries, read(carries, i, s_.tile), fields[i]);
+    }
+    return fields;
   }
+
+  Fields finished() {
+    const int steps = blocking_.vector_steps;
+    const int vectors = blocking_.part_steps / steps;
+    const Expr step = s_.step % vectors * steps + (steps > 1 ? in_scan_order(s_.piece) : 0);
+    return fields_at(s_.finished(step + select(exclusive, 0, 1), s_.step / vectors % blocking_.parts,
+                                 s_.lane, s_.step / (vectors * blocking_.parts), s_.slab));
+  }
+
+  void write(const Fields& parts, int steps) {
+    s_.result(s_.piece, s_.step, s_.lane, s_.slab) = mux(s_.piece, parts);
+    output = s_.result;
+    output.dim(0).set_extent(steps * static_cast<int>(parts.size()));
+  }
+
+  BlockedScan s_;
+  Blocking blocking_{};
+  ScanForm form_;
 };
 
 }  // namespace

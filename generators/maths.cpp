@@ -55,18 +55,6 @@ Expr exact(Internal::Call::IntrinsicOp operation, Type type, const Expr& a, cons
   return Internal::Call::make(type, operation, {a, b}, Internal::Call::PureIntrinsic);
 }
 
-// Horner's rule in x^2, over pairs of terms: one more multiply, for half the latency.
-Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
-  const int count = static_cast<int>(coefficients.size());
-  Expr value;
-  for (int i = (count - 1) / 2 * 2; i >= 0; i -= 2) {
-    Expr pair = constant(x.type(), coefficients[i]);
-    if (i + 1 < count) pair += x * constant(x.type(), coefficients[i + 1]);
-    value = value.defined() ? value * exact_mul(x, x) + pair : pair;
-  }
-  return value;
-}
-
 Expr bits_of(const Expr& x) { return reinterpret(UInt(x.type().bits()), x); }
 
 // log(f) for f in [sqrt(1/2), sqrt(2)). f32 takes a polynomial in f - 1. f64 would need a long one,
@@ -78,6 +66,27 @@ Expr log_near_one(const Expr& f) {
   if (f.type().bits() == 32) return polynomial(r, tail) * exact_mul(r, r) + r;
   const Expr s = r / exact_add(f, one);
   return (polynomial(s * s, tail) * (s * s) + 2) * s;
+}
+
+// x - k ln 2
+Expr reduced(const Expr& x, const Expr& k) {
+  const Precision& precision = precision_of(x.type());
+  return exact_sub(x, exact_mul(k, constant(x.type(), precision.ln2_high))) -
+         k * constant(x.type(), precision.ln2_low);
+}
+
+Expr exp_near_zero(const Expr& r) {
+  return (polynomial(r, precision_of(r.type()).exp_tail) * r + 1) * r + 1;
+}
+
+// Adding this to a number rounds it, and leaves it in the sum's lowest bits as a biased exponent.
+Expr exponent_former(Type type) {
+  const Precision& precision = precision_of(type);
+  return constant(type, std::ldexp(1.5, precision.fraction_bits) + precision.exponent_bias);
+}
+
+Expr power_from(const Expr& formed) {
+  return reinterpret(formed.type(), bits_of(formed) << precision_of(formed.type()).fraction_bits);
 }
 
 }  // namespace
@@ -117,20 +126,56 @@ Expr running_max(const Expr& so_far, const Expr& next) {
   return reinterpret(next.type(), bits_of(larger_or(next, so_far)) | nan_mask);
 }
 
+Rounded add_to_either(const Expr& a, const Expr& b) {
+  const Expr sum = exact_add(a, b);
+  const Expr from_b = exact_sub(sum, a);
+  return {sum, exact_add(exact_sub(exact_sub(sum, from_b), a), exact_sub(from_b, b))};
+}
+
+Rounded add_to_larger(const Expr& a, const Expr& b) {
+  const Expr sum = exact_add(a, b);
+  return {sum, exact_sub(exact_sub(sum, a), b)};
+}
+
+Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
+  const int count = static_cast<int>(coefficients.size());
+  Expr horner = constant(x.type(), coefficients.back());
+  for (int i = count - 2; i >= 0; --i) horner = horner * x + constant(x.type(), coefficients[i]);
+
+  // The same in x^2, over pairs of terms, has half the latency. Only a GPU hides that by itself.
+  Expr value;
+  for (int i = (count - 1) / 2 * 2; i >= 0; i -= 2) {
+    Expr pair = constant(x.type(), coefficients[i]);
+    if (i + 1 < count) pair += x * constant(x.type(), coefficients[i + 1]);
+    value = value.defined() ? value * exact_mul(x, x) + pair : pair;
+  }
+  return select(target_has_feature(Target::CUDA), horner, value);
+}
+
 Scaled scaled_exp(const Expr& x) {
   const Type type = x.type();
   const Precision& precision = precision_of(type);
   const Expr finite = smaller_or(larger_or(x, constant(type, -precision.largest_argument)),
                                  constant(type, precision.largest_argument));
-  const Expr k = round(finite * constant(type, std::numbers::log2e));
-  const Expr reduced = exact_sub(finite, exact_mul(k, constant(type, precision.ln2_high))) -
-                       k * constant(type, precision.ln2_low);
+  const Expr k = exponent_of_exp(finite);
   // Only for a huge x does rounding push this out of range, and then by about an ulp of x.
-  const Expr r = clamp(reduced, constant(type, -0.35), constant(type, 0.35));
-  return {(polynomial(r, precision.exp_tail) * r + 1) * r + 1, k};
+  return {exp_near_zero(clamp(reduced(finite, k), constant(type, -0.35), constant(type, 0.35))), k};
 }
 
-Expr scaled_log(const Scaled& value) {
+Expr exponent_of_exp(const Expr& x) { return round(x * constant(x.type(), std::numbers::log2e)); }
+
+Expr exp_over(const Expr& x, const Expr& exponent) {
+  const Expr former = exact_sub(exponent_former(x.type()), exponent);
+  const Expr formed = exact_add(x * constant(x.type(), std::numbers::log2e), former);
+  return exact_mul(exp_near_zero(reduced(x, exact_sub(formed, former))), power_from(formed));
+}
+
+Expr flushed_exp(const Expr& x) {
+  const double lowest = -precision_of(x.type()).exponent_bias * std::numbers::ln2;
+  return exp_over(larger_or(constant(x.type(), lowest), x), constant(x.type(), 0));
+}
+
+Scaled normalised(const Scaled& value) {
   const Type type = value.significand.type();
   const Type integer = UInt(type.bits());
   const Precision& precision = precision_of(type);
@@ -145,20 +190,27 @@ Expr scaled_log(const Scaled& value) {
   const double unit = std::ldexp(1, shift);
   const Expr j = exact_sub(reinterpret(type, (moved >> shift) | bits_of(constant(type, unit))),
                            constant(type, unit + precision.exponent_bias));
+  return {f, exact_add(value.exponent, j)};
+}
 
-  const Expr k = exact_add(value.exponent, j);
-  return exact_add(exact_mul(k, constant(type, precision.ln2_high)),
-                   k * constant(type, precision.ln2_low) + log_near_one(f));
+Expr scaled_log(const Scaled& value, const Expr& offset) {
+  const auto [f, k] = normalised(value);
+  const Precision& precision = precision_of(f.type());
+  const Expr most = exact_mul(k, constant(f.type(), precision.ln2_high));
+  return exact_add(offset.defined() ? exact_add(offset, most) : most,
+                   k * constant(f.type(), precision.ln2_low) + log_near_one(f));
+}
+
+Expr power_of_two(const Expr& exponent) {
+  const Type type = exponent.type();
+  const Expr lowest = constant(type, -precision_of(type).exponent_bias);
+  return power_from(exact_add(max(exponent, lowest), exponent_former(type)));
 }
 
 Expr shrink_factor(const Expr& exponent) {
   const Type type = exponent.type();
-  const Precision& precision = precision_of(type);
-  // The sum's lowest bits are the biased exponent.
-  const Expr biased =
-      exact_add(max(exponent, constant(type, precision.negligible_exponent)),
-                constant(type, std::ldexp(1, precision.fraction_bits) + precision.exponent_bias));
-  return reinterpret(type, bits_of(biased) << precision.fraction_bits);
+  const Expr lowest = constant(type, precision_of(type).negligible_exponent);
+  return power_from(exact_add(max(exponent, lowest), exponent_former(type)));
 }
 
 }  // namespace sylvite::generators

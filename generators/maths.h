@@ -7,6 +7,8 @@
 
 #include <Halide.h>
 
+#include <vector>
+
 namespace sylvite::generators {
 
 Halide::Expr constant(Halide::Type type, double value);
@@ -27,6 +29,19 @@ Halide::Expr only_if(const Halide::Expr& condition, const Halide::Expr& value,
 // The larger of the two, `so_far` on a tie, and NaN if either is NaN.
 Halide::Expr running_max(const Halide::Expr& so_far, const Halide::Expr& next);
 
+// A sum, and what rounding has added to it.
+struct Rounded {
+  Halide::Expr sum;
+  Halide::Expr excess;
+};
+
+Rounded add_to_either(const Halide::Expr& a, const Halide::Expr& b);
+// Cheaper. The excess is exact if a is the larger, and otherwise off by a rounding of b.
+Rounded add_to_larger(const Halide::Expr& a, const Halide::Expr& b);
+
+// Lowest power first.
+Halide::Expr polynomial(const Halide::Expr& x, const std::vector<double>& coefficients);
+
 // significand * 2^exponent, where the exponent is a whole number held as a float, so that the
 // range is far beyond the type's own.
 struct Scaled {
@@ -38,8 +53,23 @@ struct Scaled {
 // magnitude (2^29 in f32, 2^58 in f64) at which its ulp exceeds the log of any count.
 Scaled scaled_exp(const Halide::Expr& x);
 
-// The log of a value whose significand is positive and normal.
-Halide::Expr scaled_log(const Scaled& value);
+// The exponent that scaled_exp() would give, for |x| < 2^14.
+Halide::Expr exponent_of_exp(const Halide::Expr& x);
+
+// exp(x) / 2^exponent, for |x| < 2^14 and a result that is normal. Cheaper, and keeps NaN.
+Halide::Expr exp_over(const Halide::Expr& x, const Halide::Expr& exponent);
+
+// exp(x), for an x that cannot overflow. It is 0 where it would be subnormal, and keeps NaN.
+Halide::Expr flushed_exp(const Halide::Expr& x);
+
+// The same value, with a significand between 0.7 and 1.42. That given must be positive and normal.
+Scaled normalised(const Scaled& value);
+
+// The log of such a value. `offset` is added first, so that it may cancel without loss.
+Halide::Expr scaled_log(const Scaled& value, const Halide::Expr& offset = {});
+
+// 2^exponent for a whole exponent, or 0 if that would be subnormal.
+Halide::Expr power_of_two(const Halide::Expr& exponent);
 
 // 2^exponent for a whole exponent <= 0. It stops falling where a factor becomes negligible, well
 // before products with it turn subnormal and slow.

@@ -26,6 +26,41 @@ Panels in_panels(const Func& b, const Expr& columns, int panel_width) {
   return p;
 }
 
+Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, int size, int panel_width) {
+  Groups g{.size = size};
+  const Var n("n");
+  const Expr depth = a.dim(0).extent();
+  const bool is_bf16 = a.type() == UInt(16);
+  const Type wide = accumulator_for(a.type());
+  const auto packed = [&](const Expr& k, const Expr& stored) {
+    const Expr padded = select(k < depth, likely(stored), 0);
+    return is_bf16 || size == 4 ? padded : cast<int16_t>(padded);
+  };
+  // The instruction is matched only by Halide's own bfloat type.
+  const auto operand = [&](const Expr& x) { return cast(wide, is_bf16 ? reinterpret(BFloat(16), x) : x); };
+
+  g.packed_a(g.k, g.row, g.batch, g.outer) =
+      packed(g.k, a(min(likely(g.k), depth - 1), min(g.row, a.dim(1).max()), g.batch, g.outer));
+  g.a(g.k, g.row, g.batch, g.outer) = operand(g.packed_a(g.k, g.row, g.batch, g.outer));
+
+  const Expr k = g.k * size + g.member;
+  const Expr element = packed(k, b(min(likely(g.panel * panel_width + g.column), b.dim(0).max()),
+                                   min(likely(k), depth - 1), g.batch, g.outer));
+  g.packed_b(g.member, g.column, g.k, g.panel, g.batch, g.outer) =
+      size == 4 ? reinterpret<uint8_t>(element) ^ 128 : element;
+  g.b(n, g.k, g.batch, g.outer) =
+      operand(g.packed_b(g.k % size, n % panel_width, g.k / size, n / panel_width, g.batch, g.outer));
+
+  g.depth = (depth + size - 1) / size * size;
+  Expr corrected = addend(n, g.row, g.batch, g.outer);
+  if (size == 4) {
+    g.row_sum(g.row, g.batch, g.outer) += g.a(RDom(0, g.depth), g.row, g.batch, g.outer);
+    corrected -= 128 * g.row_sum(g.row, g.batch, g.outer);
+  }
+  g.addend(n, g.row, g.batch, g.outer) = corrected;
+  return g;
+}
+
 namespace {
 
 class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
@@ -36,8 +71,8 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       Method::packed,
       {{"packed", Method::packed}, {"streaming", Method::streaming}, {"dot", Method::dot}}};
 
-  // Only b may hold 16-bit floats: every element of a is broadcast many times, so the runtime
-  // widens it once beforehand.
+  // Except in groups, only b may hold 16-bit floats: every element of a is broadcast many times, so
+  // the runtime widens it once beforehand.
   Input<Buffer<void, 4>> a{"a"};
   Input<Buffer<void, 4>> b{"b"};
   Input<Buffer<void, 4>> addend{"addend"};  // May be the output: no element is written twice.
@@ -47,7 +82,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   Output<Buffer<void, 4>> output{"output"};
 
   void configure() {
-    a.set_type(accumulator());
+    a.set_type(!form.value().empty() || type.value() == Int(8) ? type.value() : accumulator());
     b.set_type(type);
     addend.set_type(accumulator());
     output.set_type(accumulator());
@@ -58,13 +93,20 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     const Expr depth = a.dim(0).extent();
     const MatmulTask task{.columns = task_columns, .rows = task_rows, .batches = task_batches};
     const Var x("x"), y("y"), batch("batch"), outer("outer");
-    Func wide_b("wide_b");
+    Func wide_a("wide_a"), wide_b("wide_b");
+    wide_a(x, y, batch, outer) = widen(a(x, y, batch, outer));
     wide_b(x, y, batch, outer) = widen(b(x, y, batch, outer));
 
     // Register tiles at the edges repeat the operands' last row or column, and are stored in part.
     Func padded("padded");
     if (using_autoscheduler()) {
-      output = matmul(a, wide_b, addend, depth).result;
+      output = matmul(wide_a, wide_b, addend, depth).result;
+    } else if (!form.value().empty()) {
+      allow_any_strides(a, b);
+      Groups groups = in_groups(a, b, addend, form.value() == "pairs" ? 2 : 4, tile().columns());
+      Matmul stages = matmul(groups.a, groups.b, groups.addend, groups.depth);
+      output = stages.result;
+      schedule_cpu_groups(stages, groups, ImageParam(a), ImageParam(b), tile(), task);
     } else if (variant == Method::packed) {
       allow_any_strides(b);
       padded(x, y, batch, outer) = a(x, min(y, a.dim(1).extent() - 1), batch, outer);
@@ -73,12 +115,12 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       output = stages.result;
       schedule_cpu_packed(stages, panels, ImageParam(b), tile(), task, get_pipeline());
     } else if (variant == Method::streaming) {
-      Matmul stages = matmul(a, wide_b, addend, depth);
+      Matmul stages = matmul(wide_a, wide_b, addend, depth);
       output = stages.result;
       schedule_cpu_streaming(stages, tile(), task);
     } else {
       padded(x, y, batch, outer) = wide_b(min(x, b.dim(0).extent() - 1), y, batch, outer);
-      Matmul stages = matmul(a, padded, addend, depth);
+      Matmul stages = matmul(wide_a, padded, addend, depth);
       output = stages.result;
       allow_any_strides(b, addend, output);
       b.dim(1).set_stride(1);
@@ -116,10 +158,14 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
   void generate() {
     const Var x("x"), y("y"), batch("batch"), outer("outer");
     const Expr zero = constant(accumulator(), 0);
-    const auto padded = [&](const Input<Buffer<void, 4>>& operand, const Expr& k) {
-      const Expr inside = operand(clamp(x, 0, operand.dim(0).max()),
-                                  clamp(y, 0, operand.dim(1).max()), batch, outer);
-      return lambda(x, y, batch, outer, select(k < depth, widen(inside), zero));
+    const bool direct = variant.value() == "direct";
+    const auto padded = [&](const Input<Buffer<void, 4>>& operand, const Var& k) {
+      const auto within = [&](const Var& at, int d) {
+        const Expr last = operand.dim(d).max();
+        return direct && at.same_as(k) ? unsafe_promise_clamped(at, 0, last) : clamp(at, 0, last);
+      };
+      const Expr inside = operand(within(x, 0), within(y, 1), batch, outer);
+      return lambda(x, y, batch, outer, direct ? widen(inside) : select(k < depth, widen(inside), zero));
     };
     const Func whole_a = padded(a, x);
     const Func whole_b = padded(b, y);
@@ -127,11 +173,12 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
     Matmul stages = matmul(
         whole_a, whole_b,
         lambda(x, y, batch, outer, only_if(has_addend, widen(addend(x, y, batch, outer)), zero)),
-        (depth + kSlice - 1) / kSlice * kSlice);
+        direct ? Expr(depth) : (depth + kSlice - 1) / kSlice * kSlice);
     const std::vector<Var> at = {stages.n, stages.m, stages.batch, stages.outer};
     output(at) = round_to(second_type, stages.result(at));
     start_at_zero(a, b, addend, output);
     allow_any_strides(a, b, addend, output);
+    if (direct) return schedule_cuda_direct(stages, output, tile_rows, tile_vectors, get_pipeline());
     schedule_cuda(stages, whole_a, whole_b, ImageParam(a), ImageParam(b), output,
                   {.side = tile_rows});
   }

@@ -36,11 +36,21 @@ add_library(
   cuda/modules.cpp
   ops/convert.cpp
   ops/embedding_bag.cpp
+  ops/embedding_bag_backward.cpp
+  ops/embedding_bag_checks.cpp
   ops/embedding_bag_cpu.cpp
   ops/embedding_bag_cuda.cpp
   ops/embedding_bag_entries.cpp
+  ops/embedding_bag_gradients.cpp
   ops/embedding_bag_pooling.cpp
+  ops/embedding_bag_prepared.cpp
+  ops/embedding_bag_tables.cpp
+  ops/embedding_renorm.cpp
+  ops/entry_list.cpp
+  ops/entry_order_cpu.cpp
+  ops/entry_order_cuda.cpp
   ops/logcumsumexp.cpp
+  ops/logcumsumexp_backward.cpp
   ops/logcumsumexp_cpu.cpp
   ops/logcumsumexp_cuda.cpp
   ops/logcumsumexp_kernels.cpp
@@ -51,7 +61,9 @@ add_library(
   ops/matmul_cpu.cpp
   ops/matmul_cuda.cpp
   ops/matmul_plan.cpp
-  ops/matmul_tiling.cpp)
+  ops/matmul_tiling.cpp
+  ops/pack_table.cpp
+  ops/table_format.cpp)
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
 target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VERSION}")
 add_dependencies(sylvite_runtime sylvite_kernels_baseline sylvite_kernels_avx2

@@ -16,7 +16,7 @@ std::ostream& operator<<(std::ostream& stream, DType type) {
 }
 
 void check_float(const char* name, DType type) {
-  if (type != f32 && type != f64 && type != f16 && type != bf16) {
+  if (!is_float(type)) {
     unsupported(name, " is ", type, ", but it must be f16, bf16, f32 or f64");
   }
 }

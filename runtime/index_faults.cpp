@@ -27,4 +27,9 @@ void report_index(std::int64_t entry, std::int64_t bag_length, std::int64_t inde
        is_window ? "the whole table" : "weight", " has ", rows, " rows");
 }
 
+void report_unpackable_row(std::int64_t row, int code_bits) {
+  invalid("weight's row ", row, " holds a NaN or an infinity, or a range that does not fit the ",
+          code_bits == 8 ? "f32 scale of an 8-bit" : "f16 scale and bias of a 4-bit", " table");
+}
+
 }  // namespace sylvite::runtime

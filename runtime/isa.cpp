@@ -1,5 +1,7 @@
 #include "runtime/isa.h"
 
+#include <array>
+
 #include "runtime/error.h"
 
 namespace sylvite::runtime {
@@ -15,26 +17,33 @@ Isa best_isa() {
     return Isa::baseline;
   }
 #ifdef SYLVITE_AVX512_TILES_ON_AVX2
-  return Isa::avx512;
+  return Isa::avx512_dot;
 #else
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl");
-  return avx512 ? Isa::avx512 : Isa::avx2;
+  // Halide compiles the dot products for Zen 4, and so may use the rest of its extensions too.
+  const bool dot = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vnni") &&
+                   __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+                   __builtin_cpu_supports("avx512ifma") && __builtin_cpu_supports("avx512bitalg") &&
+                   __builtin_cpu_supports("avx512vpopcntdq") && __builtin_cpu_supports("gfni");
+  if (!avx512) return Isa::avx2;
+  return dot ? Isa::avx512_dot : Isa::avx512;
 #endif
 }
 
 }  // namespace
 
 Isa choose_isa(std::int32_t requested) {
-  if (requested < SYLVITE_ISA_BEST || requested > SYLVITE_ISA_AVX512) {
+  if (requested < SYLVITE_ISA_BEST || requested > SYLVITE_ISA_AVX512_DOT) {
     invalid("isa is ", requested, ", but it must be one of SYLVITE_ISA_*");
   }
   const Isa best = best_isa();
   if (requested == SYLVITE_ISA_BEST) return best;
   const auto isa = static_cast<Isa>(requested);
   if (isa > best) {
-    unsupported("isa is ", isa == Isa::avx2 ? "AVX2" : "AVX-512", ", which this processor lacks");
+    constexpr std::array kNames = {"AVX2", "AVX-512", "AVX-512 with bf16 and VNNI"};
+    unsupported("isa is ", kNames.at(requested - SYLVITE_ISA_AVX2), ", which this processor lacks");
   }
   return isa;
 }

@@ -11,6 +11,7 @@ enum class Isa : std::uint8_t {
   baseline = SYLVITE_ISA_BASELINE,
   avx2 = SYLVITE_ISA_AVX2,
   avx512 = SYLVITE_ISA_AVX512,
+  avx512_dot = SYLVITE_ISA_AVX512_DOT,
   cuda
 };
 

@@ -22,6 +22,7 @@ namespace sylvite::runtime {
 struct KernelInfo {
   const char* name;
   std::string_view variant;
+  std::string_view form;
   Isa isa;
   DType input;
   DType output;  // The same as `input`, unless the kernel's job is to convert.
@@ -46,11 +47,12 @@ struct Kernel : KernelInfo {
 // The kernel for the best instruction set up to `isa`.
 template <class Function, std::size_t Count>
 const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& table,
-                                    std::string_view variant, Isa isa, DType input, DType output) {
+                                    std::string_view variant, Isa isa, DType input, DType output,
+ std::string_view form = "") {
   const Kernel<Function>* best = nullptr;
   for (const Kernel<Function>& kernel : table) {
     if (kernel.input == input && kernel.output == output && can_run(isa, kernel.isa) &&
-        kernel.variant == variant && (best == nullptr || kernel.isa > best->isa)) {
+        kernel.variant == variant && kernel.form == form && (best == nullptr || kernel.isa > best->isa)) {
       best = &kernel;
     }
   }
@@ -69,7 +71,14 @@ const auto& find_kernel(const Table& table, Predicate suits) {
 // A kernel's argument. Extents and strides must fit int32; axes are innermost first.
 class KernelBuffer {
  public:
-  KernelBuffer(Elements elements, std::initializer_list<Axis> axes) {
+  KernelBuffer() = default;
+  KernelBuffer(Elements elements, std::initializer_list<Axis> axes) { describe(elements, axes); }
+  KernelBuffer(const KernelBuffer&) = delete;
+  KernelBuffer& operator=(const KernelBuffer&) = delete;
+  ~KernelBuffer() = default;
+
+  halide_buffer_t* describe(Elements elements, std::initializer_list<Axis> axes) {
+    buffer_.dimensions = 0;
     buffer_.host = elements.as<std::uint8_t>();
     // DLPack took its type codes from Halide. Kernels take bf16 as uint16.
     buffer_.type = {elements.type == bf16 ? halide_type_uint
@@ -82,10 +91,8 @@ class KernelBuffer {
     }
     // The stride of a lone element means nothing, but a kernel may insist on 1.
     if (buffer_.dimensions > 0 && dims_[0].extent == 1) dims_[0].stride = 1;
+    return &buffer_;
   }
-  KernelBuffer(const KernelBuffer&) = delete;
-  KernelBuffer& operator=(const KernelBuffer&) = delete;
-  ~KernelBuffer() = default;
 
   operator halide_buffer_t*() { return &buffer_; }
 

@@ -37,7 +37,7 @@ class Scratch {
   };
 
   Allocator allocator_;
-  std::array<Block, 12> blocks_;  // More than any operator holds at once.
+  std::array<Block, 16> blocks_;  // More than any operator holds at once.
 };
 
 // Uninitialised elements, borrowed from a Scratch for one scope.

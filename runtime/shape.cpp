@@ -46,6 +46,12 @@ std::optional<std::int64_t> broadcast(std::int64_t a, std::int64_t b) {
   return unify(a, b);
 }
 
+void check_rank(const Shape& shape, int rank) {
+  if (shape.rank() != rank) {
+    invalid(shape.name, " has shape ", shape.sizes, ", but it must be ", rank, "-D");
+  }
+}
+
 Sizes check_sizes(const Shape& shape, const Sizes& expected) {
   Sizes known;
   if (shape.rank() == expected.size()) {

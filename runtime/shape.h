@@ -25,6 +25,7 @@ inline constexpr std::int64_t kUnknownSize = SYLVITE_UNKNOWN_SIZE;
 struct Shape {
   // Checks everything but the data, device and strides, which a shape function never reads.
   Shape(const char* name, const sylvite_tensor* tensor);
+  Shape(const char* name, DType type, const Sizes& sizes) : name(name), type(type), sizes(sizes) {}
 
   const char* name;  // The argument's, for messages.
   DType type;
@@ -48,6 +49,8 @@ constexpr bool is_number(std::int64_t size) { return size >= 0; }
 std::optional<std::int64_t> unify(std::int64_t a, std::int64_t b);
 // Likewise, but 1 stretches to the other.
 std::optional<std::int64_t> broadcast(std::int64_t a, std::int64_t b);
+
+void check_rank(const Shape& shape, int rank);
 
 // Throws unless `shape` can have these sizes. Returns what is then known of them.
 Sizes check_sizes(const Shape& shape, const Sizes& expected);

@@ -21,14 +21,14 @@ inline std::size_t checked_struct_size(const char* name, std::size_t size) {
 
 // Fields that the caller's struct lacks get their defaults. Those that ours lacks must be unset.
 template <class Options>
-Options read_options(const Options* given) {
+Options read_options(const Options* given, const char* name = "options") {
   Options options{};
   if (given == nullptr) return options;
   const std::span bytes(reinterpret_cast<const std::byte*>(given),
-                        checked_struct_size("options", given->struct_size));
+                        checked_struct_size(name, given->struct_size));
   const std::size_t known = std::min(bytes.size(), sizeof options);
   if (std::ranges::any_of(bytes.subspan(known), [](std::byte b) { return b != std::byte{}; })) {
-    unsupported("options (struct_size ", bytes.size(), ") sets a field that Sylvite ",
+    unsupported(name, " (struct_size ", bytes.size(), ") sets a field that Sylvite ",
                 sylvite_version(), " does not have");
   }
   std::memcpy(&options, bytes.data(), known);

@@ -15,7 +15,7 @@ constexpr double kMaxElements = 0x1p56;
 void check_addressable(const Tensor& tensor, const sylvite_tensor& given) {
   if (given.data == nullptr) invalid(tensor.name, " has shape ", tensor.sizes, " and null data");
   // A type that no operator takes is refused later, by name.
-  const std::int64_t alignment = std::max<std::int64_t>(tensor.type.bytes(), 1);
+  const std::int64_t alignment = std::max<std::int64_t>(tensor.type.part().bytes(), 1);
   if ((reinterpret_cast<std::uintptr_t>(tensor.data) & (alignment - 1)) != 0) {
     invalid(tensor.name, " is ", tensor.type, ", but its data is not aligned to ", alignment,
             " bytes");
@@ -23,6 +23,15 @@ void check_addressable(const Tensor& tensor, const sylvite_tensor& given) {
 }
 
 }  // namespace
+
+Tensor::Tensor(const char* name, Elements first, const Sizes& sizes, const Sizes& strides)
+    : Shape(name, first.type, sizes), data(first.data), strides(strides), count(1) {
+  for (const std::int64_t size : sizes) count *= size;
+  for (int d = 0; d < rank(); ++d) {
+    if (sizes[d] == 1 || empty()) this->strides[d] = 0;
+  }
+  if (empty()) data = nullptr;
+}
 
 Tensor::Tensor(const char* name, const sylvite_tensor* tensor) : Shape(name, tensor) {
   const sylvite_tensor& given = *tensor;

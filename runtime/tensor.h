@@ -3,6 +3,7 @@
 
 #include <sylvite/sylvite.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,8 +26,16 @@ struct Elements {
   }
 };
 
+template <std::size_t N>
+std::array<Elements, N> operator+(std::array<Elements, N> tensors, const std::array<std::int64_t, N>& offsets) {
+  for (std::size_t t = 0; t < N; ++t) tensors[t] = tensors[t] + offsets[t];
+  return tensors;
+}
+
 struct Tensor : Shape {
   Tensor(const char* name, const sylvite_tensor* tensor);
+  // The runtime's own view of some memory. Its device is not set.
+  Tensor(const char* name, Elements first, const Sizes& sizes, const Sizes& strides);
 
   Device device;
   std::byte* data = nullptr;

@@ -59,6 +59,13 @@ class Worker {
     if (kernel(this, arguments...) != 0) throw_kernel_failure();
   }
 
+  // The same for a kernel that is listed BY_ARRAY. The first argument is left for this to fill in.
+  void run_by_array(int (*kernel)(void**), void** arguments) {
+    Worker* self = this;
+    arguments[0] = static_cast<void*>(&self);
+    if (kernel(arguments) != 0) throw_kernel_failure();
+  }
+
   // The body of one of Halide's hooks, which returns its error code. No exception may cross a
   // kernel, so the first that `body` throws is held for run() to throw.
   template <class Body>

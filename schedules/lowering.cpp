@@ -46,6 +46,39 @@ class Pass : public IRMutator {
   LoopEdit edit_;
 };
 
+// The conditions of all branches that depend on a variable.
+class Conditions : public IRVisitor {
+ public:
+  explicit Conditions(std::string variable) : variable_(std::move(variable)) {}
+  Expr all = const_true();
+
+ private:
+  using IRVisitor::visit;
+  void visit(const IfThenElse* branch) override {
+    if (expr_uses_var(branch->condition, variable_)) all = all && branch->condition;
+    IRVisitor::visit(branch);
+  }
+
+  std::string variable_;
+};
+
+class MergeBranches : public IRMutator {
+  using IRMutator::visit;
+  Stmt visit(const Block* block) override {
+    const Stmt first = mutate(block->first);
+    const Stmt rest = mutate(block->rest);
+    const Block* const more = rest.as<Block>();
+    const IfThenElse* const a = first.as<IfThenElse>();
+    const IfThenElse* const b = (more != nullptr ? more->first : rest).as<IfThenElse>();
+    if (a == nullptr || b == nullptr || a->else_case.defined() || b->else_case.defined() ||
+        !graph_equal(substitute_in_all_lets(a->condition), substitute_in_all_lets(b->condition))) {
+      return Block::make(first, rest);
+    }
+    const Stmt both = IfThenElse::make(a->condition, Block::make(a->then_case, b->then_case));
+    return more != nullptr ? Block::make(both, more->rest) : both;
+  }
+};
+
 class InlineLets : public IRMutator {
   using IRMutator::visit;
   Stmt visit(const LetStmt* let) override {
@@ -88,6 +121,23 @@ class ReplaceStores : public IRMutator {
 
 void edit_innermost_loops(Pipeline& pipeline, const std::string& purpose, LoopEdit edit) {
   pipeline.add_custom_lowering_pass(new Pass(purpose, std::move(edit)));
+}
+
+void trim_to_condition(Pipeline& pipeline, const std::string& variable) {
+  edit_innermost_loops(pipeline, "trim " + variable, [=](const For& loop) {
+    if (!loop.name.ends_with("." + variable)) return Stmt();
+    Conditions conditions(loop.name);
+    inline_lets(loop.body).accept(&conditions);
+    const Interval range = solve_for_outer_interval(conditions.all, loop.name);
+    _halide_user_assert(range.has_upper_bound()) << "found no end for " << loop.name << "\n";
+    const Expr first = range.has_lower_bound() ? max(range.min, loop.min) : loop.min;
+    return For::make(loop.name, first, min(range.max + 1, loop.min + loop.extent) - first, loop.for_type,
+                     loop.partition_policy, loop.device_api, loop.body);
+  });
+}
+
+void merge_repeated_branches(Pipeline& pipeline) {
+  pipeline.add_custom_lowering_pass(new MergeBranches);
 }
 
 Stmt inline_lets(const Stmt& body) { return InlineLets().mutate(body); }

@@ -16,6 +16,13 @@ using StoreEdit = std::function<Halide::Internal::Stmt(const Halide::Internal::S
 // none the build fails, since an edit that misses would only make the kernel quietly slower.
 void edit_innermost_loops(Halide::Pipeline& pipeline, const std::string& purpose, LoopEdit edit);
 
+// Trims the loop over `variable` to its `where`. Halide does not if that reads another stage.
+void trim_to_condition(Halide::Pipeline& pipeline, const std::string& variable);
+
+// Makes one branch of each run of them that have the same condition, as an unrolled loop with a
+// `where` leaves. No branch may write what the condition reads.
+void merge_repeated_branches(Halide::Pipeline& pipeline);
+
 // Puts the values of a statement's own lets in place of their names. That can move a load past a
 // store, so unless there is only one store, the result is for reading and not for running.
 Halide::Internal::Stmt inline_lets(const Halide::Internal::Stmt& body);

@@ -46,7 +46,7 @@ typedef struct sylvite_device {
   int32_t id;
 } sylvite_device;
 
-enum { SYLVITE_INT = 0, SYLVITE_UINT = 1, SYLVITE_FLOAT = 2, SYLVITE_BFLOAT = 4 };
+enum { SYLVITE_INT = 0, SYLVITE_UINT = 1, SYLVITE_FLOAT = 2, SYLVITE_BFLOAT = 4, SYLVITE_COMPLEX = 5 };
 
 /* f32 is {SYLVITE_FLOAT, 32, 1}. */
 typedef struct sylvite_dtype {
@@ -57,7 +57,7 @@ typedef struct sylvite_dtype {
 
 /* A borrowed view, laid out as DLPack's DLTensor. Each size is below 2^31. */
 typedef struct sylvite_tensor {
-  void* data; /* Aligned to the element. May be null when a size is 0. */
+  void* data; /* Aligned to the element, or its real part. May be null when a size is 0. */
   sylvite_device device;
   int32_t ndim;
   sylvite_dtype dtype;
@@ -87,7 +87,8 @@ enum {
   SYLVITE_ISA_BEST = 0,
   SYLVITE_ISA_BASELINE = 1, /* Any x86-64. */
   SYLVITE_ISA_AVX2 = 2,     /* With FMA and F16C. */
-  SYLVITE_ISA_AVX512 = 3    /* F, CD, BW, DQ and VL. */
+  SYLVITE_ISA_AVX512 = 3,   /* F, CD, BW, DQ and VL. */
+  SYLVITE_ISA_AVX512_DOT = 4 /* Also the bf16 and int8 dot products, as in Zen 4. */
 };
 
 enum {
@@ -147,6 +148,13 @@ const char* sylvite_context_last_kernel(const sylvite_context* context);
 
 enum { SYLVITE_BAG_SUM = 0, SYLVITE_BAG_MEAN = 1, SYLVITE_BAG_MAX = 2 };
 
+/* A quantised table is uint8, and each row is its codes, a scale and a bias, as PyTorch packs them. */
+enum {
+  SYLVITE_TABLE_FLOAT = 0,
+  SYLVITE_TABLE_ROWWISE_8BIT = 1, /* A row is width + 8 bytes. */
+  SYLVITE_TABLE_ROWWISE_4BIT = 2  /* A row is width / 2 + 4 bytes. */
+};
+
 typedef struct sylvite_embedding_bag_options {
   size_t struct_size;
   int32_t mode;                /* SYLVITE_BAG_* */
@@ -166,6 +174,9 @@ typedef struct sylvite_embedding_bag_options {
    * Entries that name its other rows are skipped, but still count towards a mean. */
   int64_t total_rows;
   int64_t first_row;
+
+  int32_t table_format;       /* SYLVITE_TABLE_*. A quantised table counts as f32. */
+  int32_t scale_grad_by_freq; /* Divide a row's gradient by the number of entries that name it. */
 } sylvite_embedding_bag_options;
 
 /* out[b] = reduce(weight[indices[j]] for j in offsets[b] .. offsets[b + 1]); zeros if empty.
@@ -193,6 +204,118 @@ sylvite_status sylvite_embedding_bag_shape(const sylvite_tensor* weight,
                                            sylvite_embedding_bag_shapes* shapes,
                                            const sylvite_embedding_bag_options* options);
 
+/* The gradients to compute. Each may be null, but the three sparse ones go together. */
+typedef struct sylvite_embedding_bag_gradients {
+  size_t struct_size;
+  const sylvite_tensor* weight; /* Shaped like weight, in its type or, if that is 16-bit, f32. */
+
+  /* The rows that get a gradient, ascending, and their gradients. Both have room for
+   * min(indices, rows), and what they hold past the count is unspecified. */
+  const sylvite_tensor* sparse_rows;   /* (room), int64 */
+  const sylvite_tensor* sparse_values; /* (room, width), in a type that `weight` above may have. */
+  const sylvite_tensor* sparse_count;  /* 0-D, int64 */
+
+  const sylvite_tensor* per_sample_weights; /* Shaped like `indices`, in weight's type or f32. */
+} sylvite_embedding_bag_gradients;
+
+/* The gradients of an embedding_bag call with the same arguments, given `grad_out`, which is like
+ * its `out`. For max, options->max_indices is what that call wrote. Weight's data is read only
+ * for the gradient of per_sample_weights, and may otherwise be null. */
+sylvite_status sylvite_embedding_bag_backward(sylvite_context* context,
+                                              const sylvite_tensor* grad_out,
+                                              const sylvite_tensor* weight,
+                                              const sylvite_tensor* indices,
+                                              const sylvite_tensor* offsets,
+                                              const sylvite_embedding_bag_gradients* gradients,
+                                              const sylvite_embedding_bag_options* options);
+
+typedef struct sylvite_embedding_bag_gradient_shapes {
+  size_t struct_size;
+  sylvite_shape weight;
+  sylvite_shape sparse_rows;
+  sylvite_shape sparse_values;
+  sylvite_shape sparse_count;
+  sylvite_shape per_sample_weights;
+} sylvite_embedding_bag_gradient_shapes;
+
+sylvite_status sylvite_embedding_bag_backward_shape(const sylvite_tensor* grad_out,
+                                                    const sylvite_tensor* weight,
+                                                    const sylvite_tensor* indices,
+                                                    const sylvite_tensor* offsets,
+                                                    sylvite_embedding_bag_gradient_shapes* shapes,
+                                                    const sylvite_embedding_bag_options* options);
+
+/* ---- Many tables ---- */
+
+/* One table's arguments, as for sylvite_embedding_bag. It grows only through its options. */
+typedef struct sylvite_bag_lookup {
+  const sylvite_tensor* weight;
+  const sylvite_tensor* indices;
+  const sylvite_tensor* offsets;
+  const sylvite_embedding_bag_options* options;
+} sylvite_bag_lookup;
+
+typedef struct sylvite_embedding_bag_tables_options {
+  size_t struct_size;
+} sylvite_embedding_bag_tables_options;
+
+/* Does `count` lookups, at least one, which have the same number of bags, and writes their results
+ * side by side. `out` is (bags, the sum of the widths), in a type that each of them could have. */
+sylvite_status sylvite_embedding_bag_tables(sylvite_context* context,
+                                            const sylvite_bag_lookup* lookups, int64_t count,
+                                            const sylvite_tensor* out,
+                                            const sylvite_embedding_bag_tables_options* options);
+
+sylvite_status sylvite_embedding_bag_tables_shape(
+    const sylvite_bag_lookup* lookups, int64_t count, sylvite_shape* out,
+    const sylvite_embedding_bag_tables_options* options);
+
+/* ---- embedding_renorm ---- */
+
+typedef struct sylvite_embedding_renorm_options {
+  size_t struct_size;
+  int64_t total_rows; /* A row window, as for embedding_bag. */
+  int64_t first_row;
+} sylvite_embedding_renorm_options;
+
+/* In place, multiplies each row that `indices` names by max_norm / (norm + 1e-7), once, if its norm
+ * exceeds max_norm. The norm is the p-norm for p = norm_type, which is above 0 and may be infinite.
+ * `indices` is 1-D or 2-D. If one is bad, no row changes. */
+sylvite_status sylvite_embedding_renorm(sylvite_context* context, const sylvite_tensor* weight,
+                                        const sylvite_tensor* indices, double max_norm,
+                                        double norm_type,
+                                        const sylvite_embedding_renorm_options* options);
+
+sylvite_status sylvite_embedding_renorm_shape(const sylvite_tensor* weight,
+                                              const sylvite_tensor* indices, double max_norm,
+                                              double norm_type, sylvite_shape* out,
+                                              const sylvite_embedding_renorm_options* options);
+
+/* ---- Quantised tables ---- */
+
+typedef struct sylvite_table_options {
+  size_t struct_size;
+} sylvite_table_options;
+
+/* Quantises an f16, bf16 or f32 table to `format`, a SYLVITE_TABLE_ROWWISE_*. Refuses a row with a
+ * NaN or a range that the format cannot hold; CUDA reports that as it does a bad index. */
+sylvite_status sylvite_pack_table(sylvite_context* context, const sylvite_tensor* weight,
+                                  int32_t format, const sylvite_tensor* packed,
+                                  const sylvite_table_options* options);
+
+sylvite_status sylvite_pack_table_shape(const sylvite_tensor* weight, int32_t format,
+                                        sylvite_shape* packed,
+                                        const sylvite_table_options* options);
+
+/* `weight` is f32. */
+sylvite_status sylvite_unpack_table(sylvite_context* context, const sylvite_tensor* packed,
+                                    int32_t format, const sylvite_tensor* weight,
+                                    const sylvite_table_options* options);
+
+sylvite_status sylvite_unpack_table_shape(const sylvite_tensor* packed, int32_t format,
+                                          sylvite_shape* weight,
+                                          const sylvite_table_options* options);
+
 /* ---- logcumsumexp ---- */
 
 typedef struct sylvite_logcumsumexp_options {
@@ -202,7 +325,8 @@ typedef struct sylvite_logcumsumexp_options {
 } sylvite_logcumsumexp_options;
 
 /* out[i] = log(sum(exp(input[j]) for j <= i)) along `dim`, which may count from the end.
- * `out` has the input's shape and type, and may be exactly the input. */
+ * `out` has the input's shape and type, and may be exactly the input. A complex result's imaginary
+ * part is in [-pi, pi]. */
 sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tensor* input,
                                     int64_t dim, const sylvite_tensor* out,
                                     const sylvite_logcumsumexp_options* options);
@@ -210,6 +334,18 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
 sylvite_status sylvite_logcumsumexp_shape(const sylvite_tensor* input, int64_t dim,
                                           sylvite_shape* out,
                                           const sylvite_logcumsumexp_options* options);
+
+/* The gradient, for real types. All three tensors have one shape and type. */
+sylvite_status sylvite_logcumsumexp_backward(sylvite_context* context,
+                                             const sylvite_tensor* grad_out,
+                                             const sylvite_tensor* input, int64_t dim,
+                                             const sylvite_tensor* grad_input,
+                                             const sylvite_logcumsumexp_options* options);
+
+sylvite_status sylvite_logcumsumexp_backward_shape(const sylvite_tensor* grad_out,
+                                                   const sylvite_tensor* input, int64_t dim,
+                                                   sylvite_shape* grad_input,
+                                                   const sylvite_logcumsumexp_options* options);
 
 /* ---- matmul ---- */
 
@@ -221,7 +357,8 @@ typedef struct sylvite_matmul_options {
 } sylvite_matmul_options;
 
 /* out = a @ b, as numpy.matmul: batch dimensions broadcast, and a 1-D operand is a vector.
- * `a` and `b` have one type. `out` has that type or, from 16-bit operands, f32. */
+ * `a` and `b` have one type. `out` has that type or, from 16-bit operands, f32. From int8
+ * operands it is int32. */
 sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
                               const sylvite_tensor* b, const sylvite_tensor* out,
                               const sylvite_matmul_options* options);

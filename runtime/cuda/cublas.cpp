@@ -1,6 +1,7 @@
 // cuBLAS is column-major, so it is given c^T = b^T x a^T.
 #include "runtime/cuda/cublas.h"
 
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -19,8 +20,8 @@ using Size = std::int64_t;
 
 // The values of cublas_api.h and library_types.h.
 constexpr Status kAllocationFailed = 3, kInvalidValue = 7, kNotSupported = 15;
-constexpr int kTypeF32 = 0, kTypeF64 = 1, kTypeF16 = 2, kTypeBf16 = 14;
-constexpr int kComputeF32 = 68, kComputeF64 = 70, kComputeTf32 = 77;
+constexpr int kTypeF32 = 0, kTypeF64 = 1, kTypeF16 = 2, kTypeI8 = 3, kTypeI32 = 10, kTypeBf16 = 14;
+constexpr int kComputeF32 = 68, kComputeF64 = 70, kComputeI32 = 72, kComputeTf32 = 77;
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kNoReducedPrecisionSums = 16;
 
@@ -51,34 +52,53 @@ struct Api {
 // The arguments that depend on the types.
 struct Types {
   explicit Types(const Gemm& g) : in(code(g.a.first.type)), out(code(g.c.first.type)) {
-    static constexpr std::array<float, 2> kFloats = {1, 0};
-    static constexpr std::array<double, 2> kDoubles = {1, 0};
-    const bool wide = in == kTypeF64;
-    one = wide ? static_cast<const void*>(kDoubles.data()) : kFloats.data();
-    const int i = g.accumulate ? 0 : 1;
-    beta = wide ? static_cast<const void*>(&kDoubles[i]) : &kFloats[i];
-    compute = wide ? kComputeF64 : (in == kTypeF32 && g.allow_tf32 ? kComputeTf32 : kComputeF32);
+    if (in == kTypeI8) {
+      compute_in<std::int32_t>(kComputeI32, g);
+    } else if (in == kTypeF64) {
+      compute_in<double>(kComputeF64, g);
+    } else {
+      compute_in<float>(in == kTypeF32 && g.allow_tf32 ? kComputeTf32 : kComputeF32, g);
+    }
+  }
+
+  template <class Scalar>
+  void compute_in(int type, const Gemm& g) {
+    static constexpr Scalar kOne = 1, kZero = 0;
+    compute = type;
+    one = &kOne;
+    beta = g.accumulate ? &kOne : &kZero;
   }
 
   static int code(DType type) {
+    if (type.code == SYLVITE_INT) return type == i8 ? kTypeI8 : kTypeI32;
     if (type.bits == 16) return type == f16 ? kTypeF16 : kTypeBf16;
     return type == f32 ? kTypeF32 : kTypeF64;
   }
 
-  int in, out, compute;
-  const void* one;
-  const void* beta;
+  int in, out, compute = 0;
+  const void* one = nullptr;
+  const void* beta = nullptr;
 };
 
-// cuBLAS cannot see the pointers in an array, so for tensor cores it takes their alignment on
-// trust.
+// Whether every matrix of operand `t` starts at a multiple of `bytes`.
+bool all_start_at(const Gemm& g, const BlasMatrix& matrix, int t, Size bytes) {
+  const Size steps = (g.batch.strides[t] | g.outer.strides[t]) * matrix.first.type.bytes();
+  return (reinterpret_cast<std::intptr_t>(matrix.first.data) | steps) % bytes == 0;
+}
+
+// cuBLAS takes int8 operands only as aligned groups of four.
+bool is_in_words(const Gemm& g) {
+  return (g.a.leading | g.b.leading) % 4 == 0 && all_start_at(g, g.a, 0, 4) && all_start_at(g, g.b, 1, 4);
+}
+
+// cuBLAS cannot see the pointers in an array, so it takes their alignment on trust. Its manual ties
+// that to k, but on a card it has also assumed as much as the leading dimension has.
 bool suits_pointer_arrays(const Gemm& g) {
-  if (g.a.first.type.bits > 16 && !g.allow_tf32) return true;
-  const Size alignment = g.k % 8 == 0 ? 16 : (g.k % 2 == 0 ? 4 : 1);
-  const std::array matrices = {g.a.first, g.b.first, g.c.first};
-  for (int t = 0; t < 3; ++t) {
-    const Size steps = (g.batch.strides[t] | g.outer.strides[t]) * matrices[t].type.bytes();
-    if ((reinterpret_cast<std::intptr_t>(matrices[t].data) | steps) % alignment != 0) return false;
+  const bool tensor_cores = g.a.first.type.bits <= 16 || g.allow_tf32;
+  const Size for_k = !tensor_cores ? 1 : (g.k % 8 == 0 ? 16 : (g.k % 2 == 0 ? 4 : 1));
+  for (int t = 0; const BlasMatrix& matrix : {g.a, g.b, g.c}) {
+    const Size for_leading = std::gcd<Size>(16, matrix.leading * matrix.first.type.bytes());
+    if (!all_start_at(g, matrix, t++, std::max(for_k, for_leading))) return false;
   }
   return true;
 }
@@ -95,6 +115,7 @@ class Cublas : public Blas {
   [[nodiscard]] const char* name() const override { return "cublas"; }
 
   void multiply(Worker& worker, const Gemm& gemm) override {
+    if (gemm.a.first.type == i8 && !is_in_words(gemm)) throw BlasRefusal();
     if (handle_ == nullptr) start();
     const Lease workspace(worker.scratch, {SYLVITE_UINT, 8}, kWorkspaceBytes);
     check(api_->set_stream(handle_, worker.gpu->stream()));  // This resets the workspace.

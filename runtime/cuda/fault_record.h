@@ -1,20 +1,31 @@
-// Where a kernel leaves the first bad index or offset, in host memory, so that looking for one
+// Where a kernel leaves the first bad index, offset or row, in host memory, so that looking for one
 // needs neither a copy nor a wait.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
-#include "runtime/tensor.h"
+#include "runtime/kernel.h"
 
 namespace sylvite::runtime::cuda {
 
-struct Fault {
-  enum class In : std::uint8_t { indices, offsets, indices_of_window };
+// The operators whose kernels can find a fault.
+enum class Culprit : std::uint8_t {
+  embedding_bag,
+  embedding_bag_tables,
+  embedding_bag_backward,
+  embedding_renorm,
+  pack_table
+};
 
+struct Fault {
+  enum class In : std::uint8_t { indices, offsets, indices_of_window, row };
+
+  Culprit culprit;
+  std::int32_t lookup;  // Or -1.
   In where;
   std::int64_t position;
-  std::int64_t limit;       // The number of indices, or of rows.
+  std::int64_t limit;       // The number of indices or of rows; for a row, its codes' bits.
   std::int64_t bag_length;  // 0 for 1-D indices.
   std::int64_t value;
   std::int64_t previous;  // The offset before.
@@ -24,7 +35,7 @@ struct Fault {
 // look while a kernel is halfway. A kernel writes only if word 0 is clear.
 class FaultRecord {
  public:
-  static constexpr int kWords = 8;
+  static constexpr int kWords = 10;
 
   // Both need the device's context current.
   FaultRecord();
@@ -32,12 +43,16 @@ class FaultRecord {
   FaultRecord(const FaultRecord&) = delete;
   FaultRecord& operator=(const FaultRecord&) = delete;
 
-  [[nodiscard]] Elements on_device() const { return {on_device_, {SYLVITE_UINT, 64}}; }
+  // As a kernel takes them.
+  [[nodiscard]] KernelBuffer first_word() const { return {{on_device_, kWord}, {}}; }
+  [[nodiscard]] KernelBuffer whole() const { return {{on_device_, kWord}, {{kWords, 1}, {1, 0}}}; }
 
   // Empties the record if it is complete.
   std::optional<Fault> take();
 
  private:
+  static constexpr DType kWord{SYLVITE_UINT, 64};
+
   std::uint64_t* words_ = nullptr;
   std::byte* on_device_ = nullptr;
 };

@@ -1,5 +1,7 @@
 #include "runtime/cuda/gpu.h"
 
+#include <array>
+
 #include "runtime/cuda/cublas.h"
 #include "runtime/error.h"
 #include "runtime/index_faults.h"
@@ -20,15 +22,21 @@ Allocator driver_allocator() {
   return {allocate, [](void* /*state*/, void* memory) { driver().free(memory); }};
 }
 
-void report(const Fault& fault) try {
+void describe(const Fault& fault) {
+  if (fault.where == Fault::In::row) report_unpackable_row(fault.position, static_cast<int>(fault.limit));
   if (fault.where != Fault::In::offsets) {
     report_index(fault.position, fault.bag_length, fault.value, fault.limit,
                  fault.where == Fault::In::indices_of_window);
   }
   check_offset(fault.position, fault.value, fault.previous, fault.limit);
   invalid("offsets changed while the call was running");
+}
+
+void report(const Fault& fault) try {
+  in_lookup(fault.lookup, [&] { describe(fault); });
 } catch (const Failure& failure) {
-  throw Failure(failure.status(), failure.what(), "embedding_bag");
+  constexpr std::array kNames = {"embedding_bag", "embedding_bag_tables", "embedding_bag_backward", "embedding_renorm", "pack_table"};
+  throw Failure(failure.status(), failure.what(), kNames.at(static_cast<int>(fault.culprit)));
 }
 
 }  // namespace
@@ -98,9 +106,9 @@ void Gpu::throw_any_fault() {
   }
 }
 
-Elements Gpu::fault_record() {
+const FaultRecord& Gpu::fault_record() {
   std::optional<FaultRecord>& faults = lane().faults;
-  return (faults ? *faults : faults.emplace()).on_device();
+  return faults ? *faults : faults.emplace();
 }
 
 Gpu::Lane& Gpu::lane() {

@@ -35,7 +35,7 @@ class Gpu {
   void throw_any_fault();
   Worker& worker() { return lane().worker; }
   void launch(const Launch& launch) { resources_->modules.launch(launch, stream_); }
-  Elements fault_record();
+  const FaultRecord& fault_record();
   Blas& blas() { return *resources_->blas; }
 
  private:

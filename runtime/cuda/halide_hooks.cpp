@@ -36,7 +36,7 @@ int halide_cuda_run(void* user_context, const char* ptx, const char* entry, unsi
                     unsigned threads_z, int shared_bytes, const size_t* sizes, void** given,
                     const int8_t* is_buffer) {
   return Worker::in_hook(user_context, [&](Worker& worker) {
-    std::array<void*, 128> arguments;
+    std::array<void*, 512> arguments;
     for (int i = 0; sizes[i] != 0; ++i) {
       arguments.at(i) =
           is_buffer[i] != 0 ? &static_cast<halide_buffer_t*>(given[i])->host : given[i];

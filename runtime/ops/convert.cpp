@@ -6,8 +6,10 @@
 namespace sylvite::runtime {
 
 void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, Overflow overflow) {
-  // There are kernels only for floats, and they leave the bits alone when the type is the same.
-  if (from.type.code == SYLVITE_INT) from.type = to.type = {SYLVITE_FLOAT, from.type.bits};
+  // Kernels leave the bits alone when the type is the same, so integers can borrow theirs.
+  if (from.type.code == SYLVITE_INT) {
+    from.type = to.type = from.type == i8 ? u8 : DType{SYLVITE_FLOAT, from.type.bits};
+  }
 
   const Loop<2>* const too_long = std::ranges::find_if(
       loops, [](const Loop<2>& loop) { return loop.extent > kMaxTiledExtent; });

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
-#include "runtime/context.h"
+#include "runtime/layout.h"
+#include "runtime/ops/table_format.h"
 #include "runtime/tensor.h"
+#include "runtime/worker.h"
 
 namespace sylvite::runtime {
 
@@ -14,35 +17,63 @@ enum class BagMode : std::uint8_t {
   max = SYLVITE_BAG_MAX
 };
 
-// The arguments of a call, checked in everything but the values of indices and offsets.
-struct BagProblem {
-  Tensor weight;
+// Which rows each bag names, checked in everything but the values of indices and offsets.
+struct BagEntries {
   Tensor indices;
-  std::optional<Tensor> offsets;
-  std::optional<Tensor> per_sample_weights;
+  std::optional<Tensor> offsets;  // Without them, 1-D indices are one bag.
+  std::int64_t bags = 0;
+  std::int64_t rows = 0;  // In the window.
+  std::int64_t total_rows = 0;
+  std::int64_t first_row = 0;
+  std::optional<std::int64_t> padding_row;  // Of the whole table, as indices are.
+  std::int64_t number = -1;                 // Among the lookups of a call that has several.
+
+  [[nodiscard]] bool is_window() const { return rows != total_rows; }
+  [[nodiscard]] std::int64_t bag_length() const { return indices.rank() == 2 ? indices.sizes[1] : 0; }
+};
+
+// One table's lookup.
+struct BagProblem : BagEntries {
+  Tensor weight;
   Tensor out;
+  BagMode mode;
+  std::optional<Tensor> per_sample_weights;
   std::optional<Tensor> offset2bag;
   std::optional<Tensor> bag_size;
   std::optional<Tensor> max_indices;
-  BagMode mode;
-  std::optional<std::int64_t> padding_row;  // Of the whole table, as indices are.
-  std::int64_t total_rows;
-  std::int64_t first_row;
+  TableFormat format;
+  // For the gradient of max. An element counts only if its entry's weight, an int32, is here too.
+  const Tensor* winners = nullptr;
+  // Where `out` is in an output that several tables share.
+  std::int64_t first_column = 0;
+  std::int64_t column_stride = 0;
 
-  [[nodiscard]] bool is_window() const { return rows() != total_rows; }
-
-  [[nodiscard]] std::int64_t rows() const { return weight.sizes[0]; }
-  [[nodiscard]] std::int64_t width() const { return weight.sizes[1]; }
-  [[nodiscard]] std::int64_t bags() const { return out.sizes[0]; }
+  [[nodiscard]] std::int64_t width() const { return out.sizes[1]; }
+  [[nodiscard]] DType weights_type() const { return winners != nullptr ? i32 : accumulator_for(weight.type); }
 
   // The kernels' variant. A mean is a sum with a divisor.
   [[nodiscard]] const char* pooling() const {
     if (mode == BagMode::max) return "max";
+    if (winners != nullptr) return "routed";
     return per_sample_weights ? "weighted" : "sum";
   }
 };
 
-void embedding_bag_cpu(Call& call, const BagProblem& problem);
-void embedding_bag_cuda(Call& call, const BagProblem& problem);
+// The problems have the same bags, and outputs that are side by side. Both return a kernel's name.
+const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> problems);
+const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> problems);
+
+// For int32 indices and offsets that need no checks, with a last offset, in memory of the runtime's
+// own. Negative indices are skipped, and there is room to round them up to whole groups.
+inline constexpr int kMostInGroup = 8;
+const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem);
+
+// Walks a 1-D or 2-D tensor, and a dense array of its entries.
+inline Loops<2> beside_dense(const Tensor& tensor) {
+  const int last = tensor.rank() - 1;
+  Loops<2> loops = {{tensor.sizes[last], {tensor.strides[last], 1}}};
+  if (last == 1) loops.push_back({tensor.sizes[0], {tensor.strides[0], tensor.sizes[1]}});
+  return loops;
+}
 
 }  // namespace sylvite::runtime

@@ -1,9 +1,10 @@
-// Cuts the bags into chunks of about equal work. A thread checks a chunk's indices and then, while
+// Cuts the bags of all tables into chunks of about equal work. A thread checks a chunk's indices and then, while
 // they are still in its cache, pools it. A long bag is pooled in segments, and then those are.
 #include <algorithm>
 #include <array>
 #include <span>
 
+#include "runtime/index_faults.h"
 #include "runtime/layout.h"
 #include "runtime/ops/embedding_bag.h"
 #include "runtime/ops/embedding_bag_entries.h"
@@ -16,15 +17,25 @@ namespace {
 // It sets the order of additions, so it may not depend on the thread count.
 constexpr std::int64_t kSegmentEntries = 2048;
 
-struct Task {
-  Chunk chunk;
-  std::int64_t segment;  // Its row among the partial results, or -1 for whole bags.
-};
-
 // What each segment pooled to, and from how many entries.
 struct Partials {
   Matrix rows;
   std::int32_t* counts;
+};
+
+// One table's share of the call's scratch.
+struct Table {
+  const BagProblem* problem;
+  const std::int64_t* starts;
+  std::int64_t chunk_cost;
+  std::int64_t segments;
+  Partials partials;
+};
+
+struct Task {
+  const Table* table;
+  Chunk chunk;
+  std::int64_t segment;  // Its row among the partial results, or -1 for whole bags.
 };
 
 // Reading a row and writing one each count as 1.
@@ -32,9 +43,14 @@ std::int64_t cost_of_first(std::int64_t bags, const std::int64_t* starts) {
   return starts[bags] + bags;
 }
 
+std::int64_t row_bytes(const BagProblem& p) {
+  return std::max<std::int64_t>(p.weight.sizes[1] * p.weight.type.bytes(), 64);
+}
+
 // Large enough to hide a chunk's start, when nothing is prefetched yet; small enough to share out.
-std::int64_t choose_chunk_cost(std::int64_t cost, std::int64_t row_bytes, int threads) {
+std::int64_t choose_chunk_cost(double all_bytes, std::int64_t row_bytes, int threads) {
   constexpr std::int64_t kMaxChunkBytes = 1 << 20;
+  const auto cost = static_cast<std::int64_t>(all_bytes / static_cast<double>(row_bytes));
   const std::int64_t share = threads == 1 ? cost : std::max<std::int64_t>(cost / 8 / threads, 64);
   return std::clamp<std::int64_t>(std::min(share, kMaxChunkBytes / row_bytes), 1, kSegmentEntries);
 }
@@ -45,36 +61,38 @@ std::int64_t most_tasks(std::int64_t bags, const std::int64_t* starts, std::int6
          starts[bags] / kSegmentEntries;
 }
 
-std::span<Task> cut(const BagProblem& p, const std::int64_t* starts, std::int64_t chunk_cost,
-                    Task* tasks) {
-  Task* next = tasks;
-  std::int64_t segments = 0;
-  for (std::int64_t first = 0, last = 0; first < p.bags(); first = last) {
+// Returns the end of the tasks that it has written.
+Task* cut(Table& table, Task* next) {
+  const BagProblem& p = *table.problem;
+  const std::int64_t* const starts = table.starts;
+  for (std::int64_t first = 0, last = 0; first < p.bags; first = last) {
     // The first bag is always taken; `last` is the first later one that does not fit.
-    const std::span later(starts + first + 1, starts + p.bags());
+    const std::span later(starts + first + 1, starts + p.bags);
     const auto fits = [&](const std::int64_t& start) {
       return cost_of_first(&start - starts + 1, starts) - cost_of_first(first, starts) <=
-             chunk_cost;
+table.chunk_cost;
     };
     last = first + 1 + (std::ranges::partition_point(later, fits) - later.begin());
     // Segments would each name a winner of their own, so max_indices keeps bags whole.
     if (starts[last] - starts[first] <= kSegmentEntries || p.max_indices) {
-      *next++ = {{first, last - first, starts[first], starts[last]}, -1};
+      *next++ = {&table, {first, last - first, starts[first], starts[last]}, -1};
       continue;
     }
     for (std::int64_t begin = starts[first]; begin < starts[last]; begin += kSegmentEntries) {
-      *next++ = {{first, 1, begin, std::min(begin + kSegmentEntries, starts[last])}, segments++};
+      *next++ = {&table, {first, 1, begin, std::min(begin + kSegmentEntries, starts[last])}, table.segments++};
     }
   }
-  return {tasks, next};
+  return next;
 }
 
 void write_bag_size(const BagProblem& p, std::int64_t bag, std::int64_t size) {
   if (p.bag_size) p.bag_size->elements().as<std::int64_t>()[bag * p.bag_size->strides[0]] = size;
 }
 
-const char* pool_task(Worker& worker, const BagProblem& p, const std::int64_t* starts,
-                      const Task& task, const Partials& partials) {
+const char* pool_task(Worker& worker, const Task& task) {
+  const BagProblem& p = *task.table->problem;
+  const std::int64_t* const starts = task.table->starts;
+  const Partials& partials = task.table->partials;
   const Chunk& chunk = task.chunk;
   const ChunkEntries entries(worker, p, starts, chunk);
   for (std::int64_t bag = chunk.first_bag; p.offset2bag && bag < chunk.first_bag + chunk.bags;
@@ -84,19 +102,21 @@ const char* pool_task(Worker& worker, const BagProblem& p, const std::int64_t* s
   }
 
   const Matrix table = Matrix::of(p.weight);
+  Pooling pooling{.variant = p.pooling(), .format = p.format, .winners = p.winners};
   if (task.segment >= 0) {
     partials.counts[task.segment] = entries.sizes[0];
-    return pool(worker, {p.pooling()}, table, entries, partials.rows.slice(task.segment, 1));
+    return pool(worker, pooling, table, entries, partials.rows.slice(task.segment, 1));
   }
 
   for (std::int64_t bag = 0; p.bag_size && bag < chunk.bags; ++bag) {
     write_bag_size(p, chunk.first_bag + bag, entries.sizes[bag]);
   }
   if (p.max_indices) {
-    pool(worker, {.variant = "argmax", .first_row = p.first_row}, table, entries,
+    pool(worker, {.variant = "argmax", .first_row = p.first_row, .format = p.format}, table, entries,
          Matrix::of(*p.max_indices).slice(chunk.first_bag, chunk.bags));
   }
-  return pool(worker, {.variant = p.pooling(), .mean = p.mode == BagMode::mean}, table, entries,
+  pooling.mean = p.mode == BagMode::mean;
+  return pool(worker, pooling, table, entries,
               Matrix::of(p.out).slice(chunk.first_bag, chunk.bags));
 }
 
@@ -117,44 +137,69 @@ void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
        partials.rows, entries, Matrix::of(p.out).slice(bag, 1));
 }
 
+// Checks the offsets, and returns how many bytes the call will move.
+double read_tables(std::span<const BagProblem> problems, std::int64_t* starts, Table* tables) {
+  double bytes = 0;
+  for (const BagProblem& p : problems) {
+    in_lookup(p.number, [&] { read_bag_starts(p, starts); });
+    if (p.offset2bag) write_offset2bag(*p.offset2bag, starts[p.bags], p.indices.count, -1);
+    bytes += static_cast<double>(cost_of_first(p.bags, starts)) * static_cast<double>(row_bytes(p));
+    *tables++ = {.problem = &p, .starts = starts};
+    starts += p.bags + 1;
+  }
+  return bytes;
+}
+
 }  // namespace
 
-void embedding_bag_cpu(Call& call, const BagProblem& p) {
-  Worker& leader = call.worker();
-  const LeasedArray<std::int64_t> bag_starts(leader.scratch, p.bags() + 1);
-  const std::int64_t* const starts = bag_starts.data();
-  read_bag_starts(p, bag_starts.data());
-  if (p.offset2bag) write_offset2bag(*p.offset2bag, starts[p.bags()], p.indices.count, -1);
-
+const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> problems) {
+  const std::int64_t count = std::ssize(problems);
+  const LeasedArray<std::int64_t> starts(leader.scratch, count * (problems.front().bags + 1));
+  const LeasedArray<Table> table_storage(leader.scratch, count);
+  const std::span tables(table_storage.data(), problems.size());
+  const double bytes = read_tables(problems, starts.data(), tables.data());
   constexpr double kBytesPerNanosecond = 10;
-  const std::int64_t cost = cost_of_first(p.bags(), starts);
-  const std::int64_t row_bytes = std::max<std::int64_t>(p.width() * p.weight.type.bytes(), 64);
-  leader.expect_work(static_cast<double>(cost) * static_cast<double>(row_bytes) /
-                     kBytesPerNanosecond);
+  leader.expect_work(bytes / kBytesPerNanosecond);
 
-  const std::int64_t chunk_cost = choose_chunk_cost(cost, row_bytes, leader.threads());
-  const LeasedArray<Task> storage(leader.scratch, most_tasks(p.bags(), starts, chunk_cost));
-  const std::span<const Task> tasks = cut(p, starts, chunk_cost, storage.data());
+  std::int64_t room = 0;
+  for (Table& table : tables) {
+    table.chunk_cost = choose_chunk_cost(bytes, row_bytes(*table.problem), leader.threads());
+    room += most_tasks(table.problem->bags, table.starts, table.chunk_cost);
+  }
+  const LeasedArray<Task> tasks(leader.scratch, room);
+  Task* end = tasks.data();
+  std::int64_t segments = 0;
+  std::int64_t partial_elements = 0;
+  for (Table& table : tables) {
+    end = cut(table, end);
+    segments += table.segments;
+    partial_elements += table.segments * table.problem->width();
+  }
 
-  const std::int64_t segments =
-      std::ranges::count_if(tasks, [](const Task& t) { return t.segment >= 0; });
-  const Lease partial_rows(leader.scratch, accumulator_for(p.weight.type), segments * p.width());
+  // Tables of one call have one type of accumulator.
+  const Lease partial_rows(leader.scratch, accumulator_for(problems.front().weight.type), partial_elements);
   const LeasedArray<std::int32_t> partial_counts(leader.scratch, segments);
-  const Partials partials{Matrix::dense(partial_rows, segments, p.width()), partial_counts.data()};
+  Partials next{{partial_rows}, partial_counts.data()};
+  for (Table& table : tables) {
+    const std::int64_t width = table.problem->width();
+    table.partials = {Matrix::dense(next.rows.first, table.segments, width), next.counts};
+    next = {{next.rows.first + table.segments * width}, next.counts + table.segments};
+  }
 
-  leader.parallel_for(std::ssize(tasks), [&](Worker& worker, std::int64_t i) {
-    const char* const kernel = pool_task(worker, p, starts, tasks[i], partials);
-    if (i == 0) call.report_kernel(kernel);
+  const char* first_kernel = "";
+  leader.parallel_for(end - tasks.data(), [&](Worker& worker, std::int64_t i) {
+    const char* const kernel = in_lookup(tasks[i].table->problem->number, [&] { return pool_task(worker, tasks[i]); });
+    if (i == 0) first_kernel = kernel;
   });
-  if (segments == 0) return;
 
-  leader.parallel_for(std::ssize(tasks), [&](Worker& worker, std::int64_t i) {
-    const auto& [chunk, first] = tasks[i];
-    if (first < 0 || chunk.begin != starts[chunk.first_bag]) return;
-    const std::int64_t count = ceil_div(starts[chunk.first_bag + 1] - chunk.begin, kSegmentEntries);
-    pool_segments(worker, p, chunk.first_bag,
-                  {partials.rows.slice(first, count), partials.counts + first});
+  leader.parallel_for(segments == 0 ? 0 : end - tasks.data(), [&](Worker& worker, std::int64_t i) {
+    const auto& [table, chunk, first] = tasks[i];
+    if (first < 0 || chunk.begin != table->starts[chunk.first_bag]) return;
+    const std::int64_t own = ceil_div(table->starts[chunk.first_bag + 1] - chunk.begin, kSegmentEntries);
+    pool_segments(worker, *table->problem, chunk.first_bag,
+                  {table->partials.rows.slice(first, own), table->partials.counts + first});
   });
+  return first_kernel;
 }
 
 }  // namespace sylvite::runtime

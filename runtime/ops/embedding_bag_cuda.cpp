@@ -1,219 +1,236 @@
-// Queues a call's kernels: prepare and check the entries (see generators/embedding_bag_entries.h),
-// then pool them.
+// Gathers tables of one kind, and queues their kernels: prepare and check the entries, pool the
+// pieces of long bags, and pool the bags.
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
+#include <vector>
 
-#include "runtime/cuda/gpu.h"
-#include "runtime/kernel.h"
+#include "runtime/index_faults.h"
 #include "runtime/ops/embedding_bag.h"
-#include "runtime/ops/stand_in.h"
+#include "runtime/ops/embedding_bag_prepared.h"
+#include "runtime/ops/plane.h"
 #include "tables/embedding_bag_cuda.h"
-#include "tables/embedding_bag_owners.h"
-#include "tables/embedding_bag_prepare.h"
-#include "tables/embedding_bag_report.h"
-#include "tables/embedding_bag_sizes.h"
 
 namespace sylvite::runtime {
 
 namespace {
 
-constexpr std::int64_t kGroup = 4;  // Rows are prepared for 128-bit loads.
-constexpr std::int64_t kStretch = embedding_bag_prepare_kernels.front().tile_rows;
-constexpr std::int64_t kMostThreads = kMaxTiledExtent;  // Of one launch, rounded up to blocks.
+using BagKernel = decltype(embedding_bag_cuda_kernels)::value_type;
+using Group = std::span<const BagProblem* const>;
 
-// A 1-D or 2-D tensor as a kernel takes it, through dense scratch if need be.
-class Plane {
- public:
-  Plane(Worker& worker, const Tensor& t, StandIn::For role) : first_(t.elements()) {
-    inner_ = {t.sizes[t.rank() - 1], {t.strides[t.rank() - 1]}};
-    if (t.rank() == 2) outer_ = {t.sizes[0], {t.strides[0]}};
-    if (t.empty() || (inner_.fits_kernel() && outer_.fits_kernel())) return;
-    stand_in_.emplace(worker, role, first_, 0, LoopPointers<1>{&inner_, &outer_});
-  }
+// Whether each row starts at a multiple of `bytes`, and is contiguous.
+bool has_aligned_rows(const Tensor& t, std::int64_t bytes) {
+  const std::int64_t places = reinterpret_cast<std::intptr_t>(t.data) | t.strides[0] * t.type.bytes();
+  return places % bytes == 0 && t.strides[1] == 1;
+}
 
-  [[nodiscard]] Elements first() const { return first_; }
-  [[nodiscard]] Axis inner() const { return {inner_.extent, inner_.strides[0]}; }
-  [[nodiscard]] Axis outer() const { return {outer_.extent, outer_.strides[0]}; }
+// How many columns a thread can take: 128 bits of floats, a word of codes, or else one.
+int choose_lanes(const BagProblem& p) {
+  const bool quantised = p.format.is_quantised();
+  const auto lanes = static_cast<int>(quantised ? 32 / p.format.code_bits : 16 / p.weight.type.bytes());
+  const bool in_vectors = p.winners == nullptr && p.width() % lanes == 0 && has_aligned_rows(p.weight, quantised ? 4 : 16) &&
+                          has_aligned_rows(p.out, 16) && (!p.max_indices || has_aligned_rows(*p.max_indices, 16));
+  return in_vectors ? lanes : 1;
+}
 
-  void write_back(Worker& worker) const {
-    if (stand_in_) stand_in_->write_back(worker);
-  }
+DType stored_type(const BagProblem& p, int lanes) {
+  return p.format.is_quantised() && lanes > 1 ? u32 : p.weight.type;
+}
 
- private:
-  Elements first_;
-  Loop<1> inner_ = Loop<1>::once();
-  Loop<1> outer_ = Loop<1>::once();
-  std::optional<StandIn> stand_in_;
-};
+// The stride of entries that are evenly spaced, in the type that the kernels take.
+std::optional<std::int64_t> weights_stride(const BagProblem& p) {
+  if (!p.per_sample_weights || p.indices.empty()) return 0;
+  const Loops<2> loops = collapse(beside_dense(*p.per_sample_weights));
+  if (loops.size() > 1 || p.per_sample_weights->type != p.weights_type()) return std::nullopt;
+  return loops.empty() ? 0 : loops[0].strides[0];
+}
 
-class PreparedEntries {
- public:
-  PreparedEntries(Worker& worker, const BagProblem& p)
-      : bags_(p.bags()),
-        first_entry_(round_up(bags_ + 1, kGroup)),
-        size_(checked_size(
-            p, first_entry_ + round_up(std::max<std::int64_t>(p.indices.count, 1), kGroup))),
-        prepared_(worker.scratch, i32, round_up(size_, kStretch) + kGroup) {
-    prepare(worker, p);
-  }
-
-  [[nodiscard]] KernelBuffer bounds(std::int64_t first_bag, std::int64_t bags) const {
-    return {prepared_ + first_bag, {{bags + 1, 1}}};
-  }
-  [[nodiscard]] KernelBuffer rows() const {
-    return {prepared_ + first_entry_, {{size_ - first_entry_, 1}}};
-  }
-
-  // Kernels refuse null and empty buffers, so those that they will not use point at a spare group,
-  // which nothing writes.
-  [[nodiscard]] Elements unused(DType type) const {
-    return {(prepared_ + round_up(size_, kStretch)).data, type};
-  }
-
- private:
-  static std::int64_t checked_size(const BagProblem& p, std::int64_t size) {
-    if (size > kMostThreads) {
-      unsupported("there are ", p.indices.count, " indices and ", p.bags(),
-                  " bags, but on CUDA the limit for both together is ", kMostThreads - 2 * kGroup);
-    }
-    return size;
-  }
-
-  void prepare(Worker& worker, const BagProblem& p) const {
-    const Plane given_indices(worker, p.indices, StandIn::For::input);
-    KernelBuffer indices =
-        p.indices.empty()
-            ? KernelBuffer(unused(p.indices.type), {{1, 0}, {1, 0}})
-            : KernelBuffer(given_indices.first(), {given_indices.inner(), given_indices.outer()});
-    std::optional<Plane> given_offsets;
-    if (p.offsets && !p.offsets->empty()) {
-      given_offsets.emplace(worker, *p.offsets, StandIn::For::input);
-    }
-    const DType offset_type = given_offsets ? p.offsets->type : i32;
-    KernelBuffer offsets = given_offsets
-                               ? KernelBuffer(given_offsets->first(), {given_offsets->inner()})
-                               : KernelBuffer(unused(i32), {{1, 0}});
-
-    const auto run = [&](const auto& kernels, auto&&... rest) {
-      worker.run(find_kernel(kernels, "all", Isa::cuda, p.indices.type, offset_type).run, indices,
-                 offsets, p.indices.count, p.total_rows, first_entry_, rest...);
-    };
-    const std::int64_t stretches = ceil_div(size_, kStretch);
-    const Lease least_of_each(worker.scratch, i32, stretches);
-    KernelBuffer earliest(least_of_each, {{stretches, 1}});
-    run(embedding_bag_prepare_kernels, bags_, p.offsets ? p.offsets->count : 0, p.first_row,
-        p.rows(), p.padding_row.value_or(-1),
-        KernelBuffer(prepared_, {{kStretch, 1}, {stretches, kStretch}}), earliest);
-    const Elements record = worker.gpu->fault_record();
-    run(embedding_bag_report_kernels, p.offsets ? 0 : p.indices.sizes[1], p.is_window(), earliest,
-        KernelBuffer(record, {}), KernelBuffer(record, {{cuda::FaultRecord::kWords, 1}, {1, 0}}));
-  }
-
-  std::int64_t bags_;
-  std::int64_t first_entry_;
-  std::int64_t size_;
-  Lease prepared_;
-};
-
-bool holds_aligned_vectors(Elements first, std::int64_t row_stride, std::int64_t width) {
-  const std::int64_t row_bytes = (row_stride | width) * first.type.bytes();
-  return (reinterpret_cast<std::intptr_t>(first.data) | row_bytes) % 16 == 0;
+BagLookup describe_table(const BagProblem& p, int lanes, std::int64_t first_column) {
+  const DType stored = stored_type(p, lanes);
+  const bool has_weights = p.per_sample_weights && !p.indices.empty();
+  return {.table_offset = offset_in_memory({p.weight.data, stored}),
+          .column_stride = p.weight.strides[1],
+          .weights_offset = has_weights ? offset_in_memory(p.per_sample_weights->elements()) : 0,
+          .weights_stride = weights_stride(p).value_or(0),
+          .row_stride = static_cast<std::int32_t>(p.weight.strides[0] * p.weight.type.bytes() / stored.bytes()),
+          .width = static_cast<std::int32_t>(p.width()),
+          .mean = p.mode == BagMode::mean ? 1 : 0,
+          .first_column = static_cast<std::int32_t>(first_column)};
 }
 
 class Pooler {
  public:
-  Pooler(Worker& worker, const BagProblem& p, const PreparedEntries& entries)
+  Pooler(Worker& worker, Group group, int lanes, const Lookups& lookups, const BagLists& lists)
       : worker_(worker),
-        p_(p),
-        entries_(entries),
-        weights_(worker.scratch, accumulator_for(p.weight.type),
-                 p.per_sample_weights ? p.indices.count : 0),
-        counted_(p.padding_row && p.mode != BagMode::sum),
-        sizes_(worker.scratch, i64, counted_ ? p.bags() : 0) {
-    if (counted_) count(sizes_, {p.bags(), 1});
-    if (weights_.data == nullptr) return;
-    const Tensor& given = *p.per_sample_weights;
-    Loops<2> loops = {{given.sizes[given.rank() - 1], {given.strides[given.rank() - 1], 1}}};
-    if (given.rank() == 2) loops.push_back({given.sizes[0], {given.strides[0], given.sizes[1]}});
-    convert(worker, given.elements(), weights_, loops);
+        first_(*group.front()),
+        lanes_(lanes),
+        lookups_(lookups),
+        lists_(lists),
+        counted_(std::ranges::any_of(group, [](const BagProblem* p) { return p->padding_row && p->mode != BagMode::sum; })),
+        sizes_(worker.scratch, i64, counted_ ? lists.bags : 0) {
+    for (const BagProblem* const p : group) widest_ = std::max(widest_, p->width());
+    if (counted_) lists.count_sizes(worker, sizes_, 1);
+    // A table with no rows has no address for the winner of a piece to be read from.
+    if (first_.max_indices && first_.rows == 0) lists_.longest = 0;
   }
 
-  void count(Elements to, Axis bags) const {
-    worker_.run(embedding_bag_sizes_kernels.front().run, entries_.bounds(0, bags.extent),
-                entries_.rows(), KernelBuffer(to, {bags}));
-  }
-
+  // `result` starts at the first table's columns, and ends at the last one's.
   const char* pool(std::string_view variant, const Tensor& result) const {
     const Plane out(worker_, result, StandIn::For::output);
-    const auto& kernel = find_kernel(embedding_bag_cuda_kernels, variant, Isa::cuda, p_.weight.type,
-                                     out.first().type);
-    const Elements table =
-        p_.weight.empty() ? entries_.unused(p_.weight.type) : p_.weight.elements();
-    const std::int64_t row_stride = p_.weight.strides[0];
-    const std::int64_t column_stride = p_.weight.strides[1];
-    const std::int64_t most_columns =
-        std::abs(column_stride) <= kMaxExtent ? std::min<std::int64_t>(p_.width(), 1 << 30) : 1;
-    const std::int64_t most_bags = kMostThreads / most_columns;
-    const bool aligned = holds_aligned_vectors(table, row_stride, p_.width()) &&
-                         holds_aligned_vectors(out.first(), out.outer().stride, p_.width());
-
-    for (std::int64_t column = 0; column < p_.width(); column += most_columns) {
-      for (std::int64_t bag = 0; bag < p_.bags(); bag += most_bags) {
-        const std::int64_t columns = std::min(most_columns, p_.width() - column);
-        const std::int64_t bags = std::min(most_bags, p_.bags() - bag);
-        worker_.run(
-            kernel.run,
-            KernelBuffer(
-                table + column * column_stride,
-                {{columns, column_stride}, {std::max<std::int64_t>(p_.rows(), 1), row_stride}}),
-            entries_.rows(),
-            weights_.data != nullptr ? KernelBuffer(weights_, {{p_.indices.count, 1}})
-                                     : KernelBuffer(entries_.unused(weights_.type), {{1, 0}}),
-            entries_.bounds(bag, bags),
-            counted_ ? KernelBuffer(sizes_ + bag, {{bags, 1}})
-                     : KernelBuffer(entries_.unused(i64), {{bags, 0}}),
-            counted_, p_.mode == BagMode::mean, p_.first_row, aligned,
-            KernelBuffer(out.first() + (bag * out.outer().stride + column * out.inner().stride),
-                         {{columns, out.inner().stride}, {bags, out.outer().stride}}));
-      }
-    }
+    const DType piece_type = result.type == i64 ? i64 : accumulator_for(first_.weight.type);
+    const std::int64_t pieces = lists_.pieces();
+    const Lease pooled_pieces(worker_.scratch, piece_type, std::max<std::int64_t>(pieces * widest_, 1));
+    if (pieces > 0) launch(variant, pooled_pieces, true, pooled_pieces, {widest_, 1}, {pieces, widest_});
+    const char* const name = launch(variant, pooled_pieces, false, out.first(), out.inner(), out.outer());
     out.write_back(worker_);
-    return kernel.name;
+    return name;
   }
 
  private:
+  // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
+  [[nodiscard]] const BagKernel& choose_kernel(std::string_view variant, DType out, bool for_pieces) const {
+    int most_rows = for_pieces || lists_.entries >= 16 * lists_.bags ? kMostInGroup : 4;
+    if (const char* g = getenv("BG"); g && *g) most_rows = atoi(g); //TMP
+    const BagKernel* best = nullptr;
+    for (const BagKernel& kernel : embedding_bag_cuda_kernels) {
+      if (kernel.tile_vectors == lanes_ && kernel.output == out && kernel.input == stored_type(first_, lanes_) &&
+          kernel.variant == variant && kernel.form == first_.format.form() && kernel.tile_rows <= most_rows &&
+          (best == nullptr || kernel.tile_rows > best->tile_rows)) {
+        best = &kernel;
+      }
+    }
+    if (best == nullptr) unsupported("there is no ", variant, " kernel for ", out);
+    return *best;
+  }
+
+  const char* launch(std::string_view variant, Elements pooled_pieces, bool for_pieces, Elements out,
+                     Axis columns, Axis items) const {
+    const BagKernel& kernel = choose_kernel(variant, out.type, for_pieces);
+    const Tensor* const winners = first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
+    const std::int64_t vectors = widest_ / lanes_;
+    const std::int64_t most_items = std::max<std::int64_t>(kMostThreads / vectors, 1);
+    for (std::int64_t item = 0; item < items.extent; item += most_items) {
+      lookups_.run(
+          kernel.run, all_memory(kernel.input), all_memory(first_.weights_type()),
+          winners != nullptr ? KernelBuffer(winners->elements(), {{1, 1}, {1, winners->strides[0]}})
+                             : KernelBuffer(lookups_.unused(i64), {{1, 0}, {1, 0}}),
+          lists_.bounds_buffer(), lists_.rows_buffer(),
+          KernelBuffer(counted_ ? Elements(sizes_) : lookups_.unused(i64), {{lists_.bags, 1}}), counted_,
+          lists_.stretch(), for_pieces,
+          KernelBuffer(pooled_pieces, {{widest_, 1}, {std::max<std::int64_t>(lists_.pieces(), 1), widest_}}), item, vectors,
+          KernelBuffer(out + item * items.stride,
+                       {{lanes_, 1}, {columns.extent / lanes_, columns.stride * lanes_}, {std::min(most_items, items.extent - item), items.stride}}));
+    }
+    return kernel.name;
+  }
+
   Worker& worker_;
-  const BagProblem& p_;
-  const PreparedEntries& entries_;
-  Lease weights_;
+  const BagProblem& first_;
+  int lanes_;
+  const Lookups& lookups_;
+  BagLists lists_;
   bool counted_;
   Lease sizes_;
+  std::int64_t widest_ = 0;
 };
+
+void write_counts(Worker& worker, const BagProblem& p, const BagLists& lists) {
+  if (p.offset2bag && !p.offset2bag->empty()) {
+    const Plane owners(worker, *p.offset2bag, StandIn::For::output);
+    lists.find_owners(worker, owners.first(), owners.inner(), owners.outer());
+    owners.write_back(worker);
+  }
+  if (p.bag_size && p.bags > 0) {
+    const Plane sizes(worker, *p.bag_size, StandIn::For::output);
+    lists.count_sizes(worker, sizes.first(), sizes.inner().stride);
+    sizes.write_back(worker);
+  }
+}
+
+// Only a group of one has optional outputs, or weights to convert.
+const char* run_group(Worker& worker, Group group) {
+  const BagProblem& first = *group.front();
+  const int lanes = choose_lanes(first);
+  Lookups::List list;
+  SmallVector<const BagEntries*, generators::kMostLookups> tables;
+  for (const BagProblem* const p : group) {
+    list.push_back(describe_table(*p, lanes, p->first_column - first.first_column));
+    tables.push_back(p);
+  }
+  const Lease weights(worker.scratch, first.weights_type(), weights_stride(first) ? 0 : first.indices.count);
+  if (weights.data != nullptr) {
+    convert(worker, first.per_sample_weights->elements(), weights, beside_dense(*first.per_sample_weights));
+    list[0].weights_offset = offset_in_memory(weights);
+    list[0].weights_stride = 1;
+  }
+
+  const PreparedEntries entries(worker, {tables.begin(), tables.end()}, list,
+      first.number < 0 ? cuda::Culprit::embedding_bag : cuda::Culprit::embedding_bag_tables);
+  write_counts(worker, first, entries);
+  if (first.out.empty()) return "";
+  const Pooler pooler(worker, group, lanes, entries.lookups(), entries);
+  if (first.max_indices) pooler.pool("argmax", *first.max_indices);
+  if (group.size() == 1) return pooler.pool(first.pooling(), first.out);
+  return pooler.pool(first.pooling(), {"out", first.out.elements(), {first.bags, list.back().first_column + list.back().width}, {first.out.strides[0], first.column_stride}});
+}
+
+// Tables of the same kind can share launches.
+struct Kind {
+  std::string_view pooling, form;
+  DType stored, indices, offsets;
+  int lanes;
+  std::int64_t phase;  // Of the output's vectors.
+
+  bool operator==(const Kind&) const = default;
+};
+
+std::optional<Kind> kind_of(const BagProblem& p) {
+  if (p.offset2bag || p.bag_size || p.max_indices || !weights_stride(p) || p.out.empty() || std::max(std::abs(p.out.strides[0]), std::abs(p.column_stride)) > kMaxExtent) {
+    return std::nullopt;
+  }
+  const int lanes = choose_lanes(p);
+  return Kind{p.pooling(), p.format.form(), p.weight.type, p.indices.type, offsets_type(p), lanes, p.first_column % lanes};
+}
 
 }  // namespace
 
-void embedding_bag_cuda(Call& call, const BagProblem& p) {
-  Worker& worker = call.worker();
-  const PreparedEntries entries(worker, p);
-  if (p.offset2bag && !p.offset2bag->empty()) {
-    const Plane owners(worker, *p.offset2bag, StandIn::For::output);
-    worker.run(embedding_bag_owners_kernels.front().run, entries.bounds(0, p.bags()),
-               owners.inner().extent,
-               KernelBuffer(owners.first(), {owners.inner(), owners.outer()}));
-    owners.write_back(worker);
-  }
-  if (p.bags() == 0) return;
+const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> problems) {
+  const BagProblem* const only = problems.data();
+  if (problems.size() == 1) return in_lookup(only->number, [&] { return run_group(worker, {&only, 1}); });
 
-  const Pooler pooler(worker, p, entries);
-  if (p.bag_size) {
-    const Plane sizes(worker, *p.bag_size, StandIn::For::output);
-    pooler.count(sizes.first(), sizes.inner());
-    sizes.write_back(worker);
+  struct Gathered {
+    std::optional<Kind> kind;
+    std::vector<const BagProblem*> tables;
+    std::int64_t room = 0;
+  };
+  std::vector<Gathered> groups;
+  for (const BagProblem& p : problems) {
+    const std::optional<Kind> kind = kind_of(p);
+    const std::int64_t room = PreparedEntries::room_for(p);
+    const auto found = std::ranges::find_if(groups, [&](const Gathered& group) {
+      return kind && group.kind == kind && group.tables.size() < generators::kMostLookups && group.room + room <= kMostThreads;
+    });
+    Gathered& group = found != groups.end() ? *found : groups.emplace_back(Gathered{kind});
+    group.tables.push_back(&p);
+    group.room += room;
   }
-  if (p.width() == 0) return;
-  if (p.max_indices) pooler.pool("argmax", *p.max_indices);
-  call.report_kernel(pooler.pool(p.pooling(), p.out));
+
+  const char* kernel = "";
+  for (const Gathered& group : groups) {
+    const char* const name = in_lookup(group.tables.front()->number, [&] { return run_group(worker, group.tables); });
+    if (*kernel == '\0') kernel = name;
+  }
+  return kernel;
+}
+
+const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem) {
+  const BagProblem* const p = &problem;
+  const int lanes = choose_lanes(problem);
+  BagLookup lookup = describe_table(problem, lanes, 0);
+  lookup.entries = static_cast<std::int32_t>(p->indices.count);
+  const Lookups lookups(worker, {lookup}, p->bags);
+  const BagLists lists{p->offsets->elements(), p->bags, p->indices.elements(), round_up(p->indices.count, kMostInGroup), p->indices.count};
+  return Pooler(worker, {&p, 1}, lanes, lookups, lists).pool(p->pooling(), p->out);
 }
 
 }  // namespace sylvite::runtime

@@ -58,26 +58,6 @@ bool narrow(const Index* indices, std::int64_t stride, std::int64_t count, std::
   return static_cast<Index>(signs) >= 0;
 }
 
-void read_rows(const BagProblem& p, const Chunk& chunk, std::int32_t* rows) {
-  with_integers(p.indices, [&](const auto* indices) {
-    for_each_run(p.indices, chunk.begin, chunk.end, [&](const Run& run) {
-      const auto* const first = indices + run.offset;
-      std::int32_t* const to = rows + (run.entry - chunk.begin);
-      if (run.stride == 1 ? narrow(first, 1, run.count, p.total_rows, to)
-                          : narrow(first, run.stride, run.count, p.total_rows, to)) {
-        return;
-      }
-      for (std::int64_t i = 0; i < run.count; ++i) {
-        const std::int64_t index = first[i * run.stride];
-        if (index < 0 || index >= p.total_rows) {
-          report_index(run.entry + i, p.offsets ? 0 : p.indices.sizes[1], index, p.total_rows,
-                       p.is_window());
-        }
-      }
-    });
-  });
-}
-
 void read_weights(Worker& worker, const Tensor& weights, const Chunk& chunk, Elements to) {
   if (weights.rank() == 2 && chunk.bags > 1) {
     const std::int64_t length = weights.sizes[1];
@@ -119,20 +99,20 @@ void filter(const Entries& entries, Map map) {
 
 }  // namespace
 
-void read_bag_starts(const BagProblem& p, std::int64_t* starts) {
+void read_bag_starts(const BagEntries& p, std::int64_t* starts) {
   if (!p.offsets) {
-    for (std::int64_t bag = 0; bag <= p.bags(); ++bag) starts[bag] = bag * p.indices.sizes[1];
+    for (std::int64_t bag = 0; bag <= p.bags; ++bag) starts[bag] = bag * p.indices.sizes[p.indices.rank() - 1];
     return;
   }
   const std::int64_t entries = p.indices.count;
   const std::int64_t count = p.offsets->count;
   const std::int64_t stride = p.offsets->strides[0];
-  starts[p.bags()] = p.bags() == 0 ? 0 : entries;  // Unless the last offset says otherwise.
+  starts[p.bags] = p.bags == 0 ? 0 : entries;  // Unless the last offset says otherwise.
   with_integers(*p.offsets, [&](const auto* offsets) {
     for (std::int64_t i = 0; i < count; ++i) starts[i] = offsets[i * stride];
   });
-  if (starts[0] == 0 && starts[p.bags()] <= entries &&
-      std::is_sorted(starts, starts + p.bags() + 1)) {
+  if (starts[0] == 0 && starts[p.bags] <= entries &&
+      std::is_sorted(starts, starts + p.bags + 1)) {
     return;
   }
   for (std::int64_t i = 0; i < count; ++i) {
@@ -140,10 +120,30 @@ void read_bag_starts(const BagProblem& p, std::int64_t* starts) {
   }
 }
 
+void read_rows(const BagEntries& p, std::int64_t begin, std::int64_t end, std::int32_t* rows) {
+  with_integers(p.indices, [&](const auto* indices) {
+    for_each_run(p.indices, begin, end, [&](const Run& run) {
+      const auto* const first = indices + run.offset;
+      std::int32_t* const to = rows + (run.entry - begin);
+      if (run.stride == 1 ? narrow(first, 1, run.count, p.total_rows, to)
+                          : narrow(first, run.stride, run.count, p.total_rows, to)) {
+        return;
+      }
+      for (std::int64_t i = 0; i < run.count; ++i) {
+        const std::int64_t index = first[i * run.stride];
+        if (index < 0 || index >= p.total_rows) {
+          report_index(run.entry + i, p.bag_length(), index, p.total_rows,
+                       p.is_window());
+        }
+      }
+    });
+  });
+}
+
 ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,
                            const Chunk& chunk)
     : integers_(worker.scratch, 2 * chunk.bags + 1 + (chunk.end - chunk.begin) + 1),
-      widened_weights_(worker.scratch, accumulator_for(p.weight.type),
+      widened_weights_(worker.scratch, p.weights_type(),
                        p.per_sample_weights ? chunk.end - chunk.begin + 1 : 0) {
   bags = chunk.bags;
   bounds = integers_.data();
@@ -156,7 +156,7 @@ ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64
     bounds[bag] = static_cast<std::int32_t>(starts[chunk.first_bag + bag] - chunk.begin);
   }
   bounds[bags] = static_cast<std::int32_t>(chunk.end - chunk.begin);
-  read_rows(p, chunk, rows);
+  read_rows(p, chunk.begin, chunk.end, rows);
   if (p.per_sample_weights) read_weights(worker, *p.per_sample_weights, chunk, weights);
 
   if (p.padding_row) {
@@ -166,7 +166,7 @@ ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64
   for (std::int64_t bag = 0; bag < bags; ++bag) sizes[bag] = bounds[bag + 1] - bounds[bag];
   if (p.is_window()) {
     const auto first = static_cast<std::int32_t>(p.first_row);
-    filter(*this, [first, count = p.rows()](std::int32_t row) {
+    filter(*this, [first, count = p.rows](std::int32_t row) {
       return row - first < count ? row - first : -1;
     });
   }

@@ -29,9 +29,11 @@ struct Matrix {
 };
 
 struct Pooling {
-  std::string_view variant;  // sum, weighted, max or argmax.
+  std::string_view variant;  // sum, weighted, max, argmax or routed.
   bool mean = false;
   std::int64_t first_row = 0;  // What argmax adds to a row.
+  TableFormat format{};
+  const Tensor* winners = nullptr;  // For routed. Its rows are contiguous.
 };
 
 // Pools each bag into a row of `to`, and returns the kernel's name.

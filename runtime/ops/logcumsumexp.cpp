@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/context.h"
 #include "runtime/error.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
@@ -11,9 +12,10 @@ namespace sylvite::runtime {
 
 namespace {
 
+using Options = sylvite_logcumsumexp_options;
+
 // Returns the dimension, counted from the front.
-int check_input(const Shape& input, std::int64_t dim) {
-  check_float(input.name, input.type);
+int check_dim(const Shape& input, std::int64_t dim) {
   const int dims = std::max(input.rank(), 1);
   if (dim < -dims || dim >= dims) {
     invalid("dim is ", dim, ", but input has rank ", input.rank(), ", so it must be from ", -dims,
@@ -22,22 +24,31 @@ int check_input(const Shape& input, std::int64_t dim) {
   return static_cast<int>(dim < 0 ? dim + dims : dim);
 }
 
-void check_output(const Tensor& input, const Tensor& out) {
-  if (out.type != input.type) invalid("out is ", out.type, ", but input is ", input.type);
-  check_sizes(out, input.sizes);
-  if (out.data == input.data && out.strides == input.strides) {
-    check_disjoint({out}, {});
-  } else {
-    check_disjoint({out}, {input});
+void check_scannable(const Shape& input) {
+  if (!is_float(input.type) && input.type != c64 && input.type != c128) {
+    unsupported("input is ", input.type, ", but it must be f16, bf16, f32, f64, c64 or c128");
   }
 }
 
-ScanProblem describe(const Tensor& input, const Tensor& out, int dim,
-                     const sylvite_logcumsumexp_options& options) {
-  ScanProblem problem{
-      input.elements(), out.elements(), Loop<2>::once(), {}, options.exclusive != 0};
+// Returns what is then known of their sizes.
+Sizes check_like_input(const Shape& other, const Shape& input) {
+  if (other.type != input.type) invalid(other.name, " is ", other.type, ", but input is ", input.type);
+  return check_sizes(other, input.sizes);
+}
+
+ScanProblem describe(const Tensor& input, const Tensor& extra, const Tensor& out, int dim,
+                     const Options& options) {
+  const DType type = input.type.part();
+  const std::int64_t parts = input.type.is_complex() ? 2 : 1;
+  ScanProblem problem{.form = parts == 2 ? &kComplexScan : &kRealScan,
+                      .tensors = {{{input.data, type}, {extra.data, type}, {out.data, type}}},
+                      .part_strides = {1, 1, 1},
+                      .steps = Loop<3>::once(),
+                      .scans = {},
+                      .exclusive = options.exclusive != 0};
   for (int d = 0; d < input.rank(); ++d) {
-    const Loop<2> loop{input.sizes[d], {input.strides[d], out.strides[d]}};
+    Loop<3> loop{input.sizes[d], {input.strides[d], extra.strides[d], out.strides[d]}};
+    loop.strides = loop.at(parts);
     if (d == dim) {
       problem.steps = loop;
     } else {
@@ -59,14 +70,22 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
                                     const sylvite_logcumsumexp_options* options) {
   return guarded("logcumsumexp", [&] {
     Call call(context);
-    const sylvite_logcumsumexp_options given = read_options(options);
+    const Options given = read_options(options);
     const Tensor x("input", input);
-    const int along = check_input(x, dim);
+    check_scannable(x);
+    const int along = check_dim(x, dim);
     const Tensor y("out", out);
-    check_output(x, y);
+    check_like_input(y, x);
+    if (y.data == x.data && y.strides == x.strides) {
+      check_disjoint({y}, {});
+    } else {
+      check_disjoint({y}, {x});
+    }
     call.check_devices({x, y});
     if (x.empty()) return;
-    (call.on_cuda() ? logcumsumexp_cuda : logcumsumexp_cpu)(call, describe(x, y, along, given));
+    call.worker().expect_work(static_cast<double>(x.count) * (x.type.is_complex() ? 4 : 1));
+    const auto scan = call.on_cuda() ? logcumsumexp_cuda : logcumsumexp_cpu;
+    call.report_kernel(scan(call.worker(), describe(x, x, y, along, given)));
   });
 }
 
@@ -76,7 +95,45 @@ sylvite_status sylvite_logcumsumexp_shape(const sylvite_tensor* input, int64_t d
   return guarded("logcumsumexp", [&] {
     read_options(options);
     const Shape x("input", input);
-    check_input(x, dim);
+    check_scannable(x);
+    check_dim(x, dim);
     required("out", out) = to_api(x.type, x.sizes);
+  });
+}
+
+sylvite_status sylvite_logcumsumexp_backward(sylvite_context* context,
+                                             const sylvite_tensor* grad_out,
+                                             const sylvite_tensor* input, int64_t dim,
+                                             const sylvite_tensor* grad_input,
+                                             const sylvite_logcumsumexp_options* options) {
+  return guarded("logcumsumexp_backward", [&] {
+    Call call(context);
+    const Options given = read_options(options);
+    const Tensor x("input", input);
+    check_float(x.name, x.type);
+    const int along = check_dim(x, dim);
+    const Tensor g("grad_out", grad_out);
+    check_like_input(g, x);
+    const Tensor dx("grad_input", grad_input);
+    check_like_input(dx, x);
+    check_disjoint({dx}, {g, x});
+    call.check_devices({g, x, dx});
+    if (x.empty()) return;
+    call.worker().expect_work(3 * static_cast<double>(x.count));
+    call.report_kernel(logcumsumexp_backward(call.worker(), describe(x, g, dx, along, given)));
+  });
+}
+
+sylvite_status sylvite_logcumsumexp_backward_shape(const sylvite_tensor* grad_out,
+                                                   const sylvite_tensor* input, int64_t dim,
+                                                   sylvite_shape* grad_input,
+                                                   const sylvite_logcumsumexp_options* options) {
+  return guarded("logcumsumexp_backward", [&] {
+    read_options(options);
+    const Shape x("input", input);
+    check_float(x.name, x.type);
+    check_dim(x, dim);
+    const Sizes sizes = check_like_input(Shape("grad_out", grad_out), x);
+    required("grad_input", grad_input) = to_api(x.type, sizes);
   });
 }

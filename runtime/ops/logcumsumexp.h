@@ -1,33 +1,58 @@
 #pragma once
 
-#include "runtime/context.h"
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+
 #include "runtime/layout.h"
+#include "runtime/ops/convert.h"
 #include "runtime/tensor.h"
+#include "runtime/worker.h"
 
 namespace sylvite::runtime {
 
-// A running sum is this many numbers: see generators/exp_sum.h.
-inline constexpr int kSumFields = 5;
+// Positions in a loop's strides. A form that takes no extra input has the input there again.
+enum ScanTensor : std::uint8_t { kInput, kExtra, kOutput };
 
-// A checked call with at least one element. Loops have the input's stride, then the output's.
+// What the runtime must know of a form in generators/scan_form.h.
+struct ScanForm {
+  static constexpr int kMostFields = 5;
+
+  std::string_view name;
+  std::string_view adder;    // The form whose kernels add up its sums.
+  std::array<int, 3> parts;  // Of an element of each tensor.
+  int fields;                // Of a sum.
+  std::array<double, kMostFields> empty_sum;
+  Overflow overflow = Overflow::to_infinity;  // Of an f16 result.
+};
+
+inline constexpr ScanForm kRealScan{"real", "real", {1, 0, 1}, 5, {-0x1p62, 0, 0, -HUGE_VAL, -HUGE_VAL}, Overflow::saturates};
+inline constexpr ScanForm kComplexScan{"complex", "complex", {2, 0, 2}, 5, {-HUGE_VAL}};
+inline constexpr ScanForm kSharesScan{"shares", "shares", {1, 1, 2}, 3, {-HUGE_VAL}};
+inline constexpr ScanForm kGradientScan{"gradient", "shares", {2, 1, 1}, 3, {-HUGE_VAL}};
+
+// A checked call with at least one element. Types and strides are those of the elements' parts.
 struct ScanProblem {
-  Elements input;  // For a reversed scan these are at the far end, and `steps` runs backwards.
-  Elements out;
-  Loop<2> steps;
-  Loops<2> scans;  // Every other dimension, collapsed.
+  const ScanForm* form;
+  std::array<Elements, 3> tensors;  // For a reversed scan these are at the far end...
+  Offsets<3> part_strides;
+  Loop<3> steps;   // ...and this runs backwards.
+  Loops<3> scans;  // Every other dimension, collapsed.
   bool exclusive;
 
-  [[nodiscard]] bool in_place() const { return input.data == out.data; }
+  [[nodiscard]] bool in_place() const { return tensors[kInput].data == tensors[kOutput].data; }
 
   // Makes it the scan from the other end.
   void turn_round() {
-    input = input + steps.at(steps.extent - 1)[0];
-    out = out + steps.at(steps.extent - 1)[1];
+    tensors = tensors + steps.at(steps.extent - 1);
     steps.strides = steps.at(-1);
   }
 };
 
-void logcumsumexp_cpu(Call& call, const ScanProblem& problem);
-void logcumsumexp_cuda(Call& call, const ScanProblem& problem);
+// Each returns the name of its main kernel. The gradient's tensors are x, g and dx.
+const char* logcumsumexp_cpu(Worker& leader, const ScanProblem& problem);
+const char* logcumsumexp_cuda(Worker& worker, const ScanProblem& problem);
+const char* logcumsumexp_backward(Worker& leader, const ScanProblem& problem);
 
 }  // namespace sylvite::runtime

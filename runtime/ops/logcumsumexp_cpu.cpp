@@ -11,9 +11,9 @@ namespace sylvite::runtime {
 namespace {
 
 void run_in_strips(Worker& leader, const ScanKernels& kernels, const ScanBlock& block,
-                   const Loops<2>& rest) {
+                   const Loops<3>& rest) {
   // Where memory runs along the steps a strip is as narrow as can be, unless they are few.
-  const bool adjacent = std::abs(block.lanes.strides[1]) < std::abs(block.steps.strides[1]);
+  const bool adjacent = std::abs(block.lanes.strides[kOutput]) < std::abs(block.steps.strides[kOutput]);
   const std::int64_t bytes = adjacent
                                  ? kScanStripBytes / 2
                                  : std::min(kScanTileBytes / block.steps.extent, kScanStripBytes);
@@ -23,27 +23,27 @@ void run_in_strips(Worker& leader, const ScanKernels& kernels, const ScanBlock& 
   leader.parallel_for(strips * iterations(rest), [&](Worker& worker, std::int64_t i) {
     const ScanBlock strip =
         block.moved(offsets_at(rest, i / strips)).some_lanes(i % strips * lanes, lanes);
-    const EmptySums sums(worker, kernels.type(), round_up(strip.lanes.extent, kernels.width()));
+    const EmptySums sums(worker, kernels, round_up(strip.lanes.extent, kernels.width()));
     kernels.scan(worker, strip, sums, Writes::values);
   });
 }
 
 void run_as_columns(Worker& leader, const ScanKernels& kernels, const ScanBlock& block,
-                    const Loops<2>& rest) {
+                    const Loops<3>& rest) {
   constexpr std::int64_t kLanesPerCall = 1 << 15;  // Bounds the scratch for their sums.
   const std::int64_t tiled = block.lanes.extent / kernels.width() * kernels.width();
   const std::int64_t lanes = std::min(tiled, kLanesPerCall);
   const std::int64_t slabs_per_call = kLanesPerCall / lanes;
-  Loops<2> outer = rest;
-  const Loop<2> slabs = take_loop(outer, [](const Loop<2>& loop) { return loop.fits_kernel(); });
+  Loops<3> outer = rest;
+  const Loop<3> slabs = take_loop(outer, [](const Loop<3>& loop) { return loop.fits_kernel(); });
 
   leader.outer_for(iterations(outer), [&](Worker& worker, std::int64_t i) {
     const ScanBlock whole = block.moved(offsets_at(outer, i)).some_lanes(0, tiled);
     for (std::int64_t slab = 0; slab < slabs.extent; slab += slabs_per_call) {
-      const Loop<2> some{std::min(slabs_per_call, slabs.extent - slab), slabs.strides};
+      const Loop<3> some{std::min(slabs_per_call, slabs.extent - slab), slabs.strides};
       for (std::int64_t lane = 0; lane < tiled; lane += lanes) {
         const ScanBlock part = whole.moved(slabs.at(slab)).some_lanes(lane, lanes);
-        const EmptySums sums(worker, kernels.type(), part.lanes.extent * some.extent);
+        const EmptySums sums(worker, kernels, part.lanes.extent * some.extent);
         kernels.scan_columns(worker, part, some, sums);
       }
     }
@@ -64,9 +64,9 @@ void run_in_segments(Worker& leader, const ScanKernels& kernels, const ScanBlock
     });
   };
 
-  const EmptySums totals(leader, kernels.type(), segments);
+  const EmptySums totals(leader, kernels, segments);
   for_each_strip(totals, Writes::sums_only);
-  const EmptySums before(leader, kernels.type(), segments + width);
+  const EmptySums before(leader, kernels, segments + width);
   kernels.accumulate(leader, totals, segments, before + 1);
   for_each_strip(before, Writes::values);
 
@@ -78,25 +78,24 @@ void run_in_segments(Worker& leader, const ScanKernels& kernels, const ScanBlock
 
 }  // namespace
 
-void logcumsumexp_cpu(Call& call, const ScanProblem& problem) {
-  Worker& leader = call.worker();
-  leader.expect_work(static_cast<double>(problem.steps.extent * iterations(problem.scans)));
+const char* logcumsumexp_cpu(Worker& leader, const ScanProblem& problem) {
   const ScanKernels kernels(leader.isa, problem);
   const ScanPlan plan = plan_scan(problem, kernels.width());
-  const ScanBlock block{problem.input, problem.out, plan.lanes, plan.steps};
-  call.report_kernel(kernels.name_for(block));
-
+  const ScanBlock block{problem.tensors, problem.part_strides, plan.lanes, plan.steps};
   switch (plan.method) {
     case ScanPlan::Method::columns:
-      return run_as_columns(leader, kernels, block, plan.rest);
+      run_as_columns(leader, kernels, block, plan.rest);
+break;
     case ScanPlan::Method::strips:
-      return run_in_strips(leader, kernels, block, plan.rest);
+      run_in_strips(leader, kernels, block, plan.rest);
+break;
     case ScanPlan::Method::segments:
-      return leader.outer_for(iterations(plan.rest), [&](Worker& worker, std::int64_t i) {
+      leader.outer_for(iterations(plan.rest), [&](Worker& worker, std::int64_t i) {
         run_in_segments(worker, kernels, block.moved(offsets_at(plan.rest, i)),
                         problem.steps.extent);
-      });
-  }
+});
+}
+return kernels.name_for(block);
 }
 
 }  // namespace sylvite::runtime

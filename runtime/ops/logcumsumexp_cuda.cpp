@@ -15,85 +15,83 @@ namespace sylvite::runtime {
 
 namespace {
 
+using ScanKernel = decltype(logcumsumexp_blocked_kernels)::value_type;
+
 // Scans side by side, in one tensor. A kernel's tile_rows are steps, and its tile_vectors lanes.
 struct Scans {
   Elements first;
-  Axis lanes, steps, slabs;
-  Axis fields{1, 0};
+  Axis pieces, steps, lanes, slabs;
 
-  [[nodiscard]] KernelBuffer whole() const { return {first, {lanes, steps, slabs, fields}}; }
-  [[nodiscard]] KernelBuffer field(int i) const {
-    return {first + i * fields.stride, {lanes, steps, slabs}};
-  }
+  [[nodiscard]] KernelBuffer buffer() const { return {first, {pieces, steps, lanes, slabs}}; }
 };
 
-// A sum for each tile of `scans`, laid out for the kernels that scan those.
+// A sum for each tile of some scans. Neighbouring threads find neighbouring lanes, or else tiles.
 class TileSums : public Scans {
  public:
-  TileSums(Worker& worker, const Scans& scans, const KernelInfo& kernel)
-      : TileSums(worker, scans, ceil_div(scans.steps.extent, kernel.tile_rows)) {}
-
- private:
-  TileSums(Worker& worker, const Scans& scans, std::int64_t tiles)
+  TileSums(Worker& worker, const ScanForm& form, const Scans& scans, std::int64_t tiles)
       : storage_(worker.scratch, accumulator_for(scans.first.type),
-                 kSumFields * scans.lanes.extent * tiles * scans.slabs.extent) {
+                 form.fields * scans.lanes.extent * tiles * scans.slabs.extent) {
     first = storage_;
     lanes = {scans.lanes.extent, 1};
     steps = {tiles, lanes.extent};
     slabs = {scans.slabs.extent, lanes.extent * tiles};
-    fields = {kSumFields, slabs.stride * slabs.extent};
+    pieces = {form.fields, slabs.stride * slabs.extent};
   }
 
+ private:
   Lease storage_;
 };
 
-// A kernel that is to ignore its carries still refuses a null buffer.
-KernelBuffer carries_or_none(const std::optional<TileSums>& carries, const Scans& scans) {
-  if (carries) return carries->whole();
-  return {{scans.first.data, accumulator_for(scans.first.type)},
-          {{1, 0}, {1, 0}, {scans.slabs.extent, 0}, {kSumFields, 0}}};
-}
-
-auto matches(std::string_view variant, DType type, int lanes) {
+auto matches(std::string_view form, std::string_view variant, DType type, int lanes, std::string_view like = "") {
   return [=](const KernelInfo& kernel) {
-    return kernel.variant == variant && kernel.input == type && kernel.tile_vectors == lanes;
+    return kernel.form == form && kernel.variant == variant && kernel.input == type &&
+           kernel.tile_vectors == lanes && std::string_view(kernel.name).ends_with(like);
   };
 }
 
-const auto& sums_kernel(std::string_view variant, DType type, int lanes) {
-  return find_kernel(logcumsumexp_blocked_sums_kernels, matches(variant, type, lanes));
-}
+// The launches for one set of scans.
+struct Passes {
+  Worker& worker;
+  const ScanForm& form;
+  bool reverse;  // Within vectors.
 
-template <class SumsKernel>
-void run_for_sums(Worker& worker, const SumsKernel& kernel, const Scans& input,
-                  const std::optional<TileSums>& carries, const Scans& out) {
-  worker.run(kernel.run, input.whole(), carries_or_none(carries, input), carries.has_value(), false,
-             false, out.field(0), out.field(1), out.field(2), out.field(3), out.field(4));
-}
+  // `kernel` gives values or carries, and `totals` is the variant that sums the same tiles.
+  void scan(const ScanKernel& kernel, std::string_view totals, const Scans& input,
+            const Scans& extra, std::int64_t steps, bool exclusive, const Scans& out) const {
+    const std::int64_t tiles = ceil_div(steps, kernel.tile_rows);
+    if (tiles == 1) return run(kernel, input, extra, nullptr, exclusive, out);
 
-// Leaves in `carries` the sum that precedes each of `kernel`'s tiles, if there is more than one.
-void find_carries(Worker& worker, const Scans& input, const KernelInfo& kernel,
-                  std::string_view totals_variant, std::optional<TileSums>& carries) {
-  if (input.steps.extent <= kernel.tile_rows) return;
-  Scans& sums = carries.emplace(worker, input, kernel);
-  run_for_sums(worker, sums_kernel(totals_variant, input.first.type, kernel.tile_vectors), input,
-               std::nullopt, sums);
+    const TileSums sums(worker, form, input, tiles);
+    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors, kernel.variant == totals ? std::string_view(kernel.name).substr(21) : ""), input, extra, nullptr, false, sums);
+    // The totals are scanned in place: a block has read all of its tile before it writes any.
+    const int lanes = sums.lanes.extent >= 8 && tiles <= 512 ? 16 : 1;
+    scan(sums_kernel(form.adder, "carries", sums.first.type, lanes), "totals", sums, sums, tiles, true, sums);
+    run(kernel, input, extra, &sums, exclusive, out);
+  }
 
-  // The totals are scanned in place: a block has read all of its tile before it writes any.
-  const auto& scan_sums = sums_kernel("carries", sums.first.type,
-                                      sums.lanes.extent >= 8 && sums.steps.extent <= 256 ? 16 : 1);
-  std::optional<TileSums> higher;
-  find_carries(worker, sums, scan_sums, "totals", higher);
-  run_for_sums(worker, scan_sums, sums, higher, sums);
-}
+  static const ScanKernel& sums_kernel(std::string_view form, std::string_view variant, DType type, int lanes, std::string_view like = "") {
+    return find_kernel(logcumsumexp_blocked_sums_kernels, matches(form, variant, type, lanes, like));
+  }
+
+  void run(const ScanKernel& kernel, const Scans& input, const Scans& extra, const Scans* carries,
+           bool exclusive, const Scans& out) const {
+    // A kernel that is to ignore its carries still refuses a null buffer.
+    const Scans unread{{input.first.data, accumulator_for(input.first.type)},
+                       {form.fields, 0}, {1, 0}, {1, 0}, {input.slabs.extent, 0}};
+    worker.run(kernel.run, input.buffer(), extra.buffer(),
+               (carries != nullptr ? *carries : unread).buffer(), carries != nullptr, exclusive,
+               reverse, out.buffer());
+  }
+};
 
 // Roughly, the time for each element. Infinite if the kernel cannot take these scans.
-double cost(const KernelInfo& kernel, const Loop<2>& lanes, const Loop<2>& steps) {
+double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps) {
   const bool several_tiles = steps.extent > kernel.tile_rows;
   if (several_tiles &&
       std::ranges::none_of(logcumsumexp_blocked_sums_kernels,
-                           matches(kernel.variant, kernel.input, kernel.tile_vectors)))
+                           matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors, std::string_view(kernel.name).substr(21)))) {
     return HUGE_VAL;
+  }
   const auto padding = [](std::int64_t extent, int tile) {
     return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
   };
@@ -101,84 +99,88 @@ double cost(const KernelInfo& kernel, const Loop<2>& lanes, const Loop<2>& steps
       padding(lanes.extent, kernel.tile_vectors) * padding(steps.extent, kernel.tile_rows);
 
   // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
-  const Loop<2>& across_threads = kernel.variant == "columns" ? lanes : steps;
+  const Offsets<3>& strides = (kernel.variant == "columns" ? lanes : steps).strides;
   const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
-  const double traffic = std::clamp(static_cast<double>(std::abs(across_threads.strides[0]) +
-                                                        std::abs(across_threads.strides[1])) /
-                                        2,
-                                    1.0, per_sector);
+  const double traffic = std::clamp(
+      static_cast<double>(std::abs(strides[kInput]) + std::abs(strides[kOutput])) / 2, 1.0, per_sector);
   return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
-         (kernel.variant == "vectors" ? 0.9 : 1);
+         (kernel.variant == "vectors" ? 0.8 : 1);
 }
 
 // Whether every row is made of whole 128-bit vectors, in both tensors.
 bool holds_vectors(const ScanProblem& p) {
-  const std::array tensors = {p.input, p.out};
-  for (int t = 0; t < 2; ++t) {
+  return std::ranges::all_of(std::array{kInput, kOutput}, [&](ScanTensor t) {
     const std::int64_t step = p.steps.strides[t];
     std::int64_t sizes = p.steps.extent;
-    for (const Loop<2>& loop : p.scans) sizes |= loop.strides[t];
-    const auto edge = reinterpret_cast<std::intptr_t>((tensors[t] + (step < 0 ? 1 : 0)).data);
-    if (std::abs(step) != 1 || step != p.steps.strides[0] ||
-        (edge | sizes * tensors[t].type.bytes()) % 16 != 0)
-      return false;
-  }
-  return true;
+    for (const Loop<3>& loop : p.scans) sizes |= loop.strides[t];
+    const auto edge = reinterpret_cast<std::intptr_t>((p.tensors[t] + (step < 0 ? 1 : 0)).data);
+    return std::abs(step) == 1 && step == p.steps.strides[kInput] &&
+           (edge | sizes * p.tensors[t].type.bytes()) % 16 == 0;
+  });
 }
 
 struct Choice {
-  const decltype(logcumsumexp_blocked_kernels)::value_type* kernel = nullptr;
-  Loop<2> lanes{};
+  const ScanKernel* kernel = nullptr;
+  Loop<3> lanes{};
 };
 
 // The best kernel, with the best of the other dimensions as its lanes.
 Choice choose(const ScanProblem& p) {
-  Loops<2> candidates = p.scans;
-  candidates.push_back(Loop<2>::once());
+  Loops<3> candidates = p.scans;
+  candidates.push_back(Loop<3>::once());
   Choice best;
   double least = HUGE_VAL;
-  for (const auto& kernel : logcumsumexp_blocked_kernels) {
-    if (kernel.input != p.input.type || (kernel.variant == "vectors" && !holds_vectors(p))) {
+  for (const ScanKernel& kernel : logcumsumexp_blocked_kernels) {
+    if (kernel.input != p.tensors[kInput].type || kernel.form != p.form->name ||
+        (kernel.variant == "vectors" && !holds_vectors(p))) {
       continue;
     }
-    for (const Loop<2>& lanes : candidates) {
+    if (const char* only = getenv("SK"); only && *only && !std::string_view(kernel.name).substr(21).starts_with(only)) continue; //TMP
+    for (const Loop<3>& lanes : candidates) {
       const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
       if (time < least) best = {&kernel, lanes};
       least = std::min(least, time);
     }
   }
+  if (!best.kernel) unsupported("TMP"); //TMP
   return best;
 }
 
-void scan(Call& call, ScanProblem p) {
-  Worker& worker = call.worker();
-  const Choice choice = choose(p);
-  const auto& kernel = *choice.kernel;
-  call.report_kernel(kernel.name);
-  const bool reverse = kernel.variant == "vectors" && p.steps.strides[0] < 0;
-  if (reverse) p.turn_round();
-  Loops<2> rest = p.scans;
-  std::ranges::sort(rest, std::greater(), &Loop<2>::extent);
-  const Loop<2> lanes = take_loop(rest, [&](const Loop<2>& loop) { return loop == choice.lanes; });
-  const Loop<2> slabs = take_loop(rest, [](const Loop<2>& loop) { return loop.fits_kernel(); });
+// All but the lanes and slabs of tensor `t`.
+Scans one_scan(const ScanProblem& p, const ScanKernel& kernel, ScanTensor t) {
+  const Axis steps{p.steps.extent, p.steps.strides[t]};
+  if (kernel.variant != "vectors") {
+    return {p.tensors[t], {std::max(p.form->parts[t], 1), p.part_strides[t]}, steps};
+  }
+  const std::int64_t length = 16 / kernel.input.bytes();
+  return {p.tensors[t] + (steps.stride < 0 ? 1 - length : 0),
+          {length, 1},
+          {steps.extent / length, steps.stride * length}};
+}
 
-  // Each launch's tiles fit the grid, and their sums' strides fit int32.
+const char* scan(Worker& worker, const ScanProblem& p) {
+  const Choice choice = choose(p);
+  const ScanKernel& kernel = *choice.kernel;
+  Loops<3> rest = p.scans;
+  std::ranges::sort(rest, std::greater(), &Loop<3>::extent);
+  const Loop<3> lanes = take_loop(rest, [&](const Loop<3>& loop) { return loop == choice.lanes; });
+  const Loop<3> slabs = take_loop(rest, [](const Loop<3>& loop) { return loop.fits_kernel(); });
+
+  // Each launch's tiles and slabs fit the grid, and their sums' strides fit int32.
   const std::int64_t most_scans =
       std::max<std::int64_t>((1 << 28) / ceil_div(p.steps.extent, kernel.tile_rows), 1);
   const std::int64_t most_lanes = std::min(lanes.extent, most_scans);
-  const std::int64_t most_slabs = most_scans / most_lanes;
-  const auto launch = [&](const Offsets<2>& at, std::int64_t lane, std::int64_t slab) {
-    const auto part = [&](Elements first, int t) {
-      return Scans{first + (at[t] + lanes.at(lane)[t] + slabs.at(slab)[t]),
-                   {std::min(most_lanes, lanes.extent - lane), lanes.strides[t]},
-                   {p.steps.extent, p.steps.strides[t]},
-                   {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]}};
+  const std::int64_t most_slabs = std::min<std::int64_t>(most_scans / most_lanes, 65535);
+  const Passes passes{worker, *p.form, p.steps.strides[kInput] < 0};
+  const auto launch = [&](const Offsets<3>& at, std::int64_t lane, std::int64_t slab) {
+    const auto part = [&](ScanTensor t) {
+      Scans scans = one_scan(p, kernel, t);
+      scans.first = scans.first + (at[t] + lanes.at(lane)[t] + slabs.at(slab)[t]);
+      scans.lanes = {std::min(most_lanes, lanes.extent - lane), lanes.strides[t]};
+      scans.slabs = {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]};
+      return scans;
     };
-    const Scans input = part(p.input, 0);
-    std::optional<TileSums> carries;
-    find_carries(worker, input, kernel, kernel.variant, carries);
-    worker.run(kernel.run, input.whole(), carries_or_none(carries, input), carries.has_value(),
-               p.exclusive, reverse, part(p.out, 1).field(0));
+    passes.scan(kernel, kernel.variant, part(kInput), part(kExtra), p.steps.extent, p.exclusive, part(kOutput));
   };
   for (std::int64_t lane = 0; lane < lanes.extent; lane += most_lanes) {
     for (std::int64_t i = 0; i < iterations(rest); ++i) {
@@ -187,23 +189,39 @@ void scan(Call& call, ScanProblem p) {
       }
     }
   }
+  return kernel.name;
 }
 
 }  // namespace
 
-void logcumsumexp_cuda(Call& call, const ScanProblem& problem) {
-  if (problem.steps.extent > kMaxTiledExtent) {
+const char* logcumsumexp_cuda(Worker& worker, const ScanProblem& problem) {
+  if (problem.steps.extent > kMaxTiledExtent / std::ranges::max(problem.form->parts)) {
     unsupported("input has size ", problem.steps.extent, " along dim, but on CUDA the limit is ",
-                kMaxTiledExtent);
+                kMaxTiledExtent / std::ranges::max(problem.form->parts));
   }
-  if (problem.steps.fits_kernel()) return scan(call, problem);
-  ScanProblem dense = problem;
-  LoopPointers<2> loops{&dense.steps};
-  for (Loop<2>& loop : dense.scans) loops.push_back(&loop);
-  const StandIn input(call.worker(), StandIn::For::input, dense.input, 0, loops);
-  const StandIn out(call.worker(), StandIn::For::output, dense.out, 1, loops);
-  scan(call, dense);
-  out.write_back(call.worker(), Overflow::saturates);
+  // Only the real form has kernels for 16-bit floats, and those take all tensors in one type.
+  const bool has_16_bits = problem.form == &kRealScan;
+  const bool fits = problem.steps.fits_kernel();
+  ScanProblem p = problem;
+  std::array<std::optional<StandIn>, 3> stand_ins;
+  for (const ScanTensor t : {kInput, kExtra, kOutput}) {
+    if (p.form->parts[t] == 0 || (fits && (has_16_bits || p.tensors[t].type.bits > 16))) continue;
+    Loop<3> parts{p.form->parts[t], p.part_strides};
+    LoopPointers<3> loops{&parts, &p.steps};
+    for (Loop<3>& loop : p.scans) loops.push_back(&loop);
+    if (fits) {
+      std::ranges::sort(loops, {}, [t](const Loop<3>* loop) { return std::abs(loop->strides[t]); });
+    }
+    stand_ins[t].emplace(worker, t == kOutput ? StandIn::For::output : StandIn::For::input, p.tensors[t], t, loops);
+    p.part_strides = parts.strides;
+  }
+  if (p.form->parts[kExtra] == 0 && !fits) {
+    p.tensors[kExtra] = p.tensors[kInput];
+    p.steps.strides[kExtra] = 0;
+  }
+  const char* const kernel = scan(worker, p);
+  if (stand_ins[kOutput]) stand_ins[kOutput]->write_back(worker, p.form->overflow);
+  return kernel;
 }
 
 }  // namespace sylvite::runtime

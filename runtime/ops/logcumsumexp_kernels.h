@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <string_view>
 
+#include "runtime/kernel.h"
 #include "runtime/layout.h"
 #include "runtime/ops/logcumsumexp.h"
 #include "runtime/scratch.h"
@@ -19,9 +22,11 @@ struct Sums {
   Sums operator+(std::int64_t lanes) const { return {first + lanes, field_stride}; }
 };
 
+class ScanKernels;
+
 class EmptySums : public Sums {
  public:
-  EmptySums(Worker& worker, DType type, std::int64_t lanes);
+  EmptySums(Worker& worker, const ScanKernels& kernels, std::int64_t lanes);
 
  private:
   Lease storage_;
@@ -29,13 +34,13 @@ class EmptySums : public Sums {
 
 // Some scans side by side.
 struct ScanBlock {
-  Elements input;
-  Elements out;
-  Loop<2> lanes;
-  Loop<2> steps;
+  std::array<Elements, 3> tensors;
+  Offsets<3> part_strides;
+  Loop<3> lanes;
+  Loop<3> steps;
 
-  [[nodiscard]] ScanBlock moved(const Offsets<2>& by) const {
-    return {input + by[0], out + by[1], lanes, steps};
+  [[nodiscard]] ScanBlock moved(const Offsets<3>& by) const {
+    return {tensors + by, part_strides, lanes, steps};
   }
   [[nodiscard]] ScanBlock some_lanes(std::int64_t first, std::int64_t most) const {
     ScanBlock part = moved(lanes.at(first));
@@ -58,12 +63,13 @@ class ScanKernels {
   // The type of sums, and how many lanes a kernel takes at a time.
   [[nodiscard]] DType type() const { return type_; }
   [[nodiscard]] std::int64_t width() const { return width_; }
+  [[nodiscard]] const ScanForm& form() const { return *problem_.form; }
   [[nodiscard]] const char* name_for(const ScanBlock& block) const;
 
   // Each of these carries on from `sums`, and leaves the new ones there.
   void scan(Worker& worker, const ScanBlock& block, const Sums& sums, Writes writes) const;
   // For contiguous lanes in whole tiles, and several blocks of them. It uses the worker's threads.
-  void scan_columns(Worker& worker, const ScanBlock& block, const Loop<2>& slabs,
+  void scan_columns(Worker& worker, const ScanBlock& block, const Loop<3>& slabs,
                     const Sums& sums) const;
 
   // running[i] = totals[0] + ... + totals[i], where `running` starts out empty.
@@ -71,15 +77,22 @@ class ScanKernels {
                   const Sums& running) const;
 
  private:
+  using ScanKernel = Kernel<int(void**)>;
+  using Pair = std::array<const ScanKernel*, 2>;  // By Writes.
+
+  [[nodiscard]] Pair find(std::string_view layout) const;
+  [[nodiscard]] bool is_addressable(const ScanBlock& block, ScanTensor t) const;
   [[nodiscard]] std::int64_t steps_taken_as_rows(const ScanBlock& block) const;
   void scan_through_tiles(Worker& worker, const ScanBlock& block, const Sums& sums,
                           Writes writes) const;
-  void run(Worker& worker, const char* layout, const ScanBlock& block, const Loop<2>& slabs,
+  void run(Worker& worker, const Pair& kernels, const ScanBlock& block, const Loop<3>& slabs,
            const Sums& sums, Writes writes) const;
 
   const ScanProblem& problem_;
   Isa isa_;
   DType type_;
+  Pair columns_;
+  Pair rows_;  // Null, except for the real form.
   std::int64_t width_;
 };
 

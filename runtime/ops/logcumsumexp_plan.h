@@ -16,9 +16,9 @@ struct ScanPlan {
   };
 
   Method method;
-  Loop<2> lanes;  // For segments, these are one scan's segments.
-  Loop<2> steps;  // For segments, within a segment; the scan has a few more after the last.
-  Loops<2> rest;
+  Loop<3> lanes;  // For segments, these are one scan's segments.
+  Loop<3> steps;  // For segments, within a segment; the scan has a few more after the last.
+  Loops<3> rest;
 };
 
 // `width` is how many lanes the kernel takes at a time.

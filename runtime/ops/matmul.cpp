@@ -31,8 +31,11 @@ struct Roles {
 }  // namespace
 
 Product infer_product(const Shape& a, const Shape& b, const sylvite_matmul_options& options) {
-  check_float(a.name, a.type);
-  check_float(b.name, b.type);
+  for (const Shape* const operand : {&a, &b}) {
+    if (!is_float(operand->type) && operand->type != i8) {
+      unsupported(operand->name, " is ", operand->type, ", but it must be f16, bf16, f32, f64 or int8");
+    }
+  }
   if (a.type != b.type) invalid("a is ", a.type, ", but b is ", b.type);
   const Roles in_a(a, options.transpose_a == 0);
   const Roles in_b(b, options.transpose_b != 0);
@@ -104,6 +107,9 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
     const Tensor right("b", b);
     const Product product = infer_product(left, right, given);
     const Tensor result("out", out);
+    if (left.type == i8 && result.type != i32) {
+      invalid("out is ", result.type, ", but a is int8, so it must be int32");
+    }
     check_same_or_wide(result.name, result.type, left.name, left.type);
     check_sizes(result, product.sizes);
     check_disjoint({result}, {left, right});
@@ -118,6 +124,6 @@ sylvite_status sylvite_matmul_shape(const sylvite_tensor* a, const sylvite_tenso
     const sylvite_matmul_options given = read_options(options);
     const Shape left("a", a);
     const Product product = infer_product(left, Shape("b", b), given);
-    required("out", out) = to_api(left.type, product.sizes);
+    required("out", out) = to_api(left.type == i8 ? i32 : left.type, product.sizes);
   });
 }

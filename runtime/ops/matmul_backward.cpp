@@ -13,6 +13,7 @@ namespace {
 
 Product check(const Shape& grad_out, const Shape& a, const Shape& b,
               const sylvite_matmul_options& options) {
+  check_float(a.name, a.type);
   Product product = infer_product(a, b, options);
   if (grad_out.type != a.type) invalid("grad_out is ", grad_out.type, ", but a is ", a.type);
   check_sizes(grad_out, product.sizes);

@@ -12,11 +12,13 @@ namespace {
 // Up to 32 x 32 x 32, a matrix does not fill one of a BLAS's tiles, and what a call costs outweighs
 // the arithmetic.
 constexpr double kMostMultipliesForKernels = 32 * 32 * 32;
+// One thread of our kernels takes a whole sum, where a BLAS can share it out.
+constexpr double kLongestSumForKernels = 256;
 
 bool is_wanted(const MatmulPlan& p, MatmulBackend backend) {
   if (backend != MatmulBackend::automatic) return backend == MatmulBackend::blas;
   const auto size = [](const Loop<3>& loop) { return static_cast<double>(loop.extent); };
-  return size(p.m) * size(p.n) * size(p.k) > kMostMultipliesForKernels;
+  return size(p.m) * size(p.n) * size(p.k) > kMostMultipliesForKernels || size(p.k) > kLongestSumForKernels;
 }
 
 }  // namespace

@@ -111,13 +111,14 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   const MatmulKernel& kernel = choose_kernel(p, leader.isa);
   call.report_kernel(kernel.name);
   const auto usable = [&](MatmulOperand operand, bool laid_out) {
-    return laid_out && p.operands[operand].type.bits > 16 && addressable(p, operand);
+    return laid_out && p.operands[operand].type.bits != 16 && addressable(p, operand);
   };
+  const bool packs_a = !kernel.form.empty();
   const BlockMultiplier multiplier{
       .kernel = kernel,
       .terms = p.sums,
       .depth = choose_depth(kernel, p.k.extent),
-      .a_through_scratch = !usable(kA, contiguous(p.k, kA)),
+      .a_through_scratch = packs_a ? !addressable(p, kA) : !usable(kA, contiguous(p.k, kA)),
       .out_through_scratch = !usable(kOut, contiguous(p.n, kOut) || kernel.variant == "dot")};
   for_each_block(leader, p, multiplier.limits(), multiplier);
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <limits>
+#include <tuple>
 
 namespace sylvite::runtime {
 
@@ -14,6 +14,8 @@ constexpr std::int64_t kMostDotRows = 4;
 constexpr std::int64_t kMostStreamingRows = 8;
 
 bool suits(const MatmulKernel& kernel, const MatmulPlan& p) {
+  // A stand-in for a is f32, which kernels that take groups of bf16 do not.
+  if (kernel.input == bf16 && !kernel.form.empty() && !p.fits_kernel()) return false;
   if (kernel.variant == "dot") {
     return p.m.extent <= kMostDotRows && p.k.strides[kB] == 1 &&
            p.k.extent >= kernel.tile_columns();
@@ -35,6 +37,11 @@ double packed_cost(const MatmulKernel& kernel, const MatmulPlan& p) {
          static_cast<double>(ceil_div(p.n.extent, kernel.tile_columns()));
 }
 
+// How many steps of k share a lane.
+int group_size(const MatmulKernel& kernel) {
+  return kernel.form.empty() ? 1 : (kernel.form == "pairs" ? 2 : 4);
+}
+
 std::int64_t second_level_cache_bytes() {
   static const std::int64_t bytes =
       std::max<std::int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10);
@@ -49,20 +56,25 @@ bool better_transposed(const MatmulPlan& p) {
 }
 
 const MatmulKernel& choose_kernel(const MatmulPlan& plan, Isa isa) {
-  const DType type = plan.operands[kB].type;
-  const MatmulKernel* best = &find_kernel(matmul_kernels, "packed", isa, type, type);
+  // One that does not pack, if it suits; then the newest instruction set; then the least work.
+  const auto rank = [&](const MatmulKernel& kernel) {
+    return std::tuple(kernel.variant != "packed", kernel.isa, -packed_cost(kernel, plan));
+  };
+  const MatmulKernel* best = nullptr;
   for (const MatmulKernel& kernel : matmul_kernels) {
-    if (kernel.input != type || kernel.isa != best->isa || !suits(kernel, plan)) continue;
-    if (kernel.variant != "packed") return kernel;
-    if (packed_cost(kernel, plan) < packed_cost(*best, plan)) best = &kernel;
+    if (kernel.input == plan.operands[kB].type && can_run(isa, kernel.isa) && suits(kernel, plan) &&
+        (best == nullptr || rank(kernel) > rank(*best))) {
+      best = &kernel;
+    }
   }
+  if (best == nullptr) unsupported("there is no kernel for ", plan.operands[kB].type);
   return *best;
 }
 
 std::int64_t choose_depth(const MatmulKernel& kernel, std::int64_t k) {
   // A packed tile's rows of a then stay in the first-level cache, and the others' in the second.
   const std::int64_t most =
-      (kernel.variant == "packed" ? 3072 : 65536) / accumulator_for(kernel.input).bytes();
+      (kernel.variant == "packed" ? 3072 * group_size(kernel) : 65536) / accumulator_for(kernel.input).bytes();
   return ceil_div(k, ceil_div(k, most));
 }
 
@@ -78,7 +90,7 @@ TaskSize choose_task_size(const MatmulKernel& kernel, const MatmulBlock& block, 
   // Packed panels stay in the second-level cache, and streaming's sums in the first.
   std::int64_t most_columns = kMostOfEach;
   if (packed) {
-    most_columns = second_level_cache_bytes() / 2 / (block.k.extent * kernel.tile_bytes());
+    most_columns = second_level_cache_bytes() / 2 * group_size(kernel) / (block.k.extent * kernel.tile_bytes());
   }
   if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
   std::int64_t blocks_n = ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach));

@@ -18,24 +18,26 @@ class StandIn {
   template <int N>
   StandIn(Worker& worker, For role, Elements& elements, int t, const LoopPointers<N>& loops)
       : original_(elements),
-        scratch_(worker.scratch, accumulator_for(elements.type), lay_out(role, t, loops)) {
+        scratch_(worker.scratch, elements.type.bits == 16 ? f32 : elements.type, lay_out(t, loops)) {
     elements = scratch_;
     if (role == For::input) convert(worker, original_, scratch_, copy_);
   }
 
   void write_back(Worker& worker, Overflow overflow = Overflow::to_infinity) const {
-    convert(worker, scratch_, original_, copy_, overflow);
+    Loops<2> back = copy_;
+    for (Loop<2>& loop : back) std::swap(loop.strides[0], loop.strides[1]);
+    convert(worker, scratch_, original_, back, overflow);
   }
 
  private:
   template <int N>
-  std::int64_t lay_out(For role, int t, const LoopPointers<N>& loops) {
+  std::int64_t lay_out(int t, const LoopPointers<N>& loops) {
     std::int64_t count = 1;
     for (Loop<N>* const loop : loops) {
       const std::int64_t stride = loop->strides[t];
       if (stride == 0 && loop != loops[0]) continue;
       copy_.push_back({loop->extent,
-                       role == For::input ? Offsets<2>{stride, count} : Offsets<2>{count, stride}});
+                       {stride, count}});
       loop->strides[t] = count;
       count *= loop->extent;
     }

@@ -41,11 +41,19 @@ void prefetch_gathered_rows(Pipeline& pipeline, const OutputImageParam& table,
   };
   edit_innermost_loops(pipeline, "prefetch rows", [=](const For& loop) {
     const Stmt body = inline_lets(loop.body);
-    const Load* const row = first_load(body, table.name());
-    if (row == nullptr || row->index.as<Ramp>() == nullptr) return Stmt();
-    const Stmt prefetches =
-        replace_loads(prefetch_vector(*row, *row->index.as<Ramp>()), indices.name(), look_ahead);
-    return with_body(loop, Block::make(prefetches, loop.body));
+    // A quantised row also has some narrow loads, of its scale and then its bias.
+    const Load* widest = nullptr;
+    const Load* last = nullptr;
+    replace_loads(body, table.name(), [&](const Load& load) {
+      if (widest == nullptr || load.type.lanes() > widest->type.lanes()) widest = &load;
+      return Expr(last = &load);
+    });
+    if (widest == nullptr || widest->index.as<Ramp>() == nullptr) return Stmt();
+    Stmt prefetches = prefetch_vector(*widest, *widest->index.as<Ramp>());
+    if (last->type != widest->type) {
+      prefetches = Block::make(prefetches, prefetch(*last, extract_lane(last->index, last->type.lanes() - 1)));
+    }
+    return with_body(loop, Block::make(replace_loads(prefetches, indices.name(), look_ahead), loop.body));
   });
 }
 

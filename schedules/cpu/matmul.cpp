@@ -1,4 +1,4 @@
-// Three schedules for one product. All guard their edges and none recomputes an element, because
+// Four schedules for one product. All guard their edges and none recomputes an element, because
 // the addend may be the output itself.
 #include "generators/matmul.h"
 
@@ -36,6 +36,17 @@ Loops tile_result(Matmul& s, int columns, int rows, const MatmulTask& size) {
   return l;
 }
 
+void keep_tile_in_registers(Matmul& s, const Loops& l, const Tile& tile) {
+  s.result.vectorize(l.column, tile.lanes).unroll(l.column).unroll(l.row).never_partition(l.tile_m);
+  s.product.compute_at(s.result, l.tile_n)
+      .store_in(MemoryType::Register)
+      .bound_extent(s.n, tile.columns())
+      .bound_extent(s.m, tile.rows)
+      .vectorize(s.n, tile.lanes)
+      .unroll(s.n)
+      .unroll(s.m);
+}
+
 // b is contiguous along n or along k. The second takes square blocks, transposed in registers.
 void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pipeline& pipeline) {
   const int side = square_side(p.packed.type(), tile.lanes);
@@ -57,20 +68,50 @@ void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pi
 void schedule_cpu_packed(Matmul& s, Panels& panels, const OutputImageParam& b, const Tile& tile,
                          const MatmulTask& task, Pipeline pipeline) {
   const Loops l = tile_result(s, tile.columns(), tile.rows, task);
-  s.result.vectorize(l.column, tile.lanes).unroll(l.column).unroll(l.row).never_partition(l.tile_m);
+  keep_tile_in_registers(s, l, tile);
 
   // A task's panels stay in the second-level cache while the tile's rows of a stay in the first.
   panels.packed.compute_at(s.result, l.matrix).hoist_storage(s.result, l.task);
   schedule_packing(panels, b, tile, pipeline);
 
-  s.product.compute_at(s.result, l.tile_n)
-      .store_in(MemoryType::Register)
-      .bound_extent(s.n, tile.columns())
-      .bound_extent(s.m, tile.rows)
-      .vectorize(s.n, tile.lanes)
+  s.product.update().reorder(s.n, s.m, s.k).vectorize(s.n, tile.lanes).unroll(s.n).unroll(s.m);
+}
+
+void schedule_cpu_groups(Matmul& s, Groups& g, const OutputImageParam& a, const OutputImageParam& b,
+                         const Tile& tile, const MatmulTask& task) {
+  constexpr int kCopiedTogether = 32;
+  const Loops l = tile_result(s, tile.columns(), tile.rows, task);
+  keep_tile_in_registers(s, l, tile);
+
+  g.packed_b.compute_at(s.result, l.matrix)
+      .hoist_storage(s.result, l.task)
+      .bound(g.member, 0, g.size)
+      .bound(g.column, 0, tile.columns());
+  g.packed_b.specialize(b.dim(0).stride() == 1)
+      .reorder(g.member, g.column, g.panel, g.k)
+      .unroll(g.member)
+      .vectorize(g.column);
+  g.packed_b.specialize(b.dim(1).stride() == 1).vectorize(g.member).unroll(g.column, 8).never_partition(g.column);
+
+  g.packed_a.compute_at(s.result, l.tile_m).hoist_storage(s.result, l.task).align_storage(g.k, kCopiedTogether);
+  g.packed_a.specialize(a.dim(0).stride() == 1 && a.dim(0).extent() >= kCopiedTogether)
+      .vectorize(g.k, kCopiedTogether, TailStrategy::ShiftInwards);
+
+  // `atomic` only lets Halide add across the lanes: no other thread touches these sums.
+  const RVar group("group"), member("member");
+  const Var lane("lane");
+  s.product.update()
+      .split(s.k, group, member, g.size)
+      .split(s.n, s.n, lane, tile.lanes)
+      .reorder(member, lane, s.n, s.m, group)
+      .atomic()
+      .vectorize(member)
+      .vectorize(lane)
       .unroll(s.n)
       .unroll(s.m);
-  s.product.update().reorder(s.n, s.m, s.k).vectorize(s.n, tile.lanes).unroll(s.n).unroll(s.m);
+  if (!g.row_sum.defined()) return;
+  g.row_sum.compute_at(s.result, l.tile_m).bound_storage(g.row, tile.rows).store_in(MemoryType::Stack);
+  g.row_sum.update().atomic().vectorize(g.row_sum.rvars().front(), kCopiedTogether, kGuard);
 }
 
 void schedule_cpu_streaming(Matmul& s, const Tile& tile, const MatmulTask& task) {

@@ -23,9 +23,9 @@ Var one_thread_each(Stage stage, const std::vector<Var>& dimensions) {
 
 void schedule_cuda_elementwise(Func func) { one_thread_each(func, func.args()); }
 
-void share_among_threads(Stage stage, const std::vector<Var>& dimensions) {
+void share_among_threads(Stage stage, const std::vector<Var>& dimensions, int threads) {
   const Var turn("turn"), thread("thread");
-  stage.split(fuse_all(stage, dimensions), turn, thread, kBlockThreads, TailStrategy::GuardWithIf)
+  stage.split(fuse_all(stage, dimensions), turn, thread, threads, TailStrategy::GuardWithIf)
       .reorder(turn, thread)
       .unroll(turn)
       .gpu_threads(thread)

@@ -2,26 +2,36 @@
 // read by one coalesced load. A group's rows are all requested before any is added.
 #include "generators/embedding_bag.h"
 
-#include "schedules/cuda/elementwise.h"
+#include "generators/elementwise.h"
+#include "schedules/cuda/cheap_indices.h"
 #include "schedules/cuda/wide_access.h"
+#include "schedules/lowering.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cuda(EmbeddingBag& s, const OutputImageParam& table, const Expr& aligned,
-                   Pipeline pipeline) {
-  const Var lane("lane");
-  Stage vectors = s.pooled.specialize(
-      aligned && table.dim(0).stride() == 1 && s.pooled.output_buffer().dim(0).stride() == 1 &&
-      s.pooled.output_buffer().dim(0).extent() >= 16 / table.type().bytes());
-  vectors.split(s.column, s.column, lane, 16 / table.type().bytes(), TailStrategy::ShiftInwards)
-      .vectorize(lane);
-  one_thread_each(vectors, {s.column, s.bag});
-  const Var thread = one_thread_each(s.pooled, {s.column, s.bag});
+void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output, int lanes, const RDom& threads, const Expr& usual_case, Pipeline pipeline) {
+  const RVar both("both"), block("block"), thread("thread");
+  output.update()
+      .allow_race_conditions()
+      .reorder(output.args()[0], threads.x, threads.y, threads.z)
+      .vectorize(output.args()[0])
+      .fuse(threads.x, threads.y, both)
+      .split(both, block, thread, kBlockThreads, TailStrategy::GuardWithIf)
+      .gpu_blocks(block, threads.z)
+      .gpu_threads(thread)
+      .never_partition_all();
+  // For short bags, finding the table and the piece would be most of the work.
+  output.update().specialize(usual_case);
 
-  s.pool.compute_at(s.pooled, thread)
+  for (Func fact : facts) {
+ fact.compute_at(output, thread).store_in(MemoryType::Register).bound_extent(fact.args()[0], 1);
+}
+  s.pool.compute_at(output, thread)
       .store_in(MemoryType::Register)
+      .align_bounds(s.column, lanes)
+      .bound_extent(s.column, lanes)
       .bound_extent(s.bag, 1)
       .vectorize(s.column);
   for (int update = 0; update < s.pool.num_update_definitions(); ++update) {
@@ -36,6 +46,8 @@ void schedule_cuda(EmbeddingBag& s, const OutputImageParam& table, const Expr& a
       .vectorize(s.column)
       .unroll(s.member);
 
+  trim_to_condition(pipeline, s.each_group.x.name());
+  use_cheap_indices(pipeline);
   use_128_bit_accesses(pipeline);
 }
 

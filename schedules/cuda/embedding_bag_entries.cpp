@@ -1,19 +1,14 @@
 #include "generators/embedding_bag_entries.h"
 
+#include "schedules/cuda/cheap_indices.h"
+#include "schedules/cuda/elementwise.h"
+#include "schedules/cuda/first_fault.h"
+
 namespace sylvite::generators {
 
 using namespace Halide;
 
 namespace {
-
-// Gives `stage` a block for each stretch, and returns the Var of its one thread.
-Var reduce_in_blocks(Least& s, Stage stage, const Func& owner) {
-  const Var thread("thread");
-  stage.gpu_tile(s.stretch, s.stretch, thread, 1, TailStrategy::RoundUp).never_partition_all();
-  s.of_thread.compute_at(owner, s.stretch).gpu_threads(s.x, s.y);
-  s.of_row.compute_at(owner, s.stretch).gpu_threads(s.x);
-  return thread;
-}
 
 void share_out(Stage stage, const Var& position) {
   const Var x("thread_x"), y("thread_y");
@@ -26,7 +21,7 @@ void share_out(Stage stage, const Var& position) {
 
 }  // namespace
 
-void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest) {
+void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest, Pipeline pipeline) {
   reduce_in_blocks(s, earliest, prepared);
   s.of_stretch.compute_at(prepared, s.stretch).gpu_threads(s.stretch);
   prepared.split(s.stretch, s.stretch, Var("one"), 1, TailStrategy::RoundUp)
@@ -35,12 +30,13 @@ void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest) {
   share_out(prepared, prepared.args()[0]);
   earliest.compute_with(prepared, s.stretch);
   share_out(checked.compute_at(prepared, s.stretch), checked.args()[0]);
+  use_cheap_indices(pipeline);
 }
 
-void schedule_cuda(Least& s, Func writes, Func record) {
-  const Var thread = reduce_in_blocks(s, record.update(), record);
-  s.of_stretch.compute_at(record, thread);
-  writes.compute_at(record, thread);
+void schedule_cuda_sizes(Func spans, Func sizes) {
+  spans.compute_at(sizes, one_thread_each(sizes, sizes.args()))
+      .store_in(MemoryType::Register)
+      .bound_extent(spans.args()[0], 1);
 }
 
 }  // namespace sylvite::generators

@@ -1,87 +1,139 @@
 // A block loads its tile into shared memory along whichever dimension is adjacent, so that loads
 // and stores are coalesced for every dim, and then each thread scans one part of one lane.
 #include "generators/logcumsumexp_blocked.h"
+#include "schedules/cuda/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
 #include "schedules/cuda/wide_access.h"
+#include "schedules/lowering.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cuda(BlockedScan& s, const Blocking& b, Pipeline pipeline) {
-  const auto in_memory_order = [&](std::vector<Var> along_steps, const Var& lane) {
-    along_steps.insert(b.steps_adjacent ? along_steps.end() : along_steps.begin(), lane);
-    return along_steps;
-  };
+namespace {
 
-  const Var lane_in_tile("lane_in_tile"), step_in_tile("step_in_tile");
-  Stage result = s.result;
-  OutputImageParam output = s.result.output_buffers().front();
-  const bool in_vectors = b.vector_steps > 1;
-  const Var in_vector("in_vector");
-  if (in_vectors) {
-    output.dim(1).set_extent(output.dim(1).extent() / b.vector_steps * b.vector_steps);
-    result.split(s.step, s.step, in_vector, b.vector_steps, TailStrategy::RoundUp)
-        .reorder(in_vector, s.lane)
-        .vectorize(in_vector);
-    use_128_bit_accesses(pipeline);
+class Scheduler {
+ public:
+  Scheduler(BlockedScan& stages, const Blocking& blocking) : s_(stages), b_(blocking) {}
+
+  void tile_result() {
+    const Var lane_in_tile("lane_in_tile"), step_in_tile("step_in_tile");
+    Stage result = s_.result;
+    const bool writes_tiles = s_.finished.defined();
+    if (writes_tiles && b_.vector_steps > 1) {
+      result.vectorize(s_.piece);
+    } else {
+      result.unroll(s_.piece);
+    }
+    result.tile(s_.lane, s_.step, lane_in_tile, step_in_tile, b_.lanes,
+                writes_tiles ? b_.tile_steps() / b_.vector_steps : 1, TailStrategy::GuardWithIf);
+    if (writes_tiles && !b_.steps_adjacent) {
+      const Var step_in_part("step_in_part");
+      result.split(step_in_tile, step_in_tile, step_in_part, b_.part_steps)
+          .reorder(step_in_part, lane_in_tile)
+          .unroll(step_in_part);
+      thread_for_each(result, {lane_in_tile, step_in_tile});
+    } else {
+      share_among_threads(result, in_memory_order({step_in_tile}, lane_in_tile), b_.threads());
+    }
+    block_ = fuse_all(result, in_memory_order({s_.step}, s_.lane));
+    result.gpu_blocks(block_, s_.slab);
   }
-  result.tile(s.lane, s.step, lane_in_tile, step_in_tile, b.lanes,
-              s.finished.defined() ? b.tile_steps() / b.vector_steps : 1,
-              TailStrategy::GuardWithIf);
-  share_among_threads(result, in_memory_order({step_in_tile}, lane_in_tile));
-  std::vector<Var> grid = in_memory_order({s.step}, s.lane);
-  grid.push_back(s.slab);
-  const Var block = fuse_all(result, grid);
-  result.gpu_blocks(block);
 
-  const auto in_shared_memory = [&](Func& func) -> Func& {
-    return func.compute_at(s.result, block)
-        .store_in(MemoryType::GPUShared)
-        .bound_extent(s.lane, b.lanes)
-        .bound_extent(s.tile, 1);
-  };
-  const auto thread_for_each = [&](Stage stage, const std::vector<Var>& dimensions) {
-    const Var thread = fuse_all(stage, dimensions);
+  void load_elements() {
+    as_tile(s_.elements, b_.part_steps);
+    if (b_.vector_steps > 1) {
+      s_.elements.split(s_.step, s_.step, s_.piece, b_.vector_steps).vectorize(s_.piece);
+    }
+    share_among_threads(s_.elements, {s_.step, s_.part, s_.lane}, b_.threads());
+  }
+
+  void sum_upwards() {
+    Func totals = s_.part_total.in();
+    in_shared_memory(totals).bound(s_.part, 0, b_.parts);
+    const Var thread = thread_for_each_part(totals);
+    s_.part_total.compute_at(totals, thread).store_in(MemoryType::Register);
+    if (s_.kept.defined() && !s_.finished.defined()) {
+      in_registers(s_.close_before, totals, thread);
+    }
+
+    in_shared_memory(s_.before_part).bound(s_.group, 0, b_.groups());
+    thread_for_each(s_.before_part, {s_.group, s_.lane});
+    thread_for_each(s_.before_part.update().unroll(s_.before_part.rvars().front()), {s_.group, s_.lane});
+    in_shared_memory(s_.before_group);
+    thread_for_each(s_.before_group, {s_.lane});
+    thread_for_each(s_.before_group.update().unroll(s_.before_group.rvars().front()), {s_.lane});
+  }
+
+  void finish() {
+    if (s_.kept.defined()) {
+      Func kept = s_.kept.in();
+      as_tile(kept, b_.part_steps + 3).unroll(s_.step);
+      const Var thread = thread_for_each_part(kept);
+      in_registers(s_.close_before, kept, thread);
+      in_registers(s_.kept, kept, thread).unroll(s_.step);
+    }
+    // Any store to shared memory would make a thread load what precedes its part again.
+    Func tile = s_.finished.in();
+    as_tile(tile, b_.part_steps + 1).unroll(s_.step);
+    const Var thread = thread_for_each_part(tile);
+    in_registers(s_.before_step, tile, thread);
+    in_registers(s_.finished, tile, thread).unroll(s_.step);
+  }
+
+ private:
+  [[nodiscard]] std::vector<Var> in_memory_order(std::vector<Var> along_steps,
+                                                 const Var& lane) const {
+    along_steps.insert(b_.steps_adjacent ? along_steps.end() : along_steps.begin(), lane);
+    return along_steps;
+  }
+
+  static Var thread_for_each(Stage stage, const std::vector<Var>& dimensions) {
+    Var thread = fuse_all(stage, dimensions);
     stage.gpu_threads(thread).never_partition_all();
     return thread;
-  };
-  const auto as_tile = [&](Func& func) {
-    in_shared_memory(func).bound(s.step, 0, b.part_steps).bound(s.part, 0, b.parts);
+  }
+
+  Var thread_for_each_part(const Func& func) {
+    return thread_for_each(func, in_memory_order({s_.part}, s_.lane));
+  }
+
+  static Func& in_registers(Func& func, const Func& consumer, const Var& thread) {
+    if (func.has_update_definition()) func.update().unroll(func.rvars().front());
+    return func.compute_at(consumer, thread).store_in(MemoryType::Register);
+  }
+
+  Func& in_shared_memory(Func& func) {
+    return func.compute_at(s_.result, block_)
+        .store_in(MemoryType::GPUShared)
+        .bound_extent(s_.lane, b_.lanes)
+        .bound_extent(s_.tile, 1);
+  }
+
+  Func& as_tile(Func& func, int steps) {
+    in_shared_memory(func).bound(s_.step, 0, steps).bound(s_.part, 0, b_.parts);
+    if (!b_.steps_adjacent) func.reorder_storage(s_.lane, s_.step, s_.part, s_.tile, s_.slab);
     // An odd stride between parts puts their threads in different banks.
-    func.bound_storage(s.step, b.part_steps | 1);
-    if (!b.steps_adjacent) func.reorder_storage(s.lane, s.step, s.part, s.tile, s.slab);
-  };
-  const std::vector<Var> parts = in_memory_order({s.part}, s.lane);
-
-  if (s.elements.defined()) {
-    as_tile(s.elements);
-    if (in_vectors) {
-      s.elements.split(s.step, s.step, in_vector, b.vector_steps).vectorize(in_vector);
-    }
-    share_among_threads(s.elements, in_memory_order({s.step, s.part}, s.lane));
+    return func.bound_storage(s_.step, steps | 1);
   }
 
-  if (s.part_total.defined()) {
-    Func totals = s.part_total.in();
-    in_shared_memory(totals).bound(s.part, 0, b.parts);
-    s.part_total.compute_at(totals, thread_for_each(totals, parts)).store_in(MemoryType::Register);
+  BlockedScan& s_;
+  const Blocking& b_;
+  Var block_;
+};
 
-    in_shared_memory(s.before_part).bound(s.group, 0, b.groups());
-    thread_for_each(s.before_part, {s.group, s.lane});
-    thread_for_each(s.before_part.update(), {s.group, s.lane});
-    in_shared_memory(s.before_group);
-    thread_for_each(s.before_group, {s.lane});
-    thread_for_each(s.before_group.update(), {s.lane});
-  }
+}  // namespace
 
-  if (s.finished.defined()) {
-    as_tile(s.finished);
-    s.finished.unroll(s.step);
-    s.before_step.compute_at(s.finished, thread_for_each(s.finished, parts))
-        .store_in(MemoryType::Register);
-    s.before_step.update().unroll(s.before_step.rvars().front());
-  }
+void schedule_cuda(BlockedScan& stages, const Blocking& blocking, Pipeline pipeline) {
+  Scheduler scheduler(stages, blocking);
+  scheduler.tile_result();
+  // Along columns, threads that read their own parts are coalesced as they are.
+  if (stages.elements.defined() && blocking.steps_adjacent) scheduler.load_elements();
+  if (stages.part_total.defined()) scheduler.sum_upwards();
+  if (stages.finished.defined()) scheduler.finish();
+  merge_repeated_branches(pipeline);
+  use_cheap_indices(pipeline);
+  if (blocking.vector_steps > 1) use_128_bit_accesses(pipeline);
 }
 
 }  // namespace sylvite::generators

@@ -1,13 +1,15 @@
-// For small and oddly strided products; cuBLAS takes the rest. Each slice of a and b is loaded into
-// shared memory along its adjacent dimension, and each thread multiplies out a few results from it.
+// For small and oddly strided products; cuBLAS takes the rest.
 #include "generators/matmul.h"
 
+#include "schedules/cuda/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
+// Each slice of a and b is loaded into shared memory along its adjacent dimension, and each thread
+// multiplies out a few results from it.
 void schedule_cuda(Matmul& s, Func a, Func b, const OutputImageParam& a_buffer,
                    const OutputImageParam& b_buffer, Func output, const MatmulBlock& block) {
   constexpr int kThreadsAcross = 16;
@@ -58,6 +60,30 @@ void schedule_cuda(Matmul& s, Func a, Func b, const OutputImageParam& a_buffer,
   };
   stage_operand(a, a_buffer, MatmulBlock::kDepth, block.side);
   stage_operand(b, b_buffer, block.side, MatmulBlock::kDepth);
+}
+
+void schedule_cuda_direct(Matmul& s, Func output, int rows, int columns, Pipeline pipeline) {
+  constexpr int kStepsInFlight = 4;
+  const Var column("column"), row("row");
+  const RVar ko("ko"), ki("ki");
+  output.tile(s.n, s.m, column, row, columns, rows, TailStrategy::GuardWithIf).unroll(column).unroll(row);
+  const Var thread = one_thread_each(output, {s.n, s.m, s.batch, s.outer});
+
+  s.product.compute_at(output, thread)
+      .store_in(MemoryType::Register)
+      .bound_extent(s.n, columns)
+      .bound_extent(s.m, rows)
+      .bound_extent(s.batch, 1)
+      .bound_extent(s.outer, 1)
+      .unroll(s.n)
+      .unroll(s.m);
+  s.product.update()
+      .split(s.k, ko, ki, kStepsInFlight, TailStrategy::GuardWithIf)
+      .reorder(s.n, s.m, ki, ko)
+      .unroll(s.n)
+      .unroll(s.m)
+      .unroll(ki);
+  use_cheap_indices(pipeline);
 }
 
 }  // namespace sylvite::generators

@@ -34,17 +34,19 @@ class BagWork : public testing::TestWithParam<Pooling> {};
 
 TEST_P(BagWork, IsOneIterationForEachEntry) {
   ImageParam table(Float(32), 2), indices(Int(32), 1), weights(Float(32), 1), bounds(Int(32), 1);
-  const Func ones = lambda(Var(), 1);
-  EmbeddingBag stages = embedding_bag({.table = table,
-                                       .rows = table.height(),
-                                       .indices = indices,
-                                       .weights = weights,
-                                       .entries = indices.width(),
-                                       .bounds = bounds,
-                                       .sizes = ones,
-                                       .mean = const_false(),
-                                       .first_row = 0},
-                                      GetParam(), Float(32));
+  const auto always = [](const Expr& value) { return [value](const Expr&) { return value; }; };
+  EmbeddingBag stages = embedding_bag(
+      {.load = [&](const Expr& column, const Expr& row, const Expr&) { return Fields{table(column, unsafe_promise_clamped(row, 0, table.height() - 1))}; },
+       .decode = [](const Fields& loaded, const Expr&) { return loaded[0]; },
+       .indices = indices,
+       .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },
+       .entries = indices.width(),
+       .begin = [&](const Expr& bag) { return bounds(bag); },
+       .end = [&](const Expr& bag) { return bounds(bag + 1); },
+       .size = always(1),
+       .mean = always(const_false()),
+       .first_row = always(0)},
+      GetParam(), Float(32));
   Pipeline pipeline(stages.pooled);
   schedule_cpu(stages, table, indices, {.tile = kTile, .prefetch_distance = 16}, pipeline);
   count_loops_that_read(pipeline, table);

@@ -11,22 +11,26 @@ using Method = ScanPlan::Method;
 
 constexpr std::int64_t kWidth = 16;
 
-ScanProblem problem(const Loop<2>& steps, const Loops<2>& scans, DType type = f32) {
+// One stride serves all tensors.
+Loop<3> loop(std::int64_t extent, std::int64_t stride) { return {extent, {stride, stride, stride}}; }
+
+ScanProblem problem(const Loop<3>& steps, const Loops<3>& scans, DType type = f32) {
   static std::array<std::byte, 2> memory;
-  return {{memory.data(), type}, {memory.data() + 1, type}, steps, scans, false};
+  const Elements input{memory.data(), type};
+  return {.form = &kRealScan, .tensors = {input, input, {memory.data() + 1, type}}, .steps = steps, .scans = scans};
 }
 
 TEST(ScanPlan, ColumnsRunDirectlyUnlessInPlaceOr16Bit) {
-  const Loop<2> steps{100, {64, 64}};
-  ScanProblem columns = problem(steps, {{64, {1, 1}}});
+  const Loop<3> steps = loop(100, 64);
+  ScanProblem columns = problem(steps, {loop(64, 1)});
   EXPECT_EQ(plan_scan(columns, kWidth).method, Method::columns);
   EXPECT_EQ(plan_scan(problem(steps, columns.scans, bf16), kWidth).method, Method::strips);
-  columns.out = columns.input;
+  columns.tensors[kOutput] = columns.tensors[kInput];
   EXPECT_EQ(plan_scan(columns, kWidth).method, Method::strips);
 }
 
 TEST(ScanPlan, LanesPassOverANarrowInnerDimension) {
-  const ScanPlan plan = plan_scan(problem({50, {3, 3}}, {{3, {1, 1}}, {1000, {150, 150}}}), kWidth);
+  const ScanPlan plan = plan_scan(problem(loop(50, 3), {loop(3, 1), loop(1000, 150)}), kWidth);
   EXPECT_EQ(plan.method, Method::strips);
   EXPECT_EQ(plan.lanes.extent, 1000);
   EXPECT_EQ(iterations(plan.rest), 3);
@@ -34,7 +38,7 @@ TEST(ScanPlan, LanesPassOverANarrowInnerDimension) {
 
 TEST(ScanPlan, OneLongRowFillsTheLanesWithSegments) {
   constexpr std::int64_t kLength = 1'000'003;
-  const ScanPlan plan = plan_scan(problem({kLength, {1, 1}}, {}), kWidth);
+  const ScanPlan plan = plan_scan(problem(loop(kLength, 1), {}), kWidth);
   EXPECT_EQ(plan.method, Method::segments);
   EXPECT_EQ(plan.lanes.extent % kWidth, 0);
   EXPECT_EQ(plan.lanes.strides[0], plan.steps.extent);

@@ -1,0 +1,98 @@
+#include "generators/embedding_bag_backward.h"
+
+#include "generators/elementwise.h"
+#include "generators/entry_order.h"
+#include "generators/kernel_generator.h"
+#include "generators/maths.h"
+
+namespace sylvite::generators {
+
+using namespace Halide;
+
+namespace {
+
+// For each entry, in the order of their keys: its bag, or -1, and what to multiply by.
+class TermsGenerator : public KernelGenerator<TermsGenerator> {
+ public:
+  // `routed` has, for a weight, the row that must have won.
+  GeneratorParam<std::string> variant{"variant", "weighted"};
+
+  Input<Buffer<int64_t, 1>> keys{"keys"};
+  Input<Buffer<int64_t, 1>> owners{"owners"};
+  Input<Buffer<int64_t, 1>> sizes{"sizes"};
+  Input<bool> mean{"mean"};
+  Input<Buffer<void, 1>> weights{"weights"};
+  Input<bool> has_weights{"has_weights"};
+  Input<int> first_row{"first_row"};
+  Output<Func> terms{"terms", 1};
+
+  void configure() {
+    weights.set_type(type);
+    terms.set_type({Int(32), type});
+  }
+
+  void generate() {
+    const Var k("k");
+    const auto bag_at = [&](const Expr& position) {
+      return cast<int32_t>(clamped_read(owners, {entry_of(keys(position))}));
+    };
+    const Expr row = row_of(keys(k));
+    Expr counts = is_row(row);
+    Expr factor = row + first_row;
+    if (variant.value() == "routed") {
+      // A row that a bag names twice wins once.
+      const Expr before = max(k - 1, 0);
+      counts = counts && (k == 0 || row != row_of(keys(before)) || bag_at(k) != bag_at(before));
+      factor = select(counts, factor, Int(32).min());
+    } else {
+      const Expr size = only_if(mean, clamped_read(sizes, {bag_at(k)}), 1);
+      factor = only_if(has_weights, clamped_read(weights, {entry_of(keys(k))}), 1) / cast(type, size);
+    }
+    terms(k) = Tuple(select(is_row(row), bag_at(k), -1), factor);
+
+    start_at_zero(keys, owners, sizes, weights, Func(terms).output_buffers().front());
+    (for_cuda() ? schedule_cuda_elementwise : schedule_cpu_terms)(terms);
+  }
+};
+
+// The gradient of each entry's weight. `rows` is negative for an entry that gets none.
+class DotsGenerator : public PlainGenerator<DotsGenerator> {
+ public:
+  Input<Buffer<void, 2>> table{"table"};
+  Input<Buffer<void, 2>> grad_out{"grad_out"};
+  Input<int> width{"width"};  // May be 0, which no buffer's extent can.
+  Input<Buffer<int32_t, 1>> rows{"rows"};
+  Input<Buffer<int64_t, 1>> owners{"owners"};
+  Input<Buffer<int64_t, 1>> sizes{"sizes"};
+  Input<bool> mean{"mean"};
+  Output<Buffer<void, 1>> dots{"dots"};
+
+  void configure() {
+    table.set_type(type);
+    grad_out.set_type(second_type);
+    dots.set_type(accumulator());
+  }
+
+  void generate() {
+    const Var entry("entry");
+    const Expr row = clamped_read(rows, {entry});
+    const Expr bag = cast<int32_t>(clamped_read(owners, {entry}));
+    const Expr counts = row >= 0 && bag >= 0;
+    RowReduction stages = reduce_rows(entry, width, counts, Reducer::sum(accumulator()), [&](const Expr& column) {
+      return Fields{widen(promised_read(table, {column, row})) * widen(promised_read(grad_out, {column, bag}))};
+    });
+    const Expr size = only_if(mean && counts, clamped_read(sizes, {bag}), 1);
+    dots(entry) = stages.total(entry) / cast(accumulator(), size);
+
+    start_at_zero(table, grad_out, rows, owners, sizes, dots);
+    allow_any_strides(table, grad_out);
+    if (for_cuda()) return schedule_cuda(stages, Func(dots));
+    schedule_cpu_dots(stages, dots, ImageParam(table), ImageParam(grad_out));
+  }
+};
+
+}  // namespace
+}  // namespace sylvite::generators
+
+HALIDE_REGISTER_GENERATOR(sylvite::generators::TermsGenerator, embedding_bag_terms)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::DotsGenerator, embedding_bag_dots)

@@ -1,0 +1,115 @@
+// The bag algorithm on CUDA, for one table or several, on the entries that embedding_bag_entries.h
+// prepares. A tile's rows are the entries in a group, and its vectors the columns of a thread.
+#include "generators/bag_pieces.h"
+#include "generators/embedding_bag.h"
+#include "generators/reads_lookups.h"
+#include "generators/table_format.h"
+
+namespace sylvite::generators {
+
+using namespace Halide;
+
+namespace {
+
+class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator> {
+ public:
+  GeneratorParam<Pooling> variant{"variant", Pooling::sum, kPoolings};
+
+  Input<Buffer<void, 3>> tables{"tables"};  // This and `weights` are as read_at takes them.
+  Input<Buffer<void, 3>> weights{"weights"};
+  Input<Buffer<int64_t, 2>> winners{"winners"};  // Read only by `routed`.
+  Input<Buffer<int32_t, 1>> bounds{"bounds"};
+  Input<Buffer<int32_t, 1>> indices{"indices"};
+  Input<Buffer<int64_t, 1>> counted_sizes{"counted_sizes"};  // Needed only where there is padding.
+  Input<bool> sizes_are_counted{"sizes_are_counted"};
+  Input<int> stretch{"stretch"};  // See bag_pieces.h for these three.
+  Input<bool> items_are_pieces{"items_are_pieces"};
+  Input<Buffer<void, 2>> pooled_pieces{"pooled_pieces"};
+  Input<int> first_item{"first_item"};
+  Input<int> most_vectors{"most_vectors"};  // In a row of any table.
+  Output<Buffer<void, 3>> output{"output"};  // (column in a vector, vector, item)
+
+  void configure() {
+    tables.set_type(type);
+    weights.set_type(variant == Pooling::routed ? Int(32) : accumulator());
+    pooled_pieces.set_type(variant == Pooling::argmax ? Int(64) : accumulator());
+    output.set_type(second_type);
+  }
+
+  void generate() {
+    const BagPieces pieces(bounds, stretch, items_are_pieces, [&](const Expr& bound, const Expr& bag) {
+      // Bad offsets must not lead one table to the rows that another's entries name.
+      const Expr first = get(&BagLookup::first_entry, table_of_bag(bag));
+      return clamp(bound, first, first + get(&BagLookup::entries, table_of_bag(bag)));
+    });
+    EmbeddingBag stages = embedding_bag(describe(pieces), variant, output.type());
+
+    const int lanes = tile_vectors;
+    RDom r(0, most_vectors, 0, output.dim(2).extent(), 0, select(items_are_pieces, 1, last_table() + 1));
+    // No stretch has entries of two tables.
+    const Expr table = only_if(items_are_pieces, table_of_entry((first_item + r.y) / 2 * stretch), r.z);
+    r.where(r.x * lanes < get(&BagLookup::width, table));
+    const Expr vector = select(items_are_pieces, 0, get(&BagLookup::first_column, r.z) / lanes) + r.x;
+    const Var lane("lane"), x("x"), y("y");
+    output(lane, x, y) = undef(output.type());
+    output(lane, unsafe_promise_clamped(vector, 0, output.dim(1).max()), r.y) =
+        stages.pooled(r.x * lanes + lane, r.z * (bags + 1) + first_item + r.y);
+
+    as_memory(tables);
+    as_memory(weights);
+    start_at_zero(winners, bounds, indices, counted_sizes, pooled_pieces, output);
+    allow_any_strides(winners, counted_sizes);
+    output.dim(0).set_extent(lanes);
+    schedule_cuda(stages, {pieces.spans, own_}, output, lanes, r, last_table() <= 0 && !items_are_pieces, get_pipeline());
+  }
+
+ private:
+  Bags describe(const BagPieces& pieces) {
+    const TableFormat format(form, type);
+    const Var any("item");
+    own_(any) = Tuple(words_of(table_of_bag(pieces.bag(any))));
+    const auto of = [this](auto field, const Expr& item) { return field_of(fields_at(own_(item)), field); };
+    const auto load = [this, format, of](const Expr& column, const Expr& named, const Expr& item) {
+      const Expr width = of(&BagLookup::width, item);
+      // Only a piece's winner can be outside the table.
+      const Expr row = variant == Pooling::argmax ? clamp(named, 0, max(of(&BagLookup::rows, item) - 1, 0)) : named;
+      const Expr start = of(&BagLookup::table_offset, item) + cast<int64_t>(row) * of(&BagLookup::row_stride, item);
+      const auto element = [&](const Expr& i) {
+        if (tile_vectors > 1) return read_at(tables, start, i);
+        return read_at(tables, start + i * of(&BagLookup::column_stride, item));
+      };
+      Fields loaded = format.load(element, column, width);
+      if (variant == Pooling::routed) loaded.push_back(promised_read(winners, {column, row}));
+      return loaded;
+    };
+    const auto weight = [this, of](const Expr& entry, const Expr& item) {
+      const Expr own = clamp(entry - of(&BagLookup::first_entry, item), 0, of(&BagLookup::entries, item) - 1);
+      return read_at(weights, of(&BagLookup::weights_offset, item) + own * of(&BagLookup::weights_stride, item));
+    };
+    const auto size = [this, &pieces](const Expr& item) {
+      return only_if(sizes_are_counted, cast<int32_t>(promised_read(counted_sizes, {pieces.bag(item)})), pieces.length(item));
+    };
+    return {.load = load,
+            .decode = std::bind_front(&TableFormat::decode, format),
+            .indices = indices,
+            .weight = weight,
+            .entries = indices.dim(0).extent(),
+            .begin = std::bind_front(&BagPieces::begin, &pieces),
+            .end = std::bind_front(&BagPieces::end, &pieces),
+            .size = size,
+            .mean = [this, of](const Expr& item) { return !items_are_pieces && of(&BagLookup::mean, item) != 0; },
+            .first_row = [of](const Expr& item) { return of(&BagLookup::first_row, item); },
+            .group = tile_rows,
+            .pieces = std::bind_front(&BagPieces::pieces, &pieces),
+            .piece = [this, &pieces](const Expr& column, const Expr& i, const Expr& item) {
+              return promised_read(pooled_pieces, {column, pieces.piece(i, item)});
+            }};
+  }
+
+  Func own_{"own"};  // The lookup of each item's table.
+};
+
+}  // namespace
+}  // namespace sylvite::generators
+
+HALIDE_REGISTER_GENERATOR(sylvite::generators::EmbeddingBagCudaGenerator, embedding_bag_cuda)

@@ -1,0 +1,76 @@
+// The base of the CUDA generators that serve one table or several.
+#pragma once
+
+#include <Halide.h>
+
+#include <cstddef>
+
+#include "generators/bag_lookup.h"
+#include "generators/fields.h"
+#include "generators/kernel_generator.h"
+#include "generators/maths.h"
+
+namespace sylvite::generators {
+
+// `memory` is (element, offset in a page, page), and its first two strides are 1.
+inline Halide::Expr read_at(const Halide::ImageParam& memory, const Halide::Expr& offset,
+                            const Halide::Expr& element = 0) {
+  const Halide::Expr in_page = Halide::cast<int32_t>(offset & ((1 << kPageBits) - 1));
+  return promised_read(memory, {element, in_page, Halide::cast<int32_t>(offset >> kPageBits)});
+}
+
+inline void as_memory(Halide::ImageParam memory) {
+  start_at_zero(memory);
+  memory.dim(1).set_stride(1).dim(2).set_stride(1 << kPageBits);
+}
+
+template <class Derived>
+class ReadsLookups : public KernelGenerator<Derived> {
+ public:
+  Halide::GeneratorInput<int64_t[kLookupWords]> only_lookup{"only_lookup"};
+  Halide::GeneratorInput<Halide::Buffer<int64_t, 2>> lookups{"lookups"};  // (word, table)
+  Halide::GeneratorInput<int> bags{"bags"};                               // Of each table.
+
+ protected:
+  Halide::Expr last_table() { return lookups.dim(1).max(); }
+
+  // Bags are numbered through the tables, with one to spare after each table's last.
+  Halide::Expr table_of_bag(const Halide::Expr& bag) {
+    return only_if(last_table() > 0, bag / (bags + 1), 0);
+  }
+
+  Halide::Expr table_of_entry(const Halide::Expr& entry) {
+    Halide::Expr table = 0;
+    for (int step = kMostLookups / 2; step > 0; step /= 2) {
+      const Halide::Expr trial = min(table + step, last_table());
+      table = select(get(&BagLookup::first_entry, trial) <= entry, trial, table);
+    }
+    return only_if(last_table() > 0, table, 0);
+  }
+
+  Fields words_of(const Halide::Expr& table) {
+    start_at_zero(lookups);
+    Fields words(kLookupWords);
+    for (int i = 0; i < kLookupWords; ++i) {
+      // Past the Func that wraps an input, so that a `where` on this can go outside other stages.
+      const Halide::Expr word = Halide::Internal::Call::make(Halide::ImageParam(lookups).parameter(), {i, clamp(table, 0, last_table())});
+      words[i] = only_if(last_table() > 0, word, only_lookup[i]);
+    }
+    return words;
+  }
+
+  template <class Field>
+  static Halide::Expr field_of(const Fields& words, Field BagLookup::* field) {
+    static constexpr BagLookup kSample{};
+    const auto byte = static_cast<int>(reinterpret_cast<const std::byte*>(&(kSample.*field)) -
+                                       reinterpret_cast<const std::byte*>(&kSample));
+    return Halide::cast<Field>(words[byte / 8] >> (byte % 8 * 8));
+  }
+
+  template <class Field>
+  Halide::Expr get(Field BagLookup::* field, const Halide::Expr& table) {
+    return field_of(words_of(table), field);
+  }
+};
+
+}  // namespace sylvite::generators

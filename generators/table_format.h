@@ -1,0 +1,34 @@
+// How a table's rows are stored. docs/quantised_tables.md has the formats.
+#pragma once
+
+#include <Halide.h>
+
+#include <functional>
+#include <string>
+
+#include "generators/fields.h"
+
+namespace sylvite::generators {
+
+class TableFormat {
+ public:
+  using Row = std::function<Halide::Expr(const Halide::Expr& element)>;
+
+  // `form` is "8bit", "4bit" or, for floats, empty. Quantised rows are read as bytes or as words.
+  TableFormat(const std::string& form, Halide::Type stored);
+
+  // Loading is apart from decoding, so that a schedule can start several rows' loads together.
+  [[nodiscard]] Fields load(const Row& row, const Halide::Expr& column,
+                            const Halide::Expr& width) const;
+  [[nodiscard]] Halide::Expr decode(const Fields& loaded, const Halide::Expr& column) const;
+
+  [[nodiscard]] int code_bits() const { return code_bits_; }  // 0 for floats.
+  [[nodiscard]] int columns_per_element() const;
+  [[nodiscard]] int trailer_bytes() const { return code_bits_; }  // Two f32, or two f16.
+
+ private:
+  int code_bits_;
+  Halide::Type stored_;
+};
+
+}  // namespace sylvite::generators

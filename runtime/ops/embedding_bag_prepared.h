@@ -1,0 +1,104 @@
+// Queues the CUDA kernels that check a call's entries: see generators/embedding_bag_entries.h.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <tuple>
+
+#include "generators/bag_lookup.h"
+#include "runtime/cuda/fault_record.h"
+#include "runtime/kernel.h"
+#include "runtime/ops/embedding_bag.h"
+
+namespace sylvite::runtime {
+
+using generators::BagLookup;
+
+// Of one launch, and of the entries that it takes, both rounded up.
+inline constexpr std::int64_t kMostThreads = kMaxExtent - (1 << 16);
+
+// All of the device's memory, as a kernel's argument, and where in that some elements are.
+inline KernelBuffer all_memory(DType type) {
+  return {{std::bit_cast<std::byte*>(generators::kOrigin), type}, {{1, 1}, {1, 1}, {1, 1 << generators::kPageBits}}};
+}
+inline std::int64_t offset_in_memory(Elements first) {
+  return (std::bit_cast<std::intptr_t>(first.data) - generators::kOrigin) / first.type.bytes();
+}
+
+// The tables of one launch.
+class Lookups {
+ public:
+  using List = SmallVector<BagLookup, generators::kMostLookups>;
+
+  // Several are sent to the device.
+  Lookups(Worker& worker, const List& list, std::int64_t bags);
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] std::int64_t bags() const { return bags_; }
+  // For an argument that a kernel will not use.
+  [[nodiscard]] Elements unused(DType type) const { return {on_device_.data, type}; }
+
+  template <class Function, class... Arguments>
+  void run(Function* kernel, Arguments&&... arguments) const {
+    constexpr int kWords = generators::kLookupWords;
+    std::apply(
+        [&](auto... words) {
+          worker_.run(kernel, words..., KernelBuffer(on_device_, {{kWords, 1}, {count_, kWords}}), bags_, arguments...);
+        },
+        std::bit_cast<std::array<std::int64_t, kWords>>(first_));
+  }
+
+ private:
+  Worker& worker_;
+  BagLookup first_;
+  std::int64_t count_;
+  std::int64_t bags_;
+  Lease on_device_;
+};
+
+// Checked bags, numbered through the tables, with one to spare after each table's last.
+struct BagLists {
+  Elements bounds;
+  std::int64_t bags;
+  Elements rows;
+  std::int64_t entries;
+  std::int64_t longest;  // No bag is longer.
+
+  [[nodiscard]] KernelBuffer bounds_buffer() const { return {bounds, {{bags + 1, 1}}}; }
+  [[nodiscard]] KernelBuffer rows_buffer() const { return {rows, {{entries, 1}}}; }
+
+  // See generators/bag_pieces.h. There are no pieces if no bag can be long.
+  [[nodiscard]] std::int64_t stretch() const;
+  [[nodiscard]] std::int64_t pieces() const;
+
+  void count_sizes(Worker& worker, Elements sizes, std::int64_t stride) const;
+  // `entries` is one table's, as (length, bags) or (entries, 1).
+  void find_owners(Worker& worker, Elements owners, Axis inner, Axis outer) const;
+};
+
+class PreparedEntries : public BagLists {
+ public:
+  // The room that a table takes in the prepared array. That of a launch is at most kMostThreads.
+  static std::int64_t room_for(const BagEntries& table);
+
+  // The tables have the same types of indices and of offsets. This fills in the part of each one's
+  // lookup that is about its entries.
+  PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables, Lookups::List list, cuda::Culprit culprit);
+
+  [[nodiscard]] const Lookups& lookups() const { return lookups_; }
+
+ private:
+  Lookups::List& describe(std::span<const BagEntries* const> tables, Lookups::List& list);
+
+  std::int64_t first_entry_;
+  Lease prepared_;
+  Lookups lookups_;
+};
+
+inline DType offsets_type(const BagEntries& table) {
+  return table.offsets ? table.offsets->type : table.indices.type;
+}
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,108 @@
+// The entry points and checks for many tables in one call.
+#include <span>
+#include <vector>
+
+#include "runtime/index_faults.h"
+#include "runtime/ops/embedding_bag_checks.h"
+#include "runtime/overlap.h"
+#include "runtime/sized_struct.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+using Lookups = std::span<const sylvite_bag_lookup>;
+
+Lookups read_lookups(const sylvite_bag_lookup* lookups, std::int64_t count) {
+  if (count < 1) invalid("count is ", count, ", but there must be at least one lookup");
+  if (count > kMaxExtent) unsupported("count is ", count, ", but the limit is ", kMaxExtent);
+  return {&required("lookups", lookups), static_cast<std::size_t>(count)};
+}
+
+// Calls visit(width) for each lookup.
+template <class Visit>
+Shape infer_output(Lookups lookups, Visit visit) {
+  Shape out("out", {}, {kUnknownSize, 0});
+  for (std::int64_t i = 0; i < std::ssize(lookups); ++i) {
+    in_lookup(i, [&] {
+      const BagShapes own = infer_bags(lookups[i], read_options(lookups[i].options));
+      visit(own.out[1]);
+      if (i == 0) {
+        out = {out.name, own.type, own.out};
+        return;
+      }
+      if (accumulator_for(own.type) != accumulator_for(out.type)) {
+        invalid(own.table_name, " is ", own.type, ", but the tables before it give ", out.type);
+      }
+      if (own.type != out.type) out.type = f32;
+      const auto bags = unify(own.out[0], out.sizes[0]);
+      if (!bags) invalid("there are ", own.out[0], " bags, but the lookups before it have ", out.sizes[0]);
+      const bool are_numbers = is_number(own.out[1]) && is_number(out.sizes[1]);
+      out.sizes = {bags.value_or(0), are_numbers ? out.sizes[1] + own.out[1] : kUnknownSize};
+      if (out.sizes[1] > kMaxExtent) {
+        unsupported("the widths so far add up to ", out.sizes[1], ", but the limit is ", kMaxExtent);
+      }
+    });
+  }
+  return out;
+}
+
+void check_overlaps(std::span<const BagProblem> problems, const Tensor& out) {
+  for (const BagProblem& p : problems) {
+    in_lookup(p.number, [&] {
+      check_disjoint({out, p.offset2bag, p.bag_size, p.max_indices},
+                     {p.weight, p.indices, p.offsets, p.per_sample_weights});
+      if (!p.offset2bag && !p.bag_size && !p.max_indices) return;
+      for (const BagProblem& other : problems) {
+        if (&other == &p) continue;
+        check_disjoint({p.offset2bag, p.bag_size, p.max_indices},
+                       {other.weight, other.indices, other.offsets, other.per_sample_weights,
+                        other.offset2bag, other.bag_size, other.max_indices});
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace sylvite::runtime
+
+using namespace sylvite::runtime;
+
+sylvite_status sylvite_embedding_bag_tables(sylvite_context* context,
+                                            const sylvite_bag_lookup* lookups, int64_t count,
+                                            const sylvite_tensor* out,
+                                            const sylvite_embedding_bag_tables_options* options) {
+  return guarded("embedding_bag_tables", [&] {
+    Call call(context);
+    read_options(options);
+    const Lookups given = read_lookups(lookups, count);
+    std::vector<std::int64_t> widths;
+    const Shape expected = infer_output(given, [&](std::int64_t width) { widths.push_back(width); });
+    const Tensor whole("out", out);
+    check_sizes(whole, expected.sizes);
+
+    std::vector<BagProblem> problems;
+    problems.reserve(given.size());
+    for (std::int64_t i = 0, column = 0; i < count; column += widths[i++]) {
+      Tensor own("out", whole.elements() + column * whole.strides[1], {whole.sizes[0], widths[i]}, whole.strides);
+      own.device = whole.device;
+      in_lookup(i, [&] { problems.push_back(read_bag_problem(call, given[i], read_options(given[i].options), own)); });
+      BagProblem& p = problems.back();
+      p.number = i;
+      p.first_column = column;
+      p.column_stride = whole.strides[1];
+    }
+    check_overlaps(problems, whole);
+    call.report_kernel((call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call.worker(), problems));
+  });
+}
+
+sylvite_status sylvite_embedding_bag_tables_shape(
+    const sylvite_bag_lookup* lookups, int64_t count, sylvite_shape* out,
+    const sylvite_embedding_bag_tables_options* options) {
+  return guarded("embedding_bag_tables", [&] {
+    read_options(options);
+    const Shape inferred = infer_output(read_lookups(lookups, count), [](std::int64_t) {});
+    required("out", out) = to_api(inferred.type, inferred.sizes);
+  });
+}

@@ -1,0 +1,63 @@
+#include "runtime/ops/entry_list.h"
+
+#include "runtime/ops/embedding_bag_entries.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+// A sort key has 32 bits for the entry.
+std::int64_t checked_count(const Tensor& indices) {
+  if (indices.count > kMostThreads) {
+    unsupported("there are ", indices.count, " indices, but the limit is ", kMostThreads);
+  }
+  return indices.count;
+}
+
+std::int64_t room_for(bool wanted, std::int64_t count) { return wanted && count > 0 ? count : 1; }
+
+}  // namespace
+
+EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted, cuda::Culprit culprit)
+    : count_(checked_count(entries.indices)),
+      owners_room_(room_for(wanted.owners, count_)),
+      sizes_room_(room_for(wanted.sizes, entries.bags)),
+      rows_(worker.scratch, i32, worker.isa == Isa::cuda ? 0 : room_for(true, count_)),
+      owners_(worker.scratch, i64, owners_room_),
+      sizes_(worker.scratch, i64, sizes_room_) {
+  if (worker.isa != Isa::cuda) {
+    list_on_cpu(worker, entries, wanted);
+    return;
+  }
+  const BagEntries* const table = &entries;
+  const BagLists& lists = prepared_.emplace(worker, std::span(&table, 1), Lookups::List{BagLookup{}}, culprit);
+  if (wanted.owners && count_ > 0) lists.find_owners(worker, owners_, {count_, 1}, {1, 0});
+  if (wanted.sizes && entries.bags > 0) lists.count_sizes(worker, sizes_, 1);
+}
+
+void EntryList::list_on_cpu(Worker& worker, const BagEntries& entries, Wanted wanted) const {
+  constexpr std::int32_t kSkipped = -1;
+  const LeasedArray<std::int64_t> starts(worker.scratch, entries.bags + 1);
+  read_bag_starts(entries, starts.data());
+  const std::int64_t end = starts[entries.bags];
+  auto* const rows = rows_.as<std::int32_t>();
+  auto* const owners = owners_.as<std::int64_t>();
+  read_rows(entries, 0, end, rows);
+  std::fill(rows + end, rows + count_, kSkipped);
+  if (wanted.owners) std::fill(owners + end, owners + count_, -1);
+
+  const std::int64_t padding = entries.padding_row.value_or(-1);
+  for (std::int64_t bag = 0; bag < entries.bags; ++bag) {
+    const std::span own(rows + starts[bag], rows + starts[bag + 1]);
+    if (wanted.owners) std::fill_n(owners + starts[bag], own.size(), bag);
+    if (wanted.sizes) sizes_.as<std::int64_t>()[bag] = std::ssize(own) - std::ranges::count(own, padding);
+  }
+  if (!entries.padding_row && !entries.is_window()) return;
+  for (std::int32_t& row : std::span(rows, end)) {
+    const std::int64_t in_window = row - entries.first_row;
+    const bool counts = row != padding && in_window >= 0 && in_window < entries.rows;
+    row = counts ? static_cast<std::int32_t>(in_window) : kSkipped;
+  }
+}
+
+}  // namespace sylvite::runtime

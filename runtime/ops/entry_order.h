@@ -1,0 +1,49 @@
+// Brings each row's entries together, as the sorted keys of generators/entry_order.h. On the CPU
+// that is plain C++, and on CUDA it is kernels, for which the host does not wait.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/ops/entry_list.h"
+#include "runtime/ops/plane.h"
+
+namespace sylvite::runtime {
+
+// Keeps only the entries whose row is among its bag's `max_indices`.
+struct Winners {
+  const Tensor& max_indices;
+  std::int64_t first_row;
+};
+
+// The last key is one to leave out.
+struct SortedKeys {
+  Elements keys;
+  std::int64_t count;
+  Elements spare;  // Room for as many again.
+
+  [[nodiscard]] KernelBuffer buffer() const { return {keys, {{count, 1}}}; }
+};
+
+struct EntryOrder {
+  // `storage` has room for twice one more key than there are entries. `winners` may be null.
+  SortedKeys (*sort)(Worker& worker, const EntryList& entries, std::int64_t rows, const Winners* winners, Elements storage);
+
+  // Writes, as int32, the key at which each of the table's rows begins, and where the last ends.
+  void (*group_all_rows)(Worker& worker, const SortedKeys& sorted, std::int64_t rows, Elements bounds);
+
+  // The same for only the rows that have keys, which it also lists and counts. Returns the number
+  // of groups that it has bounded, which is enough and fits `rows`.
+  std::int64_t (*group_named_rows)(Worker& worker, const SortedKeys& sorted, const Tensor& rows,
+                                   const Tensor& count, Elements bounds);
+};
+
+extern const EntryOrder kCpuEntryOrder;
+extern const EntryOrder kCudaEntryOrder;
+
+inline const EntryOrder& entry_order(const Worker& worker) {
+  return worker.isa == Isa::cuda ? kCudaEntryOrder : kCpuEntryOrder;
+}
+
+inline std::int64_t room_for_keys(const EntryList& entries) { return 2 * (entries.count() + 1); }
+
+}  // namespace sylvite::runtime

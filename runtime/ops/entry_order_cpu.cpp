@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <span>
+
+#include "runtime/ops/entry_order.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+using Keys = std::span<std::int64_t>;
+
+std::int64_t row_of(std::int64_t key) { return key >> 32; }
+
+bool wins(const Winners& winners, std::int64_t bag, std::int64_t row) {
+  const Tensor& t = winners.max_indices;
+  const std::int64_t* const own = t.elements().as<std::int64_t>() + bag * t.strides[0];
+  for (std::int64_t column = 0; column < t.sizes[1]; ++column) {
+    if (own[column * t.strides[1]] == row + winners.first_row) return true;
+  }
+  return false;
+}
+
+// Least digit first. Each pass keeps the order of equal digits, so that of a row's entries holds.
+void sort_by_row(Keys& keys, Keys& spare, std::int64_t rows) {
+  constexpr int kMostDigitBits = 11;
+  const int row_bits = std::bit_width(static_cast<std::uint64_t>(rows));
+  const auto digit_bits = static_cast<int>(ceil_div(row_bits, ceil_div(row_bits, kMostDigitBits)));
+  for (int shift = 32; shift < 32 + row_bits; shift += digit_bits) {
+    const auto digit = [=](std::int64_t key) { return key >> shift & ((1 << digit_bits) - 1); };
+    std::array<std::int32_t, 1 << kMostDigitBits> places{};
+    for (const std::int64_t key : keys) ++places[digit(key)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
+    for (const std::int64_t key : keys) spare[places[digit(key)]++] = key;
+    std::swap(keys, spare);
+  }
+}
+
+SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows, const Winners* winners, Elements storage) {
+  auto* const first = storage.as<std::int64_t>();
+  std::size_t count = 0;
+  for (std::int64_t entry = 0; entry < entries.count(); ++entry) {
+    const std::int64_t row = entries.rows().as<std::int32_t>()[entry];
+    if (row >= 0 && (winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row))) {
+      first[count++] = row << 32 | entry;
+    }
+  }
+
+  Keys keys(first, count);
+  Keys spare(first + entries.count() + 1, count);
+  constexpr std::size_t kFewestForDigits = 256;
+  if (count < kFewestForDigits) {
+    std::ranges::sort(keys);
+  } else {
+    sort_by_row(keys, spare, rows);
+  }
+  *std::to_address(keys.end()) = std::int64_t{INT32_MAX} << 32;
+  return {storage + (keys.data() - first), std::ssize(keys) + 1, storage + (spare.data() - first)};
+}
+
+void group_all_rows(Worker& /*worker*/, const SortedKeys& sorted, std::int64_t rows, Elements bounds) {
+  auto* const begins = bounds.as<std::int32_t>();
+  std::fill_n(begins, rows + 1, 0);
+  for (const std::int64_t key : Keys(sorted.keys.as<std::int64_t>(), sorted.count - 1)) ++begins[row_of(key) + 1];
+  std::partial_sum(begins, begins + rows + 1, begins);
+}
+
+std::int64_t group_named_rows(Worker& /*worker*/, const SortedKeys& sorted, const Tensor& rows,
+                              const Tensor& count, Elements bounds) {
+  const auto* const keys = sorted.keys.as<std::int64_t>();
+  auto* const begins = bounds.as<std::int32_t>();
+  std::int64_t groups = 0;
+  for (std::int32_t k = 0; k < sorted.count - 1; ++k) {
+    if (k > 0 && row_of(keys[k]) == row_of(keys[k - 1])) continue;
+    rows.elements().as<std::int64_t>()[groups * rows.strides[0]] = row_of(keys[k]);
+    begins[groups++] = k;
+  }
+  begins[groups] = static_cast<std::int32_t>(sorted.count - 1);
+  return *count.elements().as<std::int64_t>() = groups;
+}
+
+}  // namespace
+
+const EntryOrder kCpuEntryOrder{sort, group_all_rows, group_named_rows};
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,86 @@
+// The gradient is two scans (see generators/scan_form.h): one that leaves each step's share in
+// scratch, and one from the other end that adds up the shares.
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/ops/logcumsumexp.h"
+#include "runtime/scratch.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+using Scan = const char* (*)(Worker&, const ScanProblem&);
+
+const char* scan_twice(Worker& worker, const ScanProblem& p, Scan scan, int steps_position) {
+  // The shares are dense, with the steps at this position among the other dimensions.
+  ScanProblem there = p;
+  LoopPointers<3> order;
+  for (int d = 0; d <= there.scans.size(); ++d) {
+    if (d == steps_position) order.push_back(&there.steps);
+    if (d < there.scans.size()) order.push_back(&there.scans[d]);
+  }
+  // A share's second part follows its innermost dimension, unless a kernel could not reach that.
+  const std::int64_t innermost = (steps_position == 0 ? p.steps : p.scans[0]).extent;
+  std::int64_t count = innermost <= kMaxExtent / 4 ? 1 : 2;
+  there.part_strides[kOutput] = count == 1 ? innermost : 1;
+  for (Loop<3>* const loop : order) {
+    loop->strides[kOutput] = count;
+    count *= loop->extent * (count == 1 ? 2 : 1);
+  }
+  const Lease shares(worker.scratch, accumulator_for(p.tensors[kInput].type), count);
+  there.form = &kSharesScan;
+  there.tensors[kOutput] = shares;
+  scan(worker, there);
+
+  ScanProblem back = p;
+  back.form = &kGradientScan;
+  back.tensors = {shares, p.tensors[kInput], p.tensors[kOutput]};
+  back.part_strides[kInput] = there.part_strides[kOutput];
+  const auto redirect = [](Loop<3>& loop, const Loop<3>& first_pass) {
+    loop.strides = {first_pass.strides[kOutput], loop.strides[kInput], loop.strides[kOutput]};
+  };
+  redirect(back.steps, there.steps);
+  for (int d = 0; d < back.scans.size(); ++d) redirect(back.scans[d], there.scans[d]);
+  back.turn_round();
+  return scan(worker, back);
+}
+
+// A few scans at a time, so that their shares stay in the cache, laid out as the kernels read them.
+const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
+  constexpr std::int64_t kLaneUnit = 32;  // Whole tiles of every kernel.
+  constexpr std::int64_t kCachedElements = 1 << 15;
+  Loops<3> rest = p.scans;
+  const Loop<3> lanes =
+      take_loop(rest, [](const Loop<3>& loop) { return loop.extent >= kLaneUnit; });
+  if (lanes.extent == 1) return scan_twice(leader, p, logcumsumexp_cpu, 0);
+
+  // Adjacent lanes are streamed from memory only if there are enough of them.
+  const bool adjacent = std::abs(lanes.strides[kInput]) < std::abs(p.steps.strides[kInput]);
+  const std::int64_t most_lanes =
+      round_up(std::max(kCachedElements / p.steps.extent, (adjacent ? 4 : 1) * kLaneUnit), kLaneUnit);
+  const std::int64_t strips = ceil_div(lanes.extent, most_lanes);
+  const char* kernel = "";
+  leader.parallel_for(strips * iterations(rest), [&](Worker& worker, std::int64_t i) {
+    const std::int64_t first = i % strips * most_lanes;
+    ScanProblem strip = p;
+    strip.tensors = p.tensors + offsets_at(rest, i / strips) + lanes.at(first);
+    strip.scans = {{std::min(most_lanes, lanes.extent - first), lanes.strides}};
+    const char* const name = scan_twice(worker, strip, logcumsumexp_cpu, 1);
+    if (i == 0) kernel = name;
+  });
+  return kernel;
+}
+
+}  // namespace
+
+const char* logcumsumexp_backward(Worker& leader, const ScanProblem& p) {
+  if (leader.isa != Isa::cuda) return backward_on_cpu(leader, p);
+  const auto is_inside_steps = [&](const Loop<3>& loop) {
+    return std::abs(loop.strides[kOutput]) < std::abs(p.steps.strides[kOutput]);
+  };
+  const auto inside = p.steps.extent == 1 ? p.scans.size() : std::ranges::count_if(p.scans, is_inside_steps);
+  return scan_twice(leader, p, logcumsumexp_cuda, static_cast<int>(inside));
+}
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <Halide.h>
+
+#include "generators/first_fault.h"
+
+namespace sylvite::generators {
+
+// Gives `stage` of `owner` a block for each stretch, and returns the Var of its one thread.
+Halide::Var reduce_in_blocks(Least& stages, Halide::Stage stage, const Halide::Func& owner);
+
+}  // namespace sylvite::generators
