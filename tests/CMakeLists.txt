@@ -5,22 +5,31 @@ include(GoogleTest)
 add_library(
   sylvite_test_support OBJECT
   support/backend.cpp
+  support/bag_contents.cpp
   support/call.cpp
   support/device_copies.cpp
   support/dtype.cpp
+  support/embedding_bag_backward_reference.cpp
+  support/embedding_bag_backward_tester.cpp
   support/embedding_bag_reference.cpp
+  support/embedding_bag_tables_tester.cpp
   support/embedding_bag_tester.cpp
+  support/embedding_renorm_reference.cpp
+  support/embedding_renorm_tester.cpp
   support/environment.cpp
   support/expected.cpp
   support/fixture.cpp
   support/host_allocator.cpp
   support/layout.cpp
+  support/logcumsumexp_fixture.cpp
   support/logcumsumexp_reference.cpp
   support/logcumsumexp_tester.cpp
   support/matmul_reference.cpp
   support/matmul_tester.cpp
   support/operator_tester.cpp
   support/outcome.cpp
+  support/quantised_table.cpp
+  support/quantised_table_tester.cpp
   support/random.cpp
   support/sample_calls.cpp
   support/storage.cpp
@@ -46,15 +55,25 @@ add_library(
   blas_test.cpp
   context_test.cpp
   cpp_header_test.cpp
+  embedding_bag_backward_errors_test.cpp
+  embedding_bag_backward_test.cpp
   embedding_bag_errors_test.cpp
+  embedding_bag_quantised_test.cpp
+  embedding_bag_tables_test.cpp
   embedding_bag_test.cpp
   embedding_bag_window_test.cpp
+  embedding_renorm_test.cpp
   huge_test.cpp
+  logcumsumexp_backward_test.cpp
+  logcumsumexp_complex_test.cpp
+  logcumsumexp_runs_test.cpp
   logcumsumexp_test.cpp
   matmul_backward_test.cpp
+  matmul_int8_test.cpp
   matmul_test.cpp
   overlap_test.cpp
   property_test.cpp
+  quantised_table_test.cpp
   scratch_test.cpp
   struct_size_test.cpp
   symbolic_shape_test.cpp
@@ -90,8 +109,9 @@ sylvite_register_tests(sylvite_tests "Huge*/cuda:Huge*/cublas" PROPERTIES LABELS
 if(SYLVITE_TEST_AVX512_TILES)
   set(prefix TEST_PREFIX avx512_tiles_on_avx2.)
   sylvite_add_test_program(sylvite_avx512_tiles_tests sylvite_avx512_tiles)
-  sylvite_register_tests(sylvite_avx512_tiles_tests "*/avx512-Huge*" ${prefix})
-  sylvite_register_tests(sylvite_avx512_tiles_tests "Huge*/avx512" ${prefix} PROPERTIES LABELS huge)
+  sylvite_register_tests(sylvite_avx512_tiles_tests "*/avx512*-Huge*" ${prefix})
+  sylvite_register_tests(sylvite_avx512_tiles_tests "Huge*/avx512*" ${prefix}
+                         PROPERTIES LABELS huge)
 endif()
 
 add_subdirectory(consumers)

@@ -1,4 +1,7 @@
 // Tensors whose sizes and strides suit vector loads, but whose first element does not.
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
+#include "support/embedding_renorm_tester.h"
 #include "support/fixture.h"
 
 namespace sylvite_test {
@@ -24,6 +27,11 @@ TEST_P(Alignment, ToTheElementIsEnough) {
         return tester.into(square(dtype, shift)).matches_reference();
       };
       EXPECT_TRUE(matches(embedding_bag(input, indices, std::nullopt)));
+      EXPECT_TRUE(matches(BagBackwardTester(context_, input, {input, indices})));
+      EXPECT_TRUE(matches(BagTablesTester(
+          context_, {embedding_bag(input.slice(1, 0, 48), indices, std::nullopt),
+                     embedding_bag(input.slice(1, 48, kSize), indices, std::nullopt)})));
+      EXPECT_TRUE(matches(RenormTester(context_, input, indices, 1)));
       EXPECT_TRUE(matches(logcumsumexp(input, 0)));
       EXPECT_TRUE(matches(logcumsumexp(input, 1)));
       EXPECT_TRUE(matches(matmul(input, input)));

@@ -3,6 +3,7 @@
 
 #include "support/bags.h"
 #include "support/fixture.h"
+#include "support/small_tables.h"
 
 namespace sylvite_test {
 namespace {
@@ -18,39 +19,14 @@ class EmbeddingBag : public BackendTest {
     return embedding_bag(weight, indices, bags.offsets());
   }
 
-  // Every reduction that has a kernel of its own, on values that make a lost entry show.
+  // On values that make a lost entry show.
   testing::AssertionResult every_reduction_matches(const Tensor& table, const Bags& bags,
                                                    Layout out = Layout::row_major) {
-    const EmbeddingBagTester sum = pool_random_rows(random_.small_integers(table), bags);
-    const Tensor weights = random_.small_integers({table.dtype(), {bags.entries}});
-    const auto variant = [&](std::int32_t mode) { return EmbeddingBagTester(sum).mode(mode); };
-    for (EmbeddingBagTester tester : {
-             sum,
-             variant(SYLVITE_BAG_SUM).per_sample_weights(weights).padding_idx(1),
-             variant(SYLVITE_BAG_MEAN).padding_idx(1).with_optional_outputs(out),
-             variant(SYLVITE_BAG_MEAN).per_sample_weights(weights),
-             variant(SYLVITE_BAG_MAX),
-             variant(SYLVITE_BAG_MAX).padding_idx(1).with_optional_outputs(out),
-         }) {
-      if (auto result = tester.out_layout(out).matches_reference(); !result) return result;
-    }
-    return testing::AssertionSuccess();
+    return sylvite_test::every_reduction_matches(
+        pool_random_rows(random_.small_integers(table), bags), random_, out);
   }
 };
 SYLVITE_ON_BACKENDS(EmbeddingBag, kKernelBackends);
-
-// Repeats each value across its row, to put a one-column case through the vector kernels too.
-Values widened(const Values& column, std::int64_t width) {
-  Values values;
-  for (const double value : column) values.insert(values.end(), width, value);
-  return values;
-}
-
-Tensor table_of(Dtype dtype, const Values& column, std::int64_t width = 1) {
-  return Tensor(dtype, {std::ssize(column), width}).assign(widened(column, width));
-}
-
-Tensor decades(Dtype dtype = f32) { return table_of(dtype, {1, 10, 100, 1000}); }
 
 TEST_P(EmbeddingBag, SumsEachBag) {
   for (const Dtype dtype : kFloatTypes) {
@@ -281,6 +257,61 @@ TEST_P(EmbeddingBag, LongBagsAmongShortOnes) {
   }
   EXPECT_TRUE(every_reduction_matches({f16, {9, 300}, Layout::column_major}, Bags({2500, 2}),
                                       Layout::every_other));
+}
+
+// CUDA pools a bag of more than about 128 entries in pieces. The first bag shifts all the others.
+TEST_P(EmbeddingBag, BagsOfAboutAWholeNumberOfPieces) {
+  for (const auto& [dtype, shift] : {std::pair{f32, 0}, {f16, 1}, {f64, 127}, {bf16, 200}}) {
+    const Bags bags({shift, 128, 0, 0, 128, 127, 129, 1, 255, 256, 257, 0, 640, 130, 0});
+    EXPECT_TRUE(every_reduction_matches({dtype, {300, 8}}, bags));
+  }
+}
+
+TEST_P(EmbeddingBag, LongBagsInEachFormOfIndices) {
+  const Tensor weight = random_.small_integers({f32, {300, 5}});
+  const Tensor rows = random_.integers({i64, {3, 333}, Layout::column_major}, 0, 299);
+  const Tensor flat = random_.integers({i32, {1000}, Layout::reversed}, 0, 299);
+  flat.slice(0, 700, 1000).fill(-1);
+  for (const EmbeddingBagTester& sum : {
+           embedding_bag(weight, rows, std::nullopt),
+           embedding_bag(weight.slice(0, 100, 102), rows, std::nullopt).window(100, 300),
+           embedding_bag(weight, flat, Tensor::vector(i32, {0, 300, 700})).include_last_offset(),
+       }) {
+    EXPECT_TRUE(sylvite_test::every_reduction_matches(sum, random_));
+  }
+}
+
+// Each bag holds padding, then a row, and later its rival, whose number is lower or higher.
+TEST_P(EmbeddingBag, FirstOfTiedEntriesWinsMaxOfALongBag) {
+  constexpr std::int64_t kLength = 2200;
+  Values indices;
+  for (const auto& [first, second] : {std::pair{0, 2199}, {127, 128}, {300, 700}, {2047, 2048}}) {
+    for (const double row : {1, 2}) {
+      Values bag(kLength, 0);
+      bag[first] = row;
+      bag[second] = 3 - row;
+      indices.insert(indices.end(), bag.begin(), bag.end());
+    }
+  }
+  const Tensor bags = Tensor(i32, {8, kLength}).assign(indices);
+  for (const Dtype dtype : kFloatTypes) {
+    const Tensor weight = Tensor(dtype, {3, 4}).fill(9);
+    weight.slice(0, 1, 3).assign({7, -kInf, kNaN, 0.0, 7, -kInf, kNaN, -0.0});
+    auto tester = embedding_bag(weight, bags, std::nullopt).padding_idx(0).mode(SYLVITE_BAG_MAX);
+    const Tensor winners(i64, {8, 4});
+    EXPECT_TRUE(tester.matches_reference());
+    EXPECT_EQ(tester.result().slice(0, 0, 2).slice(1, 3, 4).bytes(),
+              weight.slice(0, 1, 3).slice(1, 3, 4).bytes());
+    EXPECT_TRUE(tester.max_indices(winners).matches_reference());
+    EXPECT_EQ(winners.values(), widened({1, 2, 1, 2, 1, 2, 1, 2}, 4));
+  }
+}
+
+TEST_P(EmbeddingBag, LongBagOfHalfValuesIsRoundedOnce) {
+  Values indices(600, 0);
+  std::fill(indices.begin() + 300, indices.end() - 1, 1);
+  indices.back() = 2;
+  EXPECT_TRUE(pool(table_of(f16, {1001, -1001, -1000}, 8), indices, {0}).gives(Values(8, 1)));
 }
 
 TEST_P(EmbeddingBag, ManyShortBags) {

@@ -1,5 +1,9 @@
 // Offsets past 32 bits, in mappings that stay almost untouched, and the longest promised scans.
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
+#include "support/embedding_renorm_tester.h"
 #include "support/fixture.h"
+#include "support/quantised_table_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -83,6 +87,26 @@ TEST_P(Huge, StridesWhoseMultiplesPassThirtyTwoBits) {
   EXPECT_TRUE(logcumsumexp(input, 1).into(spread_out(random_)).matches_reference());
   EXPECT_TRUE(
       embedding_bag(input, indices, std::nullopt).into(spread_out(random_)).matches_reference());
+}
+
+TEST_P(Huge, TablesWhoseRowsLiePastThirtyTwoBits) {
+  const Tensor table = spread_out(random_);
+  const EmbeddingBagArguments forward = {table, random_.integers({i32, {20, 20}}, 0, 19)};
+  EXPECT_TRUE(BagBackwardTester(context_, spread_out(random_), forward)
+                  .beside({.per_sample_weights = spread_out(random_)})
+                  .into(spread_out(random_))
+                  .matches_reference());
+  EXPECT_TRUE(BagTablesTester(context_, {embedding_bag(table.slice(1, 0, 8), forward.indices, {}),
+                                         embedding_bag(table.slice(1, 8, 20), forward.indices, {})})
+                  .into(spread_out(random_))
+                  .matches_reference());
+
+  const Tensor packed = Tensor::strided(u8, {20, packed_width(k8Bit, 20)}, {1 << 28, 1});
+  ASSERT_TRUE(PackTableTester(context_, table, k8Bit).into(packed).matches_reference());
+  EXPECT_TRUE(
+      UnpackTableTester(context_, packed, k8Bit).into(spread_out(random_)).matches_reference());
+  EXPECT_TRUE(embedding_bag(packed, forward.indices, {}).table_format(k8Bit).matches_reference());
+  EXPECT_TRUE(RenormTester(context_, table, forward.indices, 1).matches_reference());
 }
 
 TEST_P(HugeMatmul, StridesWhoseMultiplesPassThirtyTwoBits) {

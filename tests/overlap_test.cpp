@@ -1,4 +1,6 @@
 // Which outputs may share an array with other tensors, and which are refused.
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
 #include "support/fixture.h"
 
 namespace sylvite_test {
@@ -18,6 +20,9 @@ class Overlap : public BackendTest {
     testers.push_back(std::make_unique<MatmulTester>(context_, input, other));
     testers.push_back(std::make_unique<MatmulTester>(context_, other, input));
     testers.push_back(std::make_unique<EmbeddingBagTester>(context_, input, indices, std::nullopt));
+    testers.push_back(std::make_unique<BagTablesTester>(
+        context_, std::vector{embedding_bag(other.slice(1, 0, 0), indices, std::nullopt),
+                              embedding_bag(input, indices, std::nullopt)}));
     for (const auto& tester : testers) tester->into(out);
     return testers;
   }
@@ -110,6 +115,15 @@ TEST_P(Overlap, OptionalTensorsOfABagAreCheckedToo) {
                           .per_sample_weights(weights)
                           .into(weights.as_strided({2, 1}, {1, 1})),
                       {"out", "per_sample_weights"}));
+}
+
+TEST_P(Overlap, GradientsOfABagMayBeBlocksOfOneArrayWithItsInputs) {
+  const Tensor indices = random_.integers({i32, {kSize, kSize}}, 0, kSize - 1);
+  BagBackwardTester tester(context_, square(0, 0), {square(0, kSize), indices});
+  tester.beside({.per_sample_weights = square(kSize, 0)});
+  EXPECT_TRUE(tester.into(square(kSize, kSize)).matches_reference());
+  EXPECT_TRUE(
+      refuses(tester.beside({}).into(square(kSize - 1, 0)), {"gradients->weight", "grad_out"}));
 }
 
 TEST_P(Overlap, LongColumnBlocksWithDifferentRowStepsWork) {

@@ -1,4 +1,5 @@
 // How much scratch operators take, and what happens without it, as a host's allocator sees it.
+#include "support/embedding_bag_backward_tester.h"
 #include "support/fixture.h"
 #include "support/host_allocator.h"
 #include "support/sample_calls.h"
@@ -82,6 +83,16 @@ TEST_P(Scratch, BagsMakeNoGatheredCopyOfTheirRows) {
                               Tensor(i64, {4, kEntries / 4}).fill(3), std::nullopt));
     EXPECT_LT(peak, kEntries * kWidth * sizeof(float) / 16);
   }
+}
+
+TEST_P(Scratch, BagGradientsMakeNoCopyOfGradOutForEachEntry) {
+  constexpr std::int64_t kEntries = 8000;
+  constexpr std::int64_t kWidth = 512;
+  const EmbeddingBagArguments forward = {Tensor(f32, {10, kWidth}),
+                                         random_.integers({i64, {4, kEntries / 4}}, 0, 9)};
+  const std::size_t peak =
+      peak_of(BagBackwardTester(context_, Tensor(f32, {4, kWidth}).fill(1), forward));
+  EXPECT_LT(peak, kEntries * kWidth * sizeof(float) / 8);
 }
 
 TEST_P(Scratch, EachFailedAllocationIsReportedAndLeavesTheContextUsable) {

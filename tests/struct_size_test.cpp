@@ -43,12 +43,21 @@ struct Function {
 const Tensor kInput = Tensor(f32, {2, 2}).assign({1, 2, 3, 4});
 const Tensor kIndices = Tensor(i32, {2, 2}).assign({0, 1, 1, 1});
 const Tensor kOut(f32, {2, 2});
+const Tensor kPacked = Tensor(u8, {2, 10}).fill(0);
 const sylvite_tensor input = kInput.view();
 const sylvite_tensor indices = kIndices.view();
 const sylvite_tensor out = kOut.view();
+const sylvite_tensor packed = kPacked.view();
+const sylvite_bag_lookup lookup = {&input, &indices};
 
 sylvite_status pool(const Resized& options) {
   return sylvite_embedding_bag(nullptr, &input, &indices, nullptr, &out, options);
+}
+
+sylvite_status backward(const sylvite_embedding_bag_gradients* gradients,
+                        const sylvite_embedding_bag_options* options = nullptr) {
+  return sylvite_embedding_bag_backward(nullptr, &input, &input, &indices, nullptr, gradients,
+                                        options);
 }
 
 const auto kFunctions = std::to_array<Function>({
@@ -57,6 +66,58 @@ const auto kFunctions = std::to_array<Function>({
      [](const Resized& options) {
        sylvite_embedding_bag_shapes shapes = {sizeof shapes};
        return sylvite_embedding_bag_shape(&input, &indices, nullptr, &shapes, options);
+     }},
+    {"embedding_bag_backward", sizeof(sylvite_embedding_bag_options),
+     [](const Resized& options) {
+       const sylvite_embedding_bag_gradients gradients = {sizeof gradients, &out};
+       return backward(&gradients, options);
+     }},
+    {"embedding_bag_backward_shape", sizeof(sylvite_embedding_bag_options),
+     [](const Resized& options) {
+       sylvite_embedding_bag_gradient_shapes shapes = {sizeof shapes};
+       return sylvite_embedding_bag_backward_shape(&input, &input, &indices, nullptr, &shapes,
+                                                   options);
+     }},
+    {"embedding_bag_tables", sizeof(sylvite_embedding_bag_tables_options),
+     [](const Resized& options) {
+       return sylvite_embedding_bag_tables(nullptr, &lookup, 1, &out, options);
+     }},
+    {"a lookup of embedding_bag_tables", sizeof(sylvite_embedding_bag_options),
+     [](const Resized& options) {
+       const sylvite_bag_lookup with_options = {&input, &indices, nullptr, options};
+       return sylvite_embedding_bag_tables(nullptr, &with_options, 1, &out, nullptr);
+     }},
+    {"embedding_bag_tables_shape", sizeof(sylvite_embedding_bag_tables_options),
+     [](const Resized& options) {
+       sylvite_shape shape;
+       return sylvite_embedding_bag_tables_shape(&lookup, 1, &shape, options);
+     }},
+    {"embedding_renorm", sizeof(sylvite_embedding_renorm_options),
+     [](const Resized& options) {
+       return sylvite_embedding_renorm(nullptr, &out, &indices, 1, 2, options);
+     }},
+    {"embedding_renorm_shape", sizeof(sylvite_embedding_renorm_options),
+     [](const Resized& options) {
+       sylvite_shape shape;
+       return sylvite_embedding_renorm_shape(&out, &indices, 1, 2, &shape, options);
+     }},
+    {"pack_table", sizeof(sylvite_table_options),
+     [](const Resized& options) {
+       return sylvite_pack_table(nullptr, &input, SYLVITE_TABLE_ROWWISE_8BIT, &packed, options);
+     }},
+    {"pack_table_shape", sizeof(sylvite_table_options),
+     [](const Resized& options) {
+       sylvite_shape shape;
+       return sylvite_pack_table_shape(&input, SYLVITE_TABLE_ROWWISE_8BIT, &shape, options);
+     }},
+    {"unpack_table", sizeof(sylvite_table_options),
+     [](const Resized& options) {
+       return sylvite_unpack_table(nullptr, &packed, SYLVITE_TABLE_ROWWISE_8BIT, &out, options);
+     }},
+    {"unpack_table_shape", sizeof(sylvite_table_options),
+     [](const Resized& options) {
+       sylvite_shape shape;
+       return sylvite_unpack_table_shape(&packed, SYLVITE_TABLE_ROWWISE_8BIT, &shape, options);
      }},
     {"logcumsumexp", sizeof(sylvite_logcumsumexp_options),
      [](const Resized& options) {
@@ -116,6 +177,29 @@ TEST(StructSize, LongerStructWorksWhileItsTailIsZero) {
     longer.set_last_byte();
     EXPECT_TRUE(failed(call(longer), SYLVITE_UNSUPPORTED, {"options"})) << name;
   }
+}
+
+TEST(StructSize, GradientsOfABagMayBeShorterOrLonger) {
+  const sylvite_embedding_bag_gradients dense = {.weight = &out};
+  for (const std::size_t size :
+       {offsetof(sylvite_embedding_bag_gradients, sparse_rows), sizeof dense + 16}) {
+    kOut.slice(0, 0, 2).fill(0);
+    ASSERT_TRUE(succeeded(backward(Resized(dense, size))));
+    EXPECT_EQ(kOut.values(), (Values{1, 2, 7, 10}));
+  }
+  const Resized longer(dense, sizeof dense + 16);
+  longer.set_last_byte();
+  EXPECT_TRUE(failed(backward(longer), SYLVITE_UNSUPPORTED, {"gradients"}));
+  EXPECT_TRUE(failed(backward(Resized(dense, 0)), SYLVITE_INVALID_ARGUMENT,
+                     {"gradients", "struct_size", "0"}));
+}
+
+TEST(StructSize, ShorterStructOfGradientShapesIsNotWrittenPastItsEnd) {
+  const Resized shapes(kDefaults, offsetof(sylvite_embedding_bag_gradient_shapes, sparse_rows));
+  ASSERT_TRUE(succeeded(
+      sylvite_embedding_bag_backward_shape(&input, &input, &indices, nullptr, shapes, nullptr)));
+  const sylvite_embedding_bag_gradient_shapes* filled = shapes;
+  EXPECT_EQ(sizes_of(filled->weight), (Shape{2, 2}));
 }
 
 TEST(StructSize, ShorterResultStructIsNotWrittenPastItsEnd) {

@@ -44,6 +44,9 @@ TEST(TensorView, IsLaidOutAsDLTensor) {
 // Sizes or strides, for as many dimensions as any view here has.
 Shape all(std::int64_t value) { return Shape(SYLVITE_MAX_RANK + 1, value); }
 
+bool has_sizes(const Tensor& tensor) { return !tensor.shape().empty(); }
+bool needs_alignment(const Tensor& tensor) { return size_of(tensor.dtype()) > 1; }
+
 TEST(TensorView, DeviceZeroIsTheCpu) {
   expect_of_every_argument([](sylvite_tensor& view) { view.device = {}; }, SYLVITE_OK);
 }
@@ -73,13 +76,13 @@ TEST(TensorView, RefusesNullData) {
 }
 
 TEST(TensorView, RefusesNullShape) {
-  expect_of_every_argument([](sylvite_tensor& view) { view.shape = nullptr; },
-                           SYLVITE_INVALID_ARGUMENT, {"null"});
+  expect_of_arguments(has_sizes, [](sylvite_tensor& view) { view.shape = nullptr; },
+                      SYLVITE_INVALID_ARGUMENT, {"null"});
 }
 
 TEST(TensorView, RefusesMisalignedData) {
-  expect_of_every_argument([](sylvite_tensor& view) { view.byte_offset += 1; },
-                           SYLVITE_INVALID_ARGUMENT, {"aligned"});
+  expect_of_arguments(needs_alignment, [](sylvite_tensor& view) { view.byte_offset += 1; },
+                      SYLVITE_INVALID_ARGUMENT, {"aligned"});
 }
 
 TEST(TensorView, RefusesNegativeRank) {
@@ -89,8 +92,8 @@ TEST(TensorView, RefusesNegativeRank) {
 
 TEST(TensorView, RefusesNegativeSize) {
   const Shape sizes = all(-2);
-  expect_of_every_argument([&](sylvite_tensor& view) { view.shape = sizes.data(); },
-                           SYLVITE_INVALID_ARGUMENT, {"-2"});
+  expect_of_arguments(has_sizes, [&](sylvite_tensor& view) { view.shape = sizes.data(); },
+                      SYLVITE_INVALID_ARGUMENT, {"-2"});
 }
 
 TEST(TensorView, RefusesRankOverTheLimit) {
@@ -105,8 +108,8 @@ TEST(TensorView, RefusesRankOverTheLimit) {
 
 TEST(TensorView, RefusesSizeOverTheLimit) {
   const Shape sizes = all(std::int64_t{1} << 31);
-  expect_of_every_argument([&](sylvite_tensor& view) { view.shape = sizes.data(); },
-                           SYLVITE_UNSUPPORTED, {"2147483648"});
+  expect_of_arguments(has_sizes, [&](sylvite_tensor& view) { view.shape = sizes.data(); },
+                      SYLVITE_UNSUPPORTED, {"2147483648"});
 }
 
 TEST(TensorView, RefusesOtherDevices) {

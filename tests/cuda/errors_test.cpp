@@ -2,7 +2,11 @@
 #include "cuda/driver.h"
 #include "cuda/fixture.h"
 #include "cuda/graph.h"
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
+#include "support/embedding_renorm_tester.h"
 #include "support/environment.h"
+#include "support/quantised_table_tester.h"
 #include "support/valid_calls.h"
 
 namespace sylvite_test {
@@ -15,11 +19,24 @@ class CudaErrors : public CudaTest {
                          Tensor::vector(i64, offsets));
   }
 
-  // With a bad index, and with a bad offset, the procedure must come to what the CPU says.
+  SampleCalls calls_with_bad_data() {
+    const EmbeddingBagTester bad_index = pool({0, 1, 9, 8}, {0, 1});
+    const EmbeddingBagArguments& arguments = bad_index.arguments();
+    SampleCalls calls;
+    add(calls, bad_index);
+    add(calls, pool({0, 1, 2}, {0, 2, 1}));
+    add(calls, BagBackwardTester(context_, Tensor(f32, {2, 8}).fill(1), arguments));
+    add(calls, BagTablesTester(context_, {pool({0, 1}, {0, 1}), bad_index}));
+    add(calls, RenormTester(context_, Tensor(f32, {4, 8}).fill(1), arguments.indices, 1));
+    add(calls, PackTableTester(context_, Tensor(f32, {2, 2}).assign({0, 1, 2, kNaN}), k8Bit));
+    return calls;
+  }
+
+  // With each kind of bad data, the procedure must come to what the CPU says.
   void expect_the_error_of_the_cpu_once(const Procedure& procedure) {
-    for (EmbeddingBagTester bad : {pool({0, 1, 9, 8}, {0, 1}), pool({0, 1, 2}, {0, 2, 1})}) {
-      const Outcome on_cuda = bad.through(procedure).run();
-      const Outcome on_cpu = bad.on({}).run();
+    for (const auto& bad : calls_with_bad_data()) {
+      const Outcome on_cuda = bad->through(procedure).run();
+      const Outcome on_cpu = bad->on({}).run();
       EXPECT_NE(on_cpu.status, SYLVITE_OK);
       EXPECT_EQ(on_cuda.status, on_cpu.status);
       EXPECT_EQ(on_cuda.message, on_cpu.message);

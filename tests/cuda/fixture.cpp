@@ -1,6 +1,10 @@
 #include "cuda/fixture.h"
 
 #include "support/bags.h"
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
+#include "support/embedding_renorm_tester.h"
+#include "support/quantised_table_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -17,6 +21,26 @@ void add_bags(SampleCalls& calls, const Context& context, Random& random) {
   add(calls, EmbeddingBagTester(context, weight.slice(1, 1, 8), rows, std::nullopt)
                  .mode(SYLVITE_BAG_MEAN)
                  .per_sample_weights(random.reals({f32, rows.shape()})));
+}
+
+void add_table_operators(SampleCalls& calls, const Context& context, Random& random) {
+  const Bags bags({3, 0, 300, 1});
+  const auto table = [&] { return random.reals({f32, {30, 8}}); };
+  const EmbeddingBagArguments forward = {table(), random.integers({i64, {bags.entries}}, 0, 29),
+                                         bags.offsets()};
+  add(calls,
+      BagBackwardTester(context, random.reals({f32, {4, 8}}), forward).with_every_gradient());
+  add(calls, RenormTester(context, table(), forward.indices, 1));
+
+  const Tensor packed = pack_reference(table(), k8Bit);
+  add(calls, PackTableTester(context, table(), k4Bit));
+  add(calls, UnpackTableTester(context, packed, k8Bit));
+
+  const auto lookup = [&](const Tensor& weight) {
+    return EmbeddingBagTester(context, weight, forward.indices, forward.offsets);
+  };
+  add(calls, BagTablesTester(
+                 context, {lookup(table()), lookup(packed).table_format(k8Bit), lookup(table())}));
 }
 
 void add_scans(SampleCalls& calls, const Context& context, Random& random) {
@@ -46,6 +70,7 @@ void add_products(SampleCalls& calls, const Context& context, Random& random) {
 SampleCalls queued_calls(const Context& context, Random& random) {
   SampleCalls calls;
   add_bags(calls, context, random);
+  add_table_operators(calls, context, random);
   add_scans(calls, context, random);
   add_products(calls, context, random);
   return calls;

@@ -1,6 +1,9 @@
 // A grid's second and third dimensions stop at 65535 blocks. No size of a tensor may notice.
 #include "support/bags.h"
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_renorm_tester.h"
 #include "support/fixture.h"
+#include "support/quantised_table_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -19,6 +22,19 @@ TEST_P(CudaGrid, ManyBagsOrColumns) {
   const Tensor wide = random_.reals({f32, {2, kMany}});
   EXPECT_TRUE(
       embedding_bag(wide, Tensor(i32, {1, 2}).assign({1, 0}), std::nullopt).matches_reference());
+}
+
+TEST_P(CudaGrid, ManyRowsOrColumnsOfATable) {
+  for (const Shape& shape : {Shape{kMany, 1}, {1, kMany}}) {
+    const Tensor weight = random_.small_integers({f32, shape});
+    const Tensor last_row = Tensor(i32, {1, 1}).fill(shape[0] - 1);
+    const Tensor grad_out = random_.small_integers({f32, {1, shape[1]}});
+    EXPECT_TRUE(BagBackwardTester(context_, grad_out, {weight, last_row}).matches_reference());
+    PackTableTester pack(context_, weight, k8Bit);
+    ASSERT_TRUE(pack.matches_reference());
+    EXPECT_TRUE(UnpackTableTester(context_, pack.result(), k8Bit).matches_reference());
+    EXPECT_TRUE(RenormTester(context_, random_.reals(weight), last_row, 1e-3).matches_reference());
+  }
 }
 
 TEST_P(CudaGrid, ManySequencesOnEitherSideOfTheScan) {

@@ -7,6 +7,8 @@
 #include "cuda/ptx.h"
 #include "cuda/report.h"
 #include "support/bags.h"
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -87,6 +89,41 @@ TEST_P(CudaTraffic, OffsetsOutOfOrderDoNotMakeEveryBagLong) {
   });
   EXPECT_TRUE(failed(tester.run(), SYLVITE_INVALID_ARGUMENT, {"offsets[2]"}));
   EXPECT_LT(report.total_of_launches("global_load_sectors"), kEntries);
+}
+
+TEST_P(CudaTraffic, UpTo32TablesOfOneKindShareTheirLaunches) {
+  const auto launches_for = [&](std::int64_t tables) {
+    std::vector<EmbeddingBagTester> lookups;
+    for (std::int64_t i = 0; i < tables; ++i) {
+      const Bags bags({1 + i % 5, 0, 3});
+      lookups.push_back(embedding_bag(Tensor(f32, {3 + i, 128}).fill(1),
+                                      Tensor(i64, {bags.entries}).fill(2), bags.offsets()));
+    }
+    BagTablesTester tester(context_, lookups);
+    const std::size_t launches = report_of(tester).events("launch").size();
+    std::printf("%ld tables: %zu launches\n", tables, launches);
+    return launches;
+  };
+  const std::size_t for_two = launches_for(2);
+  EXPECT_GT(for_two, 0U);
+  EXPECT_EQ(launches_for(26), for_two);
+  EXPECT_EQ(launches_for(32), for_two);
+  EXPECT_LE(launches_for(64), 2 * for_two);
+}
+
+// A thread that walked all the entries would take at least an instruction for each.
+TEST_P(CudaTraffic, NoThreadWalksAllOfALongBagOrOfAPopularRow) {
+  constexpr std::int64_t kEntries = 60000;
+  const EmbeddingBagArguments one_bag = {Tensor(f32, {4, 4}).fill(1),
+                                         Tensor(i32, {kEntries}).fill(2), Tensor::vector(i32, {0})};
+  SampleCalls calls;
+  add(calls, EmbeddingBagTester(context_, one_bag));
+  add(calls, BagBackwardTester(context_, Tensor(f32, {1, 4}).fill(1), one_bag));
+  for (const auto& call : calls) {
+    for (const Event& launch : report_of(*call).events("launch")) {
+      EXPECT_LT(launch.number("max_thread_instructions"), kEntries / 2) << launch.line;
+    }
+  }
 }
 
 class CudaScanTraffic : public CudaTraffic {

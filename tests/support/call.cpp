@@ -42,6 +42,12 @@ Outcome invoke_and_wait(const Invoke& invoke, const Context& context) {
   return status == SYLVITE_OK ? sylvite_context_synchronize(context.get()) : status;
 }
 
+const sylvite_tensor* Call::partial_output(const std::optional<Tensor>& tensor) {
+  const sylvite_tensor* view = output(tensor);
+  if (tensor) outputs_.back().is_partial = true;
+  return view;
+}
+
 Outcome Call::run(const Invoke& invoke) {
   const std::vector<Bytes> inputs_before = writable_input_bytes();
   std::map<const Storage*, Bytes> storage_before;
@@ -58,7 +64,9 @@ Outcome Call::run(const Invoke& invoke) {
     check_only_outputs_changed(*storage, std::move(before), outputs_in(*storage));
   }
   if (outcome.status == SYLVITE_OK) {
-    for (const Argument& output : outputs_) check_filled(output.tensor);
+    for (const Argument& output : outputs_) {
+      if (!output.is_partial) check_filled(output.tensor);
+    }
   } else if (writable_input_bytes() != inputs_before) {
     throw Failure("an input was changed by a call that failed: " + outcome.message);
   }

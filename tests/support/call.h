@@ -40,6 +40,9 @@ class Call {
     return add(tensor, Access::write);
   }
 
+  // One that the operator need not fill.
+  const sylvite_tensor* partial_output(const std::optional<Tensor>& tensor);
+
   // Inputs are read-only meanwhile. Throws Failure if the operator wrote outside its outputs,
   // succeeded without filling them, or failed and changed an input.
   Outcome run(const Invoke& invoke);
@@ -48,6 +51,7 @@ class Call {
   struct Argument {
     Tensor tensor;
     sylvite_tensor view;
+    bool is_partial = false;
   };
   using Arguments = std::list<Argument>;
 

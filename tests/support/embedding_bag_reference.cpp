@@ -2,94 +2,50 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+
+#include "support/bag_contents.h"
 
 namespace sylvite_test {
 namespace {
 
-struct Entry {
-  std::int64_t row;
-  double scale;
-};
-using Bag = std::vector<Entry>;
-
-// Where each bag starts, and then where the last one ends.
-std::vector<std::int64_t> boundaries_of(const EmbeddingBagArguments& arguments) {
-  const Shape& shape = arguments.indices.shape();
-  if (!arguments.offsets) return element_offsets({shape[0] + 1}, {shape[1]});
-  const Values offsets = arguments.offsets->values();
-  std::vector<std::int64_t> boundaries(offsets.begin(), offsets.end());
-  if (!arguments.include_last_offset) boundaries.push_back(shape[0]);
-  return boundaries;
-}
-
-// Without their padding.
-std::vector<Bag> bags_of(const EmbeddingBagArguments& arguments) {
-  const std::int64_t rows = arguments.weight.shape()[0];
-  const std::vector<std::int64_t> boundaries = boundaries_of(arguments);
-  const Values indices = arguments.indices.values();
-  const Values scales = arguments.per_sample_weights ? arguments.per_sample_weights->values()
-                                                     : Values(indices.size(), 1);
-  std::vector<Bag> bags(boundaries.size() - 1);
-  for (std::size_t bag = 0; bag < bags.size(); ++bag) {
-    for (std::int64_t j = boundaries[bag]; j < boundaries[bag + 1]; ++j) {
-      const auto row = static_cast<std::int64_t>(indices[j]);
-      const bool is_padding = arguments.padding_idx == row || arguments.padding_idx == row - rows;
-      if (!is_padding) bags[bag].push_back({row, scales[j]});
-    }
-  }
-  return bags;
-}
-
-class Table {
- public:
-  explicit Table(const Tensor& weight) : weight_(weight) {}
-
-  [[nodiscard]] std::int64_t width() const { return weight_.shape()[1]; }
-
-  const Values& row(std::int64_t index) {
-    const auto [found, is_new] = rows_.try_emplace(index);
-    if (is_new) found->second = weight_.slice(0, index, index + 1).values();
-    return found->second;
-  }
-
- private:
-  const Tensor& weight_;
-  std::map<std::int64_t, Values> rows_;
-};
-
 struct Winner {
   std::int64_t row = -1;
   double value = 0;
+  double tolerance = 0;
 };
 
 std::vector<Winner> winners_of(const Bag& bag, Table& table) {
-  std::vector<Winner> winners(table.width());
-  for (const Entry& entry : bag) {
-    const Values& row = table.row(entry.row);
-    for (std::size_t column = 0; column < row.size(); ++column) {
+  std::vector<Winner> winners(table.width(), {.value = bag.size == 0 ? 0 : -kInf});
+  for (const Entry& entry : bag.entries) {
+    const Row& row = table.row_of(entry);
+    for (std::size_t column = 0; column < winners.size(); ++column) {
       Winner& winner = winners[column];
-      const bool is_first_nan = std::isnan(row[column]) && !std::isnan(winner.value);
-      if (winner.row < 0 || row[column] > winner.value || is_first_nan) {
-        winner = {entry.row, row[column]};
+      const double value = row.values[column];
+      const bool is_first_nan = std::isnan(value) && !std::isnan(winner.value);
+      if (winner.row < 0 || value > winner.value || is_first_nan) {
+        winner = {entry.row, value, row.tolerances[column]};
       }
     }
   }
   return winners;
 }
 
+// A quantised value is two terms: its scaled code and its bias. An infinite weight would make NaN
+// of two with opposite signs, so it takes the value whole.
 void append_sums(const Bag& bag, Table& table, std::int32_t mode, Dtype out, Expected& expected) {
   std::vector<Sum> sums(table.width());
   bool of_integers = true;
-  for (const Entry& entry : bag) {
-    const Values& row = table.row(entry.row);
-    of_integers = of_integers && all_integers({entry.scale}) && all_integers(row);
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      sums[column].add(Wide{entry.scale} * row[column]);
+  for (const Entry& entry : bag.entries) {
+    const Row& row = table.row_of(entry);
+    const double bias = std::isfinite(entry.scale) ? row.bias.value_or(0) : 0;
+    of_integers = of_integers && all_integers({entry.scale, bias}) && all_integers(row.values);
+    for (std::size_t column = 0; column < sums.size(); ++column) {
+      sums[column].add(entry.scale * (Wide{row.values[column]} - bias));
+      if (row.bias) sums[column].add(bias == 0 ? 0 : Wide{entry.scale} * bias);
     }
   }
   for (const Sum& sum : sums) {
-    expected.elements.push_back(mode == SYLVITE_BAG_MEAN ? sum.mean(out)
+    expected.elements.push_back(mode == SYLVITE_BAG_MEAN ? sum.divided_by(bag.size, out)
                                                          : sum.total(out, of_integers));
   }
 }
@@ -98,12 +54,13 @@ void append_sums(const Bag& bag, Table& table, std::int32_t mode, Dtype out, Exp
 
 Expected embedding_bag_reference(const EmbeddingBagArguments& arguments, Dtype out) {
   const std::vector<Bag> bags = bags_of(arguments);
-  Table table(arguments.weight);
+  Table table(arguments);
   Expected expected = {{std::ssize(bags), table.width()}};
   for (const Bag& bag : bags) {
     if (arguments.mode == SYLVITE_BAG_MAX) {
-      for (const Winner& winner : winners_of(bag, table))
-        expected.elements.push_back({winner.value});
+      for (const Winner& winner : winners_of(bag, table)) {
+        expected.elements.push_back({winner.value, winner.tolerance});
+      }
     } else {
       append_sums(bag, table, arguments.mode, out, expected);
     }
@@ -122,13 +79,13 @@ Expected offset2bag_reference(const EmbeddingBagArguments& arguments) {
 
 Expected bag_size_reference(const EmbeddingBagArguments& arguments) {
   Values sizes;
-  for (const Bag& bag : bags_of(arguments)) sizes.push_back(static_cast<double>(bag.size()));
+  for (const Bag& bag : bags_of(arguments)) sizes.push_back(static_cast<double>(bag.size));
   return exactly({std::ssize(sizes)}, sizes);
 }
 
 Expected max_indices_reference(const EmbeddingBagArguments& arguments) {
   const std::vector<Bag> bags = bags_of(arguments);
-  Table table(arguments.weight);
+  Table table(arguments);
   Values rows;
   for (const Bag& bag : bags) {
     for (const Winner& winner : winners_of(bag, table)) {

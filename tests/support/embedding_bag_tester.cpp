@@ -1,13 +1,11 @@
 #include "support/embedding_bag_tester.h"
 
+#include <utility>
+
 #include "support/shape_only.h"
 
 namespace sylvite_test {
 namespace {
-
-std::string line_for(const std::string& name, const std::optional<Tensor>& tensor) {
-  return tensor ? "\n  " + name + ": " + tensor->describe() : "";
-}
 
 void check_output(const std::string& name, const Tensor& actual, const sylvite_shape& reported,
                   const Expected& expected) {
@@ -19,7 +17,10 @@ void check_output(const std::string& name, const Tensor& actual, const sylvite_s
 
 EmbeddingBagTester::EmbeddingBagTester(const Context& context, const Tensor& weight,
                                        const Tensor& indices, const std::optional<Tensor>& offsets)
-    : OperatorTester("embedding_bag", context), arguments_{weight, indices, offsets} {}
+    : EmbeddingBagTester(context, {weight, indices, offsets}) {}
+
+EmbeddingBagTester::EmbeddingBagTester(const Context& context, EmbeddingBagArguments arguments)
+    : OperatorTester("embedding_bag", context), arguments_(std::move(arguments)) {}
 
 EmbeddingBagTester& EmbeddingBagTester::mode(std::int32_t mode) {
   arguments_.mode = mode;
@@ -44,6 +45,11 @@ EmbeddingBagTester& EmbeddingBagTester::per_sample_weights(const Tensor& weights
 EmbeddingBagTester& EmbeddingBagTester::window(std::int64_t first_row, std::int64_t total_rows) {
   arguments_.first_row = first_row;
   arguments_.total_rows = total_rows;
+  return *this;
+}
+
+EmbeddingBagTester& EmbeddingBagTester::table_format(std::int32_t format) {
+  arguments_.table_format = format;
   return *this;
 }
 
@@ -72,21 +78,12 @@ EmbeddingBagTester& EmbeddingBagTester::with_optional_outputs(Layout layout) {
 
 Bytes EmbeddingBagTester::output_bits() const {
   Bytes bits = OperatorTester::output_bits();
-  for (const std::optional<Tensor>& output : {offset2bag_, bag_size_, max_indices_}) {
-    const Bytes more = output ? output->bytes() : Bytes();
-    bits.insert(bits.end(), more.begin(), more.end());
-  }
+  append_optional_outputs(bits);
   return bits;
 }
 
 std::string EmbeddingBagTester::describe_arguments() const {
-  const auto& [weight, indices, offsets, mode, last, padding, weights, total, first] = arguments_;
-  return " in mode " + std::to_string(mode) + (last ? ", include_last_offset" : "") +
-         (padding ? ", padding_idx " + std::to_string(*padding) : "") +
-         (total != 0 ? ", from row " + std::to_string(first) + " of " + std::to_string(total)
-                     : "") +
-         line_for("weight", weight) + line_for("indices", indices) + line_for("offsets", offsets) +
-         line_for("per_sample_weights", weights) + line_for("offset2bag", offset2bag_) +
+  return describe_lookup(arguments_) + line_for("offset2bag", offset2bag_) +
          line_for("bag_size", bag_size_) + line_for("max_indices", max_indices_);
 }
 
@@ -98,17 +95,11 @@ Outcome EmbeddingBagTester::call_shape_function(sylvite_shape& out) const {
 }
 
 Outcome EmbeddingBagTester::call_operator(Call& call, const Tensor& out) const {
-  sylvite_embedding_bag_options plain = options();
-  plain.per_sample_weights = call.input(arguments_.per_sample_weights);
-  plain.offset2bag = call.output(offset2bag_);
-  plain.bag_size = call.output(bag_size_);
-  plain.max_indices = call.output(max_indices_);
-  const sylvite_tensor* weight = call.input(arguments_.weight);
-  const sylvite_tensor* indices = call.input(arguments_.indices);
-  const sylvite_tensor* offsets = call.input(arguments_.offsets);
+  const BagViews views = views_in(call);
   const sylvite_tensor* pooled = call.output(out);
   return call.run([&](sylvite_context* context) {
-    return sylvite_embedding_bag(context, weight, indices, offsets, pooled, &plain);
+    return sylvite_embedding_bag(context, views.weight, views.indices, views.offsets, pooled,
+                                 &views.options);
   });
 }
 
@@ -131,22 +122,53 @@ void EmbeddingBagTester::check_optional_outputs() const {
   }
 }
 
-Outcome EmbeddingBagTester::infer_all(sylvite_embedding_bag_shapes& shapes) const {
-  const ShapeOnly weights(arguments_.per_sample_weights);
-  sylvite_embedding_bag_options plain = options();
-  plain.per_sample_weights = weights;
-  return sylvite_embedding_bag_shape(ShapeOnly(arguments_.weight), ShapeOnly(arguments_.indices),
-                                     ShapeOnly(arguments_.offsets), &shapes, &plain);
+void EmbeddingBagTester::append_optional_outputs(Bytes& bits) const {
+  for (const auto& output : {offset2bag_, bag_size_, max_indices_}) append_bytes(output, bits);
 }
 
-sylvite_embedding_bag_options EmbeddingBagTester::options() const {
-  return {.struct_size = sizeof(sylvite_embedding_bag_options),
-          .mode = arguments_.mode,
-          .include_last_offset = arguments_.include_last_offset,
-          .has_padding_idx = arguments_.padding_idx.has_value(),
-          .padding_idx = arguments_.padding_idx.value_or(0),
-          .total_rows = arguments_.total_rows,
-          .first_row = arguments_.first_row};
+Outcome EmbeddingBagTester::infer_all(sylvite_embedding_bag_shapes& shapes) const {
+  ShapesOnly source;
+  const auto [weight, indices, offsets, options] = views_of(arguments_, source);
+  return sylvite_embedding_bag_shape(weight, indices, offsets, &shapes, &options);
+}
+
+BagViews EmbeddingBagTester::views_in(Call& call) const {
+  BagViews views = views_of(arguments_, call);
+  views.options.offset2bag = call.output(offset2bag_);
+  views.options.bag_size = call.output(bag_size_);
+  views.options.max_indices = call.output(max_indices_);
+  return views;
+}
+
+std::string describe_lookup(const EmbeddingBagArguments& arguments) {
+  const auto& [weight, indices, offsets, mode, last, padding, weights, total, first, format,
+               by_frequency] = arguments;
+  return " in mode " + std::to_string(mode) + (last ? ", include_last_offset" : "") +
+         (padding ? ", padding_idx " + std::to_string(*padding) : "") +
+         (total != 0 ? ", from row " + std::to_string(first) + " of " + std::to_string(total)
+                     : "") +
+         (format != SYLVITE_TABLE_FLOAT ? ", table_format " + std::to_string(format) : "") +
+         (by_frequency ? ", scale_grad_by_freq" : "") + line_for("weight", weight) +
+         line_for("indices", indices) + line_for("offsets", offsets) +
+         line_for("per_sample_weights", weights);
+}
+
+testing::AssertionResult every_reduction_matches(const EmbeddingBagTester& sum, Random& random,
+                                                 Layout out) {
+  const Tensor weights =
+      random.small_integers({value_dtype(sum.arguments()), sum.arguments().indices.shape()});
+  const auto variant = [&](std::int32_t mode) { return EmbeddingBagTester(sum).mode(mode); };
+  for (EmbeddingBagTester tester : {
+           sum,
+           variant(SYLVITE_BAG_SUM).per_sample_weights(weights).padding_idx(1),
+           variant(SYLVITE_BAG_MEAN).padding_idx(1).with_optional_outputs(out),
+           variant(SYLVITE_BAG_MEAN).per_sample_weights(weights),
+           variant(SYLVITE_BAG_MAX),
+           variant(SYLVITE_BAG_MAX).padding_idx(1).with_optional_outputs(out),
+       }) {
+    if (auto result = tester.out_layout(out).matches_reference(); !result) return result;
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace sylvite_test

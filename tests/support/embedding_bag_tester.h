@@ -6,6 +6,7 @@
 
 #include "support/embedding_bag_reference.h"
 #include "support/operator_tester.h"
+#include "support/random.h"
 
 namespace sylvite_test {
 
@@ -16,12 +17,14 @@ class EmbeddingBagTester : public OperatorTester {
  public:
   EmbeddingBagTester(const Context& context, const Tensor& weight, const Tensor& indices,
                      const std::optional<Tensor>& offsets);
+  EmbeddingBagTester(const Context& context, EmbeddingBagArguments arguments);
 
   EmbeddingBagTester& mode(std::int32_t mode);
   EmbeddingBagTester& include_last_offset(bool on = true);
   EmbeddingBagTester& padding_idx(std::int64_t row);
   EmbeddingBagTester& per_sample_weights(const Tensor& weights);
   EmbeddingBagTester& window(std::int64_t first_row, std::int64_t total_rows);
+  EmbeddingBagTester& table_format(std::int32_t format);
 
   EmbeddingBagTester& offset2bag(const Tensor& out);
   EmbeddingBagTester& bag_size(const Tensor& out);
@@ -30,22 +33,32 @@ class EmbeddingBagTester : public OperatorTester {
   // Asks for all that the options so far allow.
   EmbeddingBagTester& with_optional_outputs(Layout layout = Layout::row_major);
 
+  [[nodiscard]] const EmbeddingBagArguments& arguments() const { return arguments_; }
   [[nodiscard]] Bytes output_bits() const override;
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return arguments_.weight.dtype(); }
+  friend class BagTablesTester;
+
+  [[nodiscard]] Dtype operand_dtype() const override { return value_dtype(arguments_); }
   [[nodiscard]] std::string describe_arguments() const override;
   Outcome call_shape_function(sylvite_shape& out) const override;
   Outcome call_operator(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
   void check_optional_outputs() const override;
+  void append_optional_outputs(Bytes& bits) const;
   Outcome infer_all(sylvite_embedding_bag_shapes& shapes) const;
-  [[nodiscard]] sylvite_embedding_bag_options options() const;
+  BagViews views_in(Call& call) const;
 
   EmbeddingBagArguments arguments_;
   std::optional<Tensor> offset2bag_;
   std::optional<Tensor> bag_size_;
   std::optional<Tensor> max_indices_;
 };
+
+std::string describe_lookup(const EmbeddingBagArguments& arguments);
+
+// Tries a plain sum again as every reduction that has a kernel of its own.
+testing::AssertionResult every_reduction_matches(const EmbeddingBagTester& sum, Random& random,
+                                                 Layout out = Layout::row_major);
 
 }  // namespace sylvite_test

@@ -53,9 +53,8 @@ Bounded Sum::total(Dtype out, bool of_integers) const {
   return divided_by(1, out);
 }
 
-Bounded Sum::mean(Dtype out) const { return terms_ == 0 ? Bounded{0} : divided_by(terms_, out); }
-
 Bounded Sum::divided_by(std::int64_t divisor, Dtype out) const {
+  if (terms_ == 0) return {0};
   const Wide value = value_ / divisor;
   const auto error = static_cast<double>(magnitude_ / divisor * terms_ * epsilon_for(out));
   const double rounding = ulp(out, static_cast<double>(std::abs(value)) + error) / 2;

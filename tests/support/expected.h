@@ -42,11 +42,10 @@ class Sum {
   // Within terms x eps x the sum of the absolute terms, plus the final rounding. A sum of integers
   // that the accumulator can hold has that rounding alone.
   [[nodiscard]] Bounded total(Dtype out, bool of_integers) const;
-  [[nodiscard]] Bounded mean(Dtype out) const;
+  [[nodiscard]] Bounded divided_by(std::int64_t divisor, Dtype out) const;
+  [[nodiscard]] Bounded exactly() const { return {value_}; }
 
  private:
-  [[nodiscard]] Bounded divided_by(std::int64_t divisor, Dtype out) const;
-
   Wide value_ = 0;
   Wide magnitude_ = 0;
   std::int64_t terms_ = 0;

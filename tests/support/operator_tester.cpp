@@ -93,7 +93,7 @@ void OperatorTester::check_against_reference() {
   check_reported("out", shape, operand_dtype(), expected.shape);
 
   require(succeeded(run()));
-  check_matches("out", result_, expected);
+  check_result(expected);
   check_optional_outputs();
 }
 
@@ -113,6 +113,15 @@ testing::AssertionResult OperatorTester::judge(const std::function<void()>& chec
     if (context_.get() != nullptr) result << "\n  kernel: " << context_.last_kernel();
     return result;
   }
+}
+
+std::string line_for(const std::string& name, const std::optional<Tensor>& tensor) {
+  return tensor ? "\n  " + name + ": " + tensor->describe() : "";
+}
+
+void append_bytes(const std::optional<Tensor>& tensor, Bytes& bytes) {
+  const Bytes more = tensor ? tensor->bytes() : Bytes();
+  bytes.insert(bytes.end(), more.begin(), more.end());
 }
 
 void check_reported(const std::string& name, const sylvite_shape& reported, Dtype dtype,

@@ -59,6 +59,9 @@ class OperatorTester {
   virtual Outcome call_shape_function(sylvite_shape& out) const = 0;
   virtual Outcome call_operator(Call& call, const Tensor& out) const = 0;
   [[nodiscard]] virtual Expected reference(Dtype out) const = 0;
+  virtual void check_result(const Expected& expected) const {
+    check_matches("out", result_, expected);
+  }
   virtual void check_optional_outputs() const {}
 
   [[nodiscard]] Dtype result_dtype() const;
@@ -76,6 +79,10 @@ class OperatorTester {
   std::optional<Tensor> given_out_;
   Tensor result_ = Tensor(f32, {0});
 };
+
+// Both do nothing for an absent tensor.
+std::string line_for(const std::string& name, const std::optional<Tensor>& tensor);
+void append_bytes(const std::optional<Tensor>& tensor, Bytes& bytes);
 
 // Throws Failure unless a shape function reported just this.
 void check_reported(const std::string& name, const sylvite_shape& reported, Dtype dtype,

@@ -1,9 +1,12 @@
 #include "support/sample_calls.h"
 
 #include "support/bags.h"
-#include "support/embedding_bag_tester.h"
+#include "support/embedding_bag_backward_tester.h"
+#include "support/embedding_bag_tables_tester.h"
+#include "support/embedding_renorm_tester.h"
 #include "support/logcumsumexp_tester.h"
 #include "support/matmul_tester.h"
+#include "support/quantised_table_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -27,6 +30,46 @@ void add_bags(SampleCalls& calls, Dtype dtype, Random& random) {
                  .per_sample_weights(random.reals({dtype, indices.shape()})));
 }
 
+// Bags of about 12 entries and one of 3000. Row 0 is a third of all entries.
+EmbeddingBagArguments skewed_lookup(const Tensor& weight, Random& random) {
+  std::vector<std::int64_t> lengths(400);
+  for (std::int64_t& length : lengths) length = random.size(50);
+  lengths[100] = 3000;
+  const Bags bags(lengths);
+  Values indices(bags.entries);
+  for (double& index : indices) {
+    index = random.chance(0.33) ? 0 : random.integer(0, weight.shape()[0] - 1);
+  }
+  return {weight, Tensor::vector(i64, indices), bags.offsets()};
+}
+
+void add_bag_gradients(SampleCalls& calls, Dtype dtype, Random& random) {
+  EmbeddingBagArguments forward = skewed_lookup(random.reals({dtype, {300, 72}}), random);
+  const Tensor grad_out = random.reals({dtype, {forward.offsets->size(), 72}});
+  forward.mode = SYLVITE_BAG_MAX;
+  add(calls, BagBackwardTester({}, grad_out, forward).after_forward().sparse());
+  forward.mode = SYLVITE_BAG_MEAN;
+  forward.per_sample_weights = random.reals({dtype, forward.indices.shape()});
+  add(calls, BagBackwardTester({}, grad_out, forward).with_every_gradient());
+}
+
+void add_table_operators(SampleCalls& calls, Dtype dtype, Random& random) {
+  const auto lookup = [&](const Tensor& weight) {
+    return EmbeddingBagTester({}, skewed_lookup(weight, random));
+  };
+  const Tensor weight = random.reals({dtype, {1000, 72}});
+  std::vector lookups = {lookup(weight), lookup(weight.slice(1, 0, 9)).mode(SYLVITE_BAG_MAX)};
+  if (dtype != f64) {
+    const Tensor packed = pack_reference(weight, k4Bit);
+    lookups.push_back(lookup(packed).table_format(k4Bit));
+    add(calls, PackTableTester({}, weight, k8Bit));
+    add(calls, UnpackTableTester({}, packed, k4Bit));
+  }
+  add(calls, BagTablesTester({}, lookups));
+  add(calls,
+      RenormTester({}, random.reals({dtype, weight.shape()}), lookups[0].arguments().indices, 5));
+}
+
 void add_scans(SampleCalls& calls, Dtype dtype, Random& random) {
   const auto scan = [&](const Shape& shape, std::int64_t dim) {
     return LogcumsumexpTester({}, random.reals({dtype, shape}, -10, 10), dim);
@@ -36,6 +79,14 @@ void add_scans(SampleCalls& calls, Dtype dtype, Random& random) {
   add(calls, scan({1500, 67}, 1));
   add(calls, scan({500, 203}, 0));
   add(calls, scan({30000, 5}, 0));
+
+  for (const auto& [shape, dim] : {std::pair{Shape{40001}, 0}, {{700, 67}, 1}, {{150, 403}, 0}}) {
+    const Tensor input = random.reals({dtype, shape}, -20, 20);
+    add(calls, LogcumsumexpTester({}, input, dim, random.reals({dtype, shape})));
+    if (dtype != accumulator_of(dtype)) continue;
+    add(calls,
+        LogcumsumexpTester({}, random.reals({dtype == f32 ? c64 : c128, shape}, -20, 20), dim));
+  }
 }
 
 void add_products(SampleCalls& calls, Dtype dtype, Random& random) {
@@ -48,6 +99,9 @@ void add_products(SampleCalls& calls, Dtype dtype, Random& random) {
   add(calls, product({20, 1, 17, 33}, {12, 33, 19}));
   add(calls, product({500, 600}, {600}));
   add(calls, product({600}, {600, 500}));
+
+  const Tensor bytes = random.integers({i8, {90, 301}}, -128, 127);
+  add(calls, MatmulTester({}, bytes, bytes).transpose_b());
 }
 
 }  // namespace
@@ -55,6 +109,8 @@ void add_products(SampleCalls& calls, Dtype dtype, Random& random) {
 SampleCalls sample_calls(Dtype dtype, Random& random) {
   SampleCalls calls;
   add_bags(calls, dtype, random);
+  add_bag_gradients(calls, dtype, random);
+  add_table_operators(calls, dtype, random);
   add_scans(calls, dtype, random);
   add_products(calls, dtype, random);
   return calls;

@@ -4,6 +4,7 @@
 #include <sylvite/sylvite.h>
 
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -31,6 +32,17 @@ class ShapeOnly {
   Shape shape_;
   sylvite_tensor view_;
   bool absent_ = false;
+};
+
+// Hands out such arguments as Call hands out real ones.
+class ShapesOnly {
+ public:
+  const sylvite_tensor* input(const std::optional<Tensor>& tensor) {
+    return arguments_.emplace_back(tensor);
+  }
+
+ private:
+  std::list<ShapeOnly> arguments_;
 };
 
 }  // namespace sylvite_test

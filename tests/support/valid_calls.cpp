@@ -25,10 +25,57 @@ std::vector<Operator> valid_calls() {
                                                         .bag_size = views[6]};
          return sylvite_embedding_bag(context, views[0], views[1], views[2], views[3], &options);
        }},
+      {"embedding_bag_backward",
+       {{"grad_out", matrix()},
+        {"weight", matrix()},
+        {"indices", pair(i64)},
+        {"offsets", pair(i64)},
+        {"per_sample_weights", pair(f32), true},
+        {"gradients->weight", matrix(), true},
+        {"sparse_rows", pair(i64)},
+        {"sparse_values", matrix()},
+        {"sparse_count", Tensor(i64, {})},
+        {"gradients->per_sample_weights", pair(f32), true}},
+       [](sylvite_context* context, const Views& views) {
+         const sylvite_embedding_bag_options options = {.struct_size = sizeof options,
+                                                        .per_sample_weights = views[4]};
+         const sylvite_embedding_bag_gradients gradients = {sizeof gradients, views[5], views[6],
+                                                            views[7],         views[8], views[9]};
+         return sylvite_embedding_bag_backward(context, views[0], views[1], views[2], views[3],
+                                               &gradients, &options);
+       }},
+      {"embedding_bag_tables",
+       {{"weight", matrix()}, {"indices", pair(i64)}, {"offsets", pair(i64)}, {"out", matrix()}},
+       [](sylvite_context* context, const Views& views) {
+         const sylvite_bag_lookup lookup = {views[0], views[1], views[2]};
+         return sylvite_embedding_bag_tables(context, &lookup, 1, views[3], nullptr);
+       }},
+      {"embedding_renorm",
+       {{"weight", matrix()}, {"indices", pair(i64)}},
+       [](sylvite_context* context, const Views& views) {
+         return sylvite_embedding_renorm(context, views[0], views[1], 1, 2, nullptr);
+       }},
+      {"pack_table",
+       {{"weight", matrix()}, {"packed", Tensor(u8, {2, 10})}},
+       [](sylvite_context* context, const Views& views) {
+         return sylvite_pack_table(context, views[0], SYLVITE_TABLE_ROWWISE_8BIT, views[1],
+                                   nullptr);
+       }},
+      {"unpack_table",
+       {{"packed", Tensor(u8, {2, 5}).fill(0)}, {"weight", matrix()}},
+       [](sylvite_context* context, const Views& views) {
+         return sylvite_unpack_table(context, views[0], SYLVITE_TABLE_ROWWISE_4BIT, views[1],
+                                     nullptr);
+       }},
       {"logcumsumexp",
        {{"input", matrix()}, {"out", matrix()}},
        [](sylvite_context* context, const Views& views) {
          return sylvite_logcumsumexp(context, views[0], 0, views[1], nullptr);
+       }},
+      {"logcumsumexp_backward",
+       {{"grad_out", matrix()}, {"input", matrix()}, {"grad_input", matrix()}},
+       [](sylvite_context* context, const Views& views) {
+         return sylvite_logcumsumexp_backward(context, views[0], views[1], 0, views[2], nullptr);
        }},
       {"matmul",
        {{"a", matrix()}, {"b", matrix()}, {"out", matrix()}},
@@ -52,10 +99,11 @@ Outcome call_with(const Context& context, const Operator& op, const Argument& re
   return op.call(context.get(), views);
 }
 
-void expect_of_every_argument(const std::function<void(sylvite_tensor&)>& change,
-                              sylvite_status status, const Words& words, const Context& context) {
+void expect_of_arguments(bool (*applies)(const Tensor&), const Change& change,
+                         sylvite_status status, const Words& words, const Context& context) {
   for (const Operator& op : valid_calls()) {
     for (const Argument& argument : op.arguments) {
+      if (!applies(argument.tensor)) continue;
       const Outcome outcome = call_with(context, op, argument, [&](sylvite_tensor& view) {
         change(view);
         return &view;
@@ -66,6 +114,11 @@ void expect_of_every_argument(const std::function<void(sylvite_tensor&)>& change
           << op.name << "'s " << argument.name;
     }
   }
+}
+
+void expect_of_every_argument(const Change& change, sylvite_status status, const Words& words,
+                              const Context& context) {
+  expect_of_arguments([](const Tensor&) { return true; }, change, status, words, context);
 }
 
 }  // namespace sylvite_test

@@ -35,9 +35,14 @@ using Replace = std::function<const sylvite_tensor*(sylvite_tensor& view)>;
 Outcome call_with(const Context& context, const Operator& op, const Argument& replaced,
                   const Replace& replace);
 
+using Change = std::function<void(sylvite_tensor&)>;
+
 // Changes each view in turn. A refusal must name the operator, the argument and the words.
-void expect_of_every_argument(const std::function<void(sylvite_tensor&)>& change,
-                              sylvite_status status, const Words& words = {},
+void expect_of_every_argument(const Change& change, sylvite_status status, const Words& words = {},
                               const Context& context = {});
+
+// The same for a change that spoils only some tensors.
+void expect_of_arguments(bool (*applies)(const Tensor&), const Change& change,
+                         sylvite_status status, const Words& words, const Context& context = {});
 
 }  // namespace sylvite_test
