@@ -21,8 +21,11 @@ file(READ workloads.txt workloads)
 file(CONFIGURE OUTPUT workloads.inc CONTENT "R\"(@workloads@)\"\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS workloads.txt)
 
-add_library(sylvite_trials STATIC array.cpp embedding_bag.cpp logcumsumexp.cpp matmul.cpp trial.cpp
-                                  workload.cpp)
+add_library(
+  sylvite_trials STATIC
+  array.cpp bags.cpp table.cpp trial.cpp workload.cpp
+  embedding_bag.cpp embedding_bag_backward.cpp embedding_renorm.cpp logcumsumexp.cpp matmul.cpp
+  pack_table.cpp)
 target_include_directories(sylvite_trials PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sylvite_trials PUBLIC sylvite::sylvite sylvite_ceilings)
 

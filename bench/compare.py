@@ -5,9 +5,8 @@ Needs the target `sylvite_peers` built, and that build's python/ folder on PYTHO
 
 import argparse
 import os
-import re
 
-from peers.workloads import read_workloads
+from peers.workloads import matching, read_workloads
 
 
 def prepare_environment(threads: int) -> None:
@@ -30,12 +29,9 @@ def main() -> None:
     if min(arguments.threads, arguments.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
     try:
-        pattern = re.compile(arguments.filter)
-    except re.error as error:
-        parser.error(f"--filter is not a regular expression: {error}")
-    workloads = [workload for workload in read_workloads() if pattern.search(workload.name)]
-    if not workloads:
-        parser.error(f"no name in workloads.txt matches {arguments.filter!r}")
+        workloads = matching(read_workloads(), arguments.filter)
+    except ValueError as error:
+        parser.error(str(error))
 
     prepare_environment(arguments.threads)
     from peers.comparison import compare  # noqa: PLC0415 (loads the peers)

@@ -1,99 +1,95 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <memory>
 #include <numeric>
-#include <random>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "array.h"
+#include "bags.h"
+#include "table.h"
 #include "trial.h"
 
 namespace sylvite::bench {
 namespace {
 
-using Indices = std::vector<std::int64_t>;
-
-Indices random_indices(std::int64_t count, std::int64_t rows, bool skewed) {
-  constexpr std::int64_t kScatter = 2'654'435'761;  // A prime: popular rows are not neighbours.
-  std::mt19937_64 generator(1);
-  std::uniform_real_distribution<double> uniform;
-  Indices indices(count);
-  for (std::int64_t& index : indices) {
-    const double u = uniform(generator);
-    index = skewed ? static_cast<std::int64_t>(std::pow(rows, u)) * kScatter % rows
-                   : static_cast<std::int64_t>(u * static_cast<double>(rows));
-  }
-  return indices;
-}
-
-Indices bag_offsets(std::int64_t bags, std::int64_t count, bool skewed) {
-  Indices offsets(bags);
-  for (std::int64_t bag = 1; bag < bags; ++bag) {
-    offsets[bag] = skewed ? count / 2 + (bag - 1) * (count / 2) / (bags - 1) : bag * count / bags;
-  }
-  return offsets;
-}
-
-std::shared_ptr<std::int64_t> send(const Indices& indices, const Device& device) {
-  const auto copy = std::make_shared<Indices>(indices);
-  return std::static_pointer_cast<std::int64_t>(
-      device.mirror({copy, copy->data()}, copy->size() * sizeof(std::int64_t)));
-}
-
 EmbeddingBagOptions options_of(const Workload& workload) {
   const std::map<std::string, BagMode> modes = {
       {"sum", BagMode::sum}, {"mean", BagMode::mean}, {"max", BagMode::max}};
-  EmbeddingBagOptions options{.mode = modes.at(workload.text("mode"))};
+  EmbeddingBagOptions options{.mode = modes.at(workload.text("mode")),
+                              .table_format = format_of(workload)};
   if (workload.has("padding_idx")) options.padding_idx = std::stoll(workload.text("padding_idx"));
   return options;
 }
 
-double reduce(const std::vector<double>& terms, BagMode mode) {
+double pooled(const Table& table, std::span<const std::int64_t> rows, std::int64_t column,
+              const EmbeddingBagOptions& options = {}) {
+  std::vector<double> terms;
+  for (const std::int64_t row : rows) {
+    if (row != options.padding_idx) terms.push_back(table.value(row, column));
+  }
   if (terms.empty()) return 0;
-  if (mode == BagMode::max) return *std::ranges::max_element(terms);
+  if (options.mode == BagMode::max) return *std::ranges::max_element(terms);
   const double sum = std::accumulate(terms.begin(), terms.end(), 0.0);
-  return mode == BagMode::mean ? sum / static_cast<double>(terms.size()) : sum;
+  return options.mode == BagMode::mean ? sum / static_cast<double>(terms.size()) : sum;
 }
 
 }  // namespace
 
 Trial embedding_bag_trial(const Workload& workload, const Device& device) {
-  const std::int64_t rows = workload.shape("table").at(0);
-  const std::int64_t width = workload.shape("table").at(1);
-  const std::int64_t bags = workload.shape("bags").at(0);
-  const std::int64_t count = product(workload.shape("bags"));
-  const bool skewed = workload.has("skewed");
   const EmbeddingBagOptions options = options_of(workload);
-  const auto table = std::make_shared<Array>(workload.type_name(), Shape{rows, width});
-  const auto out = std::make_shared<Array>(workload.type_name(), Shape{bags, width});
+  const auto table =
+      std::make_shared<Table>(workload.type_name(), workload.shape("table"), options.table_format);
+  const auto bags = std::make_shared<Bags>(workload, device);
+  const std::int64_t width = table->width();
+  const auto out = std::make_shared<Array>(workload.type_name(), Shape{bags->size(), width});
 
-  // Index sets take turns, and together gather the table's size several times over.
-  const std::int64_t sets = std::max<std::int64_t>(8, 4 * rows / count);
-  const Indices indices = random_indices(sets * count, rows, skewed);
-  const Indices offsets = bag_offsets(bags, count, skewed);
+  const auto call = [table, bags, out, options, &device, table_view = table->send_to(device),
+                     offsets = std::optional(bags->offsets()), out_view = out->send_to(device)] {
+    embedding_bag(table_view, bags->next_indices(), offsets, out_view, options, device.context());
+  };
+  call();
+  out->fetch_from(device);
+  out->check(
+      [&](std::int64_t i) { return pooled(*table, bags->entries(i / width), i % width, options); });
+  const std::int64_t gathered = bags->count() * table->row_bytes();
+  return {call, "bytes", gathered, gathered + bags->bytes() + out->bytes()};
+}
 
-  auto call = [table, out, count, sets, options, &device, table_view = table->send_to(device),
-               out_view = out->send_to(device), all_sets = send(indices, device),
-               starts = send(offsets, device), bags, set = std::int64_t{0}]() mutable {
-    embedding_bag(table_view, device.view(all_sets.get() + set * count, {count}),
-                  device.view(starts.get(), {bags}), out_view, options, device.context());
-    if (++set == sets) set = 0;
+Trial embedding_bag_tables_trial(const Workload& workload, const Device& device) {
+  const Shape rows = workload.shape("rows");
+  const Shape lengths = workload.shape("lengths");
+  const std::int64_t width = std::stoll(workload.text("width"));
+  const std::int64_t samples = std::stoll(workload.text("samples"));
+  const std::int64_t columns = std::ssize(rows) * width;
+  const auto out = std::make_shared<Array>(workload.type_name(), Shape{samples, columns});
+
+  std::vector<std::shared_ptr<Table>> tables;
+  std::vector<std::shared_ptr<Bags>> bags;
+  std::vector<std::vector<BagLookup>> sets(Bags::kFewestSets);
+  std::int64_t gathered = 0;
+  std::int64_t index_bytes = 0;
+  for (std::size_t t = 0; t < rows.size(); ++t) {
+    tables.push_back(std::make_shared<Table>(workload.type_name(), Shape{rows[t], width}));
+    bags.push_back(std::make_shared<Bags>(Bags::Sizes{rows[t], samples, lengths.at(t)}, device));
+    const View table = tables[t]->send_to(device);
+    for (auto& set : sets) set.push_back({table, bags[t]->next_indices(), bags[t]->offsets()});
+    gathered += bags[t]->count() * tables[t]->row_bytes();
+    index_bytes += bags[t]->bytes();
+  }
+
+  auto call = [tables, bags, sets, out, &device, out_view = out->send_to(device),
+               calls = std::size_t{0}]() mutable {
+    embedding_bag_tables(sets[calls++ % sets.size()], out_view, device.context());
   };
   call();
   out->fetch_from(device);
   out->check([&](std::int64_t i) {
-    const std::int64_t bag = i / width;
-    std::vector<double> terms;
-    for (std::int64_t j = offsets[bag]; j < (bag + 1 < bags ? offsets[bag + 1] : count); ++j) {
-      if (indices[j] == options.padding_idx) continue;
-      terms.push_back(table->get(indices[j] * width + i % width));
-    }
-    return reduce(terms, options.mode);
+    const std::int64_t t = i % columns / width;
+    return pooled(*tables[t], bags[t]->entries(i / columns), i % width);
   });
-  const std::int64_t gathered = count * width * table->element_bytes();
-  const std::int64_t index_bytes = (count + bags) * std::int64_t{sizeof(std::int64_t)};
   return {std::move(call), "bytes", gathered, gathered + index_bytes + out->bytes()};
 }
 

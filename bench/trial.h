@@ -19,8 +19,15 @@ struct Trial {
 };
 
 Trial embedding_bag_trial(const Workload& workload, const Device& device);
+Trial embedding_bag_tables_trial(const Workload& workload, const Device& device);
+Trial embedding_bag_backward_trial(const Workload& workload, const Device& device);
+Trial embedding_renorm_trial(const Workload& workload, const Device& device);
+Trial pack_table_trial(const Workload& workload, const Device& device);
+Trial unpack_table_trial(const Workload& workload, const Device& device);
 Trial logcumsumexp_trial(const Workload& workload, const Device& device);
+Trial logcumsumexp_backward_trial(const Workload& workload, const Device& device);
 Trial matmul_trial(const Workload& workload, const Device& device);
+Trial matmul_backward_trial(const Workload& workload, const Device& device);
 
 // Google Benchmark enters a benchmark several times, and a table can take seconds to fill, so the
 // latest trial is kept.

@@ -21,8 +21,9 @@ const std::string& Workload::text(const std::string& key) const {
 
 Shape Workload::shape(const std::string& key) const {
   Shape shape;
+  const char separator = text(key).find(',') == std::string::npos ? 'x' : ',';
   std::istringstream sizes(text(key));
-  for (std::string size; std::getline(sizes, size, 'x');) shape.push_back(std::stoll(size));
+  for (std::string size; std::getline(sizes, size, separator);) shape.push_back(std::stoll(size));
   return shape;
 }
 

@@ -22,7 +22,7 @@ class Workload {
 
   [[nodiscard]] bool has(const std::string& key) const { return settings_.contains(key); }
   [[nodiscard]] const std::string& text(const std::string& key) const;
-  [[nodiscard]] Shape shape(const std::string& key) const;
+  [[nodiscard]] Shape shape(const std::string& key) const;  // From 2x3, or the list 2,3.
 
  private:
   std::string name_;

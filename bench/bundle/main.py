@@ -45,7 +45,8 @@ def sized_workloads(root: Path, card: Card, quick: bool) -> list[Workload]:
     if quick:
         workloads = [shrunk(workload, QUICK_LARGEST_SIZE) for workload in workloads]
     cache_bytes = QUICK_CACHE_BYTES if quick else card.cache_bytes
-    return [scaled(workload, cache_bytes) for workload in workloads] + workloads
+    scalable = (workload for workload in workloads if "latency" not in workload.settings)
+    return [scaled(workload, cache_bytes) for workload in scalable] + workloads
 
 
 def run_all(arguments: argparse.Namespace, root: Path) -> bool:

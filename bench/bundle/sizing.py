@@ -7,19 +7,24 @@ from math import prod
 from peers.workloads import Workload
 
 CACHE_MULTIPLE = 8
-SHAPE_KEYS = ("table", "bags", "shape", "a", "b")
+SHAPE_KEYS = ("table", "bags", "width", "samples", "shape", "a", "b")
+LIST_KEYS = ("rows", "lengths")
 
 Shape = tuple[int, ...]
 
 
 def resized(workload: Workload, keys: tuple[str, ...], rule: Callable[[Shape], Shape]) -> Workload:
     shapes = {key: rule(workload.shape(key)) for key in keys if key in workload.settings}
-    texts = {key: "x".join(map(str, shape)) for key, shape in shapes.items()}
+    texts = {
+        key: ("," if key in LIST_KEYS else "x").join(map(str, shape))
+        for key, shape in shapes.items()
+    }
     return Workload(workload.name, workload.settings | texts)
 
 
 def shrunk(workload: Workload, largest_size: int) -> Workload:
-    return resized(workload, SHAPE_KEYS, lambda shape: tuple(min(n, largest_size) for n in shape))
+    keys = SHAPE_KEYS + LIST_KEYS
+    return resized(workload, keys, lambda shape: tuple(min(n, largest_size) for n in shape))
 
 
 def multiplied(workload: Workload, keys: tuple[str, ...], factor: int) -> Workload:
@@ -42,6 +47,12 @@ def gathered_elements(workload: Workload) -> int:
     return prod(workload.shape("bags")) * workload.shape("table")[1]
 
 
+def gathered_from_tables(workload: Workload) -> int:
+    return prod(workload.shape("samples") + workload.shape("width")) * sum(
+        workload.shape("lengths")
+    )
+
+
 def scan_elements(workload: Workload) -> int:
     return 2 * prod(workload.shape("shape"))
 
@@ -53,13 +64,23 @@ def matmul_elements(workload: Workload) -> int:
     return prod(a) + prod(b) + batch * a[-2] * columns
 
 
+def element_bits(workload: Workload) -> int:
+    """Of the data that the workload mostly moves."""
+    if workload.operator == "embedding_bag" and "bits" in workload.settings:
+        return int(workload.settings["bits"])
+    return int(workload.type_name.lstrip("bcfi"))
+
+
 def scaled(workload: Workload, cache_bytes: int) -> Workload:
     """The same kind of work, on several times as much data as the cache holds."""
-    wanted = CACHE_MULTIPLE * cache_bytes * 8 // int(workload.type_name.lstrip("bf"))
-    if workload.operator == "embedding_bag":
+    wanted = CACHE_MULTIPLE * cache_bytes * 8 // element_bits(workload)
+    if "table" in workload.settings:
         larger = grown(workload, ("table",), table_elements, wanted)
-        larger = grown(larger, ("bags",), gathered_elements, wanted)
-    elif workload.operator == "logcumsumexp":
+        if "bags" in workload.settings:
+            larger = grown(larger, ("bags",), gathered_elements, wanted)
+    elif "samples" in workload.settings:
+        larger = grown(workload, ("samples",), gathered_from_tables, wanted)
+    elif "shape" in workload.settings:
         larger = grown(workload, ("shape",), scan_elements, wanted)
     else:
         a, b = workload.shape("a"), workload.shape("b")

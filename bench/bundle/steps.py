@@ -35,16 +35,22 @@ def huge_test_step(root: Path) -> Step:
     return Step("huge tests", 1, [root / "bin" / "sylvite_tests", selection])
 
 
+def family(workload: Workload) -> str:
+    """Related operators share a step, since loading PyTorch takes seconds."""
+    operator = workload.operator.removesuffix("_backward")
+    return operator if operator in ("embedding_bag", "logcumsumexp", "matmul") else "tables"
+
+
 def workload_steps(root: Path, workloads: list[Workload]) -> list[Step]:
     bench = root / "bin" / "sylvite_cuda_bench", "--benchmark_min_time=0.1"
     compare = sys.executable, root / "compare_cuda.py", root / "bin" / "libsylvite_shared.so"
     steps = []
-    for operator in dict.fromkeys(workload.operator for workload in workloads):
-        file = root / f"{operator}.txt"
-        file.write_text("".join(f"{each}\n" for each in workloads if each.operator == operator))
-        steps.append(Step(f"{operator} benchmarks", 3, [*bench, file]))
+    for name in dict.fromkeys(map(family, workloads)):
+        file = root / f"{name}.txt"
+        file.write_text("".join(f"{each}\n" for each in workloads if family(each) == name))
+        steps.append(Step(f"{name} benchmarks", 3, [*bench, file]))
         if not SIMULATED:
-            steps.append(Step(f"{operator} beside PyTorch", 3, [*compare, file]))
+            steps.append(Step(f"{name} beside PyTorch", 3, [*compare, file]))
     return steps
 
 

@@ -13,8 +13,7 @@ from ctypes import (
 )
 
 DEVICE_TYPES = {"cpu": 1, "cuda": 2}
-INT, FLOAT, BFLOAT = 0, 2, 4
-BAG_MODES = {"sum": 0, "mean": 1, "max": 2}
+INT, UINT, FLOAT, BFLOAT, COMPLEX = 0, 1, 2, 4, 5
 
 
 class Device(Structure):
@@ -58,6 +57,34 @@ class EmbeddingBagOptions(Structure):
         ("include_last_offset", c_int32),
         ("has_padding_idx", c_int64),
         ("padding_idx", c_int64),
+        ("per_sample_weights", POINTER(Tensor)),
+        ("offset2bag", POINTER(Tensor)),
+        ("bag_size", POINTER(Tensor)),
+        ("max_indices", POINTER(Tensor)),
+        ("total_rows", c_int64),
+        ("first_row", c_int64),
+        ("table_format", c_int32),
+        ("scale_grad_by_freq", c_int32),
+    )
+
+
+class BagGradients(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("weight", POINTER(Tensor)),
+        ("sparse_rows", POINTER(Tensor)),
+        ("sparse_values", POINTER(Tensor)),
+        ("sparse_count", POINTER(Tensor)),
+        ("per_sample_weights", POINTER(Tensor)),
+    )
+
+
+class BagLookup(Structure):
+    _fields_ = (
+        ("weight", POINTER(Tensor)),
+        ("indices", POINTER(Tensor)),
+        ("offsets", POINTER(Tensor)),
+        ("options", POINTER(EmbeddingBagOptions)),
     )
 
 
@@ -67,3 +94,12 @@ class LogcumsumexpOptions(Structure):
 
 class MatmulOptions(Structure):
     _fields_ = (("struct_size", c_size_t), ("transpose_a", c_int32), ("transpose_b", c_int32))
+
+
+OPTIONS: dict[str, type[Structure]] = {
+    "embedding_bag": EmbeddingBagOptions,
+    "logcumsumexp": LogcumsumexpOptions,
+    "logcumsumexp_backward": LogcumsumexpOptions,
+    "matmul": MatmulOptions,
+    "matmul_backward": MatmulOptions,
+}

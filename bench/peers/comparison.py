@@ -3,8 +3,9 @@
 import torch
 
 from peers import table
+from peers.binding import Binding
 from peers.checking import WrongResultError, check
-from peers.contest import OURS, Binding
+from peers.contest import OURS
 from peers.machine import Machine, measure_machine
 from peers.module_binding import ModuleBinding
 from peers.result import Result

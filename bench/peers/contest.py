@@ -2,48 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import torch
 
+from peers.binding import Call
 from peers.workloads import Workload
 
 OURS = "Sylvite"
 PEERS = ("PyTorch", "NumPy")
-DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
-
-Call = Callable[[], object]
-Pick = Callable[[], int]  # Which set of indices the next call takes.
-
-
-@dataclass(frozen=True)
-class Bags:
-    table: torch.Tensor
-    index_sets: torch.Tensor  # One to a row.
-    offsets: torch.Tensor
-    out: torch.Tensor
-
-
-class Binding(Protocol):
-    """A way to reach Sylvite. Each operator returns a call with its arguments made ready."""
-
-    device: str
-
-    def last_kernel(self) -> str: ...
-
-    def embedding_bag(self, bags: Bags, mode: str, padding: int | None, pick: Pick) -> Call: ...
-
-    def logcumsumexp(self, x: torch.Tensor, dim: int, out: torch.Tensor, reverse: bool) -> Call: ...
-
-    def matmul(
-        self, a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, transpose_b: bool
-    ) -> Call: ...
+DTYPES = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "c64": torch.complex64,
+    "i8": torch.int8,
+}
 
 
 @dataclass(frozen=True)
 class Contestant:
     call: Call
     result: Callable[[], torch.Tensor]  # Runs on the inputs that `expected` came from.
+
+    def seen_as(self, form: Callable[[torch.Tensor], torch.Tensor]) -> "Contestant":
+        """With its result in a form that can be compared. That step is not timed."""
+        return Contestant(self.call, lambda: form(self.result()))
 
 
 @dataclass(frozen=True)
@@ -57,27 +41,43 @@ class Contest:
     plain_sums: dict[str, Call] = field(default_factory=dict)
 
 
+def spoil(*outputs: torch.Tensor) -> None:
+    """Keeps an earlier result from passing for the next one."""
+    for out in outputs:
+        out.fill_(torch.nan if out.is_floating_point() or out.is_complex() else 1)
+
+
 def writing_to(out: torch.Tensor, call: Call) -> Contestant:
     def result() -> torch.Tensor:
-        out.fill_(torch.nan)
+        spoil(out)
         call()
         return out
 
     return Contestant(call, result)
 
 
+def returning(call: Callable[[], torch.Tensor]) -> Contestant:
+    return Contestant(call, call)
+
+
 def empty(workload: Workload, shape: tuple[int, ...]) -> torch.Tensor:
     return torch.empty(shape, dtype=DTYPES[workload.type_name])
 
 
-def random(workload: Workload, shape: tuple[int, ...]) -> torch.Tensor:
+def filled(tensor: torch.Tensor) -> torch.Tensor:
     """Drawing gigabytes is slow, so values repeat after a prime number of them."""
-    tensor = empty(workload, shape)
     first, *others = tensor.view(-1).split(4_194_319)
-    first.normal_()
+    if tensor.element_size() == 1:
+        first.view(torch.uint8).random_()
+    else:
+        first.normal_()
     for other in others:
         other.copy_(first[: len(other)])
     return tensor
+
+
+def random(workload: Workload, shape: tuple[int, ...]) -> torch.Tensor:
+    return filled(empty(workload, shape))
 
 
 def in_numpy(tensor: torch.Tensor) -> bool:

@@ -11,7 +11,7 @@ SHARE_OF_COPY_TARGETS = {"embedding_bag": 0.8, "logcumsumexp": 0.6}
 RATIO_TARGETS = {"embedding_bag": 2, "logcumsumexp": 2, "matmul": 1}
 
 WIDTHS = {
-    "workload": 33,
+    "workload": 41,
     OURS: 8,
     "rate": 14,
     "PyTorch": 8,
@@ -27,13 +27,14 @@ def heading(copy_bandwidth: float) -> str:
     return f"""\
 PyTorch {torch.__version__}. Ceiling: copy {giga(copy_bandwidth, "B")}
 A ratio is PyTorch's median time over ours. "Of copy" counts each byte of a call's data once.
-Scaled rows have targets, for the ratio and then for the share of copy. The worse share is shown.
+Targets apply to scaled rows: for the ratio, then for the share of copy. The worse share is shown.
 
 {column_heads(WIDTHS)}"""
 
 
 def target_cells(workload: Workload, ratio: float | None, of_copy: float) -> list[str]:
-    if "scaled" not in workload.settings:
+    targeted = workload.operator in RATIO_TARGETS and "no_cuda_target" not in workload.settings
+    if not targeted or "scaled" not in workload.settings:
         return ["-", "-"]
     ratio_target = float(workload.settings.get("cuda_target", RATIO_TARGETS[workload.operator]))
     targets = [f"{ratio_target:g}x"]
@@ -54,7 +55,7 @@ def row(
         workload.name,
         duration(ours),
         giga(contest.amount / ours, contest.unit),
-        duration(theirs) if theirs else "inexact",
+        duration(theirs) if theirs else "inexact" if checked.wrong_peers else "-",
         f"{figure(ratio)}x" if ratio else "-",
         f"{of_copy:.0%}",
         *target_cells(workload, ratio, of_copy),

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from peers.contest import Call
+from peers.binding import Call
 from peers.timing import median_seconds
 
 TURN_SECONDS = 0.02

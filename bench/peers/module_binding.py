@@ -1,16 +1,41 @@
 """Sylvite on the CPU, through its Python module."""
 
+from collections.abc import Callable
+from enum import Enum
 from functools import partial
 
 import torch
 
-from peers.contest import Bags, Call, Pick, in_numpy
+from peers.binding import BagGradients, BagLookup, Call, ChangingFloat, ChangingIndices
+from peers.contest import in_numpy
 from sylvite import _core
 
 
-def exported(tensor: torch.Tensor) -> object:
-    """The same memory, for Sylvite. PyTorch's `__dlpack__` takes microseconds; NumPy's does not."""
-    return tensor.numpy() if in_numpy(tensor) else tensor
+def converted(argument: object) -> object:
+    """Shares a tensor's memory. PyTorch's `__dlpack__` takes microseconds; NumPy's does not."""
+    match argument:
+        case Enum():
+            return getattr(_core, type(argument).__name__)[argument.name]
+        case BagLookup():
+            return _core.BagLookup(*map(converted, argument))
+        case BagGradients():
+            return _core.BagGradients(**converted_values(argument._asdict()))
+        case list():
+            return list(map(converted, argument))
+        case torch.Tensor() as tensor if in_numpy(tensor):
+            return tensor.numpy()
+    return argument
+
+
+def converted_values(named: dict[str, object]) -> dict[str, object]:
+    return {name: converted(value) for name, value in named.items()}
+
+
+def next_value(argument: ChangingIndices | ChangingFloat) -> Callable[[], object]:
+    if isinstance(argument, ChangingFloat):
+        return argument.next
+    sets, pick = list(argument.sets.numpy()), argument.pick
+    return lambda: sets[pick()]
 
 
 class ModuleBinding:
@@ -22,19 +47,19 @@ class ModuleBinding:
     def last_kernel(self) -> str:
         return str(self.context.last_kernel)
 
-    def embedding_bag(self, bags: Bags, mode: str, padding: int | None, pick: Pick) -> Call:
-        table, offsets, out = exported(bags.table), exported(bags.offsets), exported(bags.out)
-        sets, bag_mode, context = list(bags.index_sets.numpy()), _core.BagMode[mode], self.context
-        return lambda: _core.embedding_bag(
-            table, sets[pick()], offsets, out, mode=bag_mode, padding_idx=padding, context=context
-        )
+    def bind(self, operator: str, *arguments: object, **options: object) -> Call:
+        keywords = converted_values(options)
+        function = partial(getattr(_core, operator), **keywords, context=self.context)
+        values = list(map(converted, arguments))
+        changes = [
+            (i, next_value(each))
+            for i, each in enumerate(arguments)
+            if isinstance(each, ChangingIndices | ChangingFloat)
+        ]
 
-    def logcumsumexp(self, x: torch.Tensor, dim: int, out: torch.Tensor, reverse: bool) -> Call:
-        operands = exported(x), dim, exported(out)
-        return partial(_core.logcumsumexp, *operands, reverse=reverse, context=self.context)
+        def call() -> None:
+            for i, change in changes:
+                values[i] = change()
+            function(*values)
 
-    def matmul(
-        self, a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, transpose_b: bool
-    ) -> Call:
-        operands = exported(a), exported(b), exported(out)
-        return partial(_core.matmul, *operands, transpose_b=transpose_b, context=self.context)
+        return call

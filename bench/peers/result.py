@@ -40,7 +40,7 @@ class Result:
         if self.ratio and self.target:
             shares["ratio"] = self.ratio / self.target
         peak = self.machine.fma_peak.get(self.workload.type_name)
-        if self.unit == "FLOP" and peak:
+        if self.unit == "FLOP" and peak and self.target:
             shares["peak"] = self.rate / (SHARE_OF_PEAK_TARGET * peak)
         if self.plain_sum_seconds:
             allowed = float(self.workload.settings["plain_sum_target"]) * self.plain_sum_seconds

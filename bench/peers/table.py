@@ -9,7 +9,7 @@ from peers.machine import Machine
 from peers.result import Result
 
 WIDTHS = {
-    "workload": 26,
+    "workload": 34,
     OURS: 8,
     "rate": 13,
     **dict.fromkeys(PEERS, 8),

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from statistics import median
 
-from peers.contest import Call
+from peers.binding import Call
 
 TURN_SECONDS = 0.06
 # A contestant that is this slow in total stops early, once it has a median.

@@ -1,5 +1,6 @@
 """The lines of workloads.txt."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ class Workload:
         return self.name.rpartition("/")[2]
 
     def shape(self, key: str) -> tuple[int, ...]:
-        return tuple(int(size) for size in self.settings[key].split("x"))
+        return tuple(int(size) for size in re.split("[x,]", self.settings[key]))
 
     def __str__(self) -> str:
         words = (f"{key}={value}" if value else key for key, value in self.settings.items())
@@ -31,3 +32,14 @@ def read_workloads(path: Path = Path(__file__).parents[1] / "workloads.txt") -> 
     return [
         Workload(name, dict(word.partition("=")[::2] for word in words)) for name, *words in lines
     ]
+
+
+def matching(workloads: list[Workload], pattern: str) -> list[Workload]:
+    """Those whose names match. Raises ValueError, with a message about --filter, if none can."""
+    try:
+        matches = [workload for workload in workloads if re.search(pattern, workload.name)]
+    except re.error as error:
+        raise ValueError(f"--filter is not a regular expression: {error}") from None
+    if not matches:
+        raise ValueError(f"no workload's name matches {pattern!r}")
+    return matches
