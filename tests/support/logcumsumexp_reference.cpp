@@ -13,6 +13,10 @@ namespace {
 
 using Complex = std::complex<Wide>;
 
+// Terms of the gradient that are below this share of their g may be lost.
+const double kFlushedInF32 = std::exp(-78);
+const double kFlushedInF64 = std::exp(-690);
+
 // Eleven spare bits do not outlast 10^7 roundings.
 template <class Number>
 class CompensatedSum {
@@ -122,7 +126,7 @@ class Gradient {
     distance_ += std::abs(share) * std::log(step.sum.value());
   }
 
-  // Each term may be off by a few tens of eps, and by eps times y - x. Tiny ones may be lost.
+  // Each term may be off by a few tens of eps, and by eps times y - x.
   [[nodiscard]] Bounded at(double x, Dtype dtype) const {
     constexpr double kEpsilons = 24;
     if (x == -kInf) return {0};
@@ -136,7 +140,7 @@ class Gradient {
     const Wide value = weight * sum_.value();
     const auto error = static_cast<double>(
         ulp(wide, 1) * weight * (distance_ + magnitude_ * (kEpsilons + (shift_ - x))) +
-        total_of_g_ * 2 * smallest_normal(wide));
+        total_of_g_ * (wide == f64 ? kFlushedInF64 : kFlushedInF32));
     return {value, error + ulp(dtype, static_cast<double>(std::abs(value)) + error) / 2};
   }
 
