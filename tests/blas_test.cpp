@@ -34,6 +34,12 @@ TEST_P(Blas, ThresholdIsForOneMatrixAfterFolding) {
   EXPECT_TRUE(takes({4, 32, 32}, {1, 32, 32}));
 }
 
+TEST_P(Blas, TakesSmallButDeepProducts) {
+  choose(SYLVITE_MATMUL_AUTO);
+  EXPECT_FALSE(takes({4, 256}, {256, 4}));
+  EXPECT_TRUE(takes({4, 257}, {257, 4}));
+}
+
 TEST_P(Blas, CanBeForcedEitherWay) {
   EXPECT_TRUE(takes({2, 3}, {3, 4}));
   choose(SYLVITE_MATMUL_KERNELS);
