@@ -11,7 +11,7 @@ from peers.result import Result
 WIDTHS = {
     "workload": 34,
     OURS: 8,
-    "rate": 13,
+    "rate": 14,
     **dict.fromkeys(PEERS, 8),
     "ratio": 6,
     "target": 6,
