@@ -62,18 +62,20 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
 
 std::vector<Member> gather_pieces(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
   const Expr pieces = bags.pieces(s.bag);
-  RDom group(0, groups_up_to(bags.entries, bags), "each_group_of_pieces");
-  group.where(group < groups_up_to(pieces, bags));
+  const int size = pooling == Pooling::argmax ? 1 : bags.group;
+  RDom group(0, bags.entries, "each_group_of_pieces");
+  group.where(group < (pieces + size - 1) / size);
 
-  std::vector<Member> members(bags.group);
-  for (int i = 0; i < bags.group; ++i) {
-    const Expr number = group * bags.group + i;
+  std::vector<Member> members(size);
+  for (int i = 0; i < size; ++i) {
+    const Expr number = group * size + i;
     const Expr result = bags.piece(s.column, min(number, pieces - 1), s.bag);
     Member& m = members[i] = {.counts = number < pieces, .value = result};
     if (pooling != Pooling::argmax) continue;
     m.counts = m.counts && result >= 0;
     m.row = cast<int32_t>(result) - bags.first_row(s.bag);
     m.value = bags.decode(bags.load(s.column, m.row, s.bag), s.column);
+    m.value = only_if(m.counts, m.value, 0);
   }
   return members;
 }

@@ -69,10 +69,9 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     const Var any("item");
     own_(any) = Tuple(words_of(table_of_bag(pieces.bag(any))));
     const auto of = [this](auto field, const Expr& item) { return field_of(fields_at(own_(item)), field); };
-    const auto load = [this, format, of](const Expr& column, const Expr& named, const Expr& item) {
+    const auto load = [this, format, of](const Expr& column, const Expr& row, const Expr& item) {
       const Expr width = of(&BagLookup::width, item);
-      // Only a piece's winner can be outside the table.
-      const Expr row = variant == Pooling::argmax ? clamp(named, 0, max(of(&BagLookup::rows, item) - 1, 0)) : named;
+      
       const Expr start = of(&BagLookup::table_offset, item) + cast<int64_t>(row) * of(&BagLookup::row_stride, item);
       const auto element = [&](const Expr& i) {
         if (tile_vectors > 1) return read_at(tables, start, i);
@@ -101,8 +100,12 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
             .first_row = [of](const Expr& item) { return of(&BagLookup::first_row, item); },
             .group = tile_rows,
             .pieces = std::bind_front(&BagPieces::pieces, &pieces),
-            .piece = [this, &pieces](const Expr& column, const Expr& i, const Expr& item) {
-              return promised_read(pooled_pieces, {column, pieces.piece(i, item)});
+            .piece = [this, of, &pieces](const Expr& column, const Expr& i, const Expr& item) {
+              const Expr result = promised_read(pooled_pieces, {column, pieces.piece(i, item)});
+              if (variant != Pooling::argmax) return result;
+              // After bad offsets, this may be a piece that nothing has written.
+              const Expr row = result - of(&BagLookup::first_row, item);
+              return select(row >= 0 && row < of(&BagLookup::rows, item), result, -1);
             }};
   }
 

@@ -173,7 +173,7 @@ class SizesGenerator : public PlainGenerator<SizesGenerator> {
 
     Func count("count");
     count(item) += select(rows(entry) != kSkipped, 1, 0);
-    count(item) += cast<int32_t>(promised_read(piece_sizes, {pieces.piece(i, item)}));
+    count(item) += cast<int32_t>(clamped_read(piece_sizes, {pieces.piece(i, item)}));
     sizes(item) = cast<int64_t>(count(item));
     start_at_zero(bounds, rows, piece_sizes, sizes);
     allow_any_strides(sizes);

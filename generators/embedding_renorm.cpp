@@ -41,8 +41,10 @@ class RenormGenerator : public PlainGenerator<RenormGenerator> {
     const auto element = [&](const Expr& column, const Expr& key) {
       return widen(promised_read(table, {column, row_at(key)}));
     };
-    // A fault sorts first, and then no row may change.
-    const Expr wanted = is_row(row_at(s.key)) && row_at(0) >= 0 && s.key <= keys.dim(0).max() &&
+    // A fault sorts first, and then no row may change. Given a plain 0, Halide's bounds inference
+    // would load that key on the host.
+    const Expr first_key = popcount(s.key) / 32;
+    const Expr wanted = is_row(row_at(s.key)) && row_at(first_key) >= 0 && s.key <= keys.dim(0).max() &&
                         (s.key == 0 || row_at(s.key) != row_at(s.key - 1));
 
     const Reducer largest{{constant(accumulator(), 0)}, [](const Fields& a, const Fields& b) {

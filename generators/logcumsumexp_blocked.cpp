@@ -55,6 +55,13 @@ class Tree {
         element_(std::move(element)),
         of_sums_(of_sums) {}
 
+  // Both the way up and the way down need them.
+  void keep_terms() {
+    Fields term = form_.term(element_(s_.step));
+    std::erase_if(term, [](const Expr& field) { return !field.defined(); });
+    s_.terms(each_step()) = Tuple(term);
+  }
+
   void try_shortcut() {
     const CloseSum close(element_(0)[0]);
     const Expr zero = constant(form_.empty[0].type(), 0);
@@ -82,7 +89,7 @@ class Tree {
     } else {
       total = Tuple(form_.empty);
     }
-    total = Tuple(form_.plus(fields_at(total), term(element_(step))));
+    total = Tuple(form_.plus(fields_at(total), term(element_, step)));
 
     const int parts = blocking_.group_parts();
     define_running(
@@ -112,7 +119,7 @@ class Tree {
     };
     define_running(
         s_.before_step, each_step(), form_.plus, start,
-        [&](const Expr& step) { return term(element(step)); }, steps(), value,
+        [&](const Expr& step) { return term(element, step); }, steps(), value,
         has_shortcut() ? !shortcut_held() : Expr());
 
     Fields values = fields_at(at(s_.before_step, s_.step));
@@ -137,8 +144,13 @@ class Tree {
   [[nodiscard]] Fields before_part(const Expr& part, const Expr& group) const {
     return fields_at(s_.before_part(part, group, s_.lane, s_.tile, s_.slab));
   }
-  [[nodiscard]] Fields term(const Fields& element) const {
-    return of_sums_ ? element : form_.term(element);
+  [[nodiscard]] Fields term(const Terms& element, const Expr& step) const {
+    if (of_sums_) return element(step);
+    Fields term = form_.term(element(step));
+    for (int kept = 0; Expr& field : term) {
+      if (s_.terms.defined() && field.defined()) field = at(s_.terms, step)[kept++];
+    }
+    return term;
   }
 
   [[nodiscard]] bool has_shortcut() const { return s_.kept.defined(); }
@@ -199,6 +211,7 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
 
     Tree tree(s_, blocking_, form_, of_sums() ? read_sums() : read_elements(), of_sums());
     if (!of_sums() && this->form.value() == "real") tree.try_shortcut();
+    if (!of_sums() && this->form.value() != "real") tree.keep_terms();
     if (kValues || variant == Job::carries) {
       tree.finish(read_carry(), exclusive, output.type());
       write(finished(), kValues ? blocking_.vector_steps : 1);

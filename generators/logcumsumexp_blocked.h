@@ -31,6 +31,7 @@ struct BlockedScan {
   Halide::Var piece{"piece"};  // Of a vector, of a complex number, or of a sum.
 
   Halide::Func elements{"elements"};
+  Halide::Func terms{"terms"};  // What each adds, where there is no shortcut.
   Halide::Func close_before{"close_before"};  // The shortcut of close_sum.h, within a part.
   Halide::Func kept{"kept"};                  // Its sums if it held, and otherwise the elements.
   Halide::Func part_total{"part_total"};

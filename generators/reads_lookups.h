@@ -40,22 +40,33 @@ class ReadsLookups : public KernelGenerator<Derived> {
   }
 
   Halide::Expr table_of_entry(const Halide::Expr& entry) {
+    // Bounds inference would do the search's loads on the host, but it cannot see past a popcount.
+    const auto opaque = [](const Halide::Expr& table) {
+      return Halide::cast<int32_t>(popcount((Halide::Expr(1U) << Halide::cast<uint32_t>(table)) - 1));
+    };
     Halide::Expr table = 0;
     for (int step = kMostLookups / 2; step > 0; step /= 2) {
       const Halide::Expr trial = min(table + step, last_table());
-      table = select(get(&BagLookup::first_entry, trial) <= entry, trial, table);
+      const Halide::Expr first_entry = field_of(stored_words(trial), &BagLookup::first_entry);
+      table = opaque(select(first_entry <= entry, trial, table));
     }
     return only_if(last_table() > 0, table, 0);
   }
 
-  Fields words_of(const Halide::Expr& table) {
+  Fields stored_words(const Halide::Expr& table) {
     start_at_zero(lookups);
+    lookups.dim(1).set_stride(kLookupWords);
     Fields words(kLookupWords);
     for (int i = 0; i < kLookupWords; ++i) {
       // Past the Func that wraps an input, so that a `where` on this can go outside other stages.
-      const Halide::Expr word = Halide::Internal::Call::make(Halide::ImageParam(lookups).parameter(), {i, clamp(table, 0, last_table())});
-      words[i] = only_if(last_table() > 0, word, only_lookup[i]);
+      words[i] = Halide::Internal::Call::make(Halide::ImageParam(lookups).parameter(), {i, clamp(table, 0, last_table())});
     }
+    return words;
+  }
+
+  Fields words_of(const Halide::Expr& table) {
+    Fields words = stored_words(table);
+    for (int i = 0; i < kLookupWords; ++i) words[i] = only_if(last_table() > 0, words[i], only_lookup[i]);
     return words;
   }
 

@@ -14,6 +14,18 @@ Expr if_finite(const Expr& excess) {
   return select(exact_less(abs(excess), constant(type, HUGE_VAL)), excess, constant(type, 0));
 }
 
+// exp(-gap), for a multiple of 16. Between equal infinities the gap is NaN, which counts as 0.
+Expr decay(const Expr& gap) {
+  const Type type = gap.type();
+  if (type.bits() == 64) return flushed_exp(smaller_or(-gap, constant(type, 0)));
+  // In f32 only a few of them are normal numbers.
+  Expr factor = constant(type, 1);
+  for (int step = 16; step <= 96; step += 16) {
+    factor = select(exact_less(constant(type, step - 8), gap), constant(type, step < 96 ? std::exp(-step) : 0), factor);
+  }
+  return factor;
+}
+
 }  // namespace
 
 ShiftedSum ShiftedSum::empty(Type type, int parts) {
@@ -23,10 +35,10 @@ ShiftedSum ShiftedSum::empty(Type type, int parts) {
 
 ShiftedSum ShiftedSum::exp_of(const Expr& x) {
   const Type type = x.type();
-  // Adding this rounds to a multiple of 16. An x that is too large for that is coarse already.
-  const double rounder = type.bits() == 32 ? 0x1.8p27 : 0x1.8p56;
-  const Expr rounded = exact_sub(exact_add(x, constant(type, rounder)), constant(type, rounder));
-  const Expr shift = select(exact_less(abs(x), constant(type, rounder / 3)), rounded, x);
+  // Adding this rounds to a multiple of 16. An x that is too large for that is one already.
+  const Expr rounder = constant(type, type.bits() == 32 ? 0x1p27 : 0x1p56);
+  const Expr size = select(exact_less(abs(x), rounder), exact_sub(exact_add(abs(x), rounder), rounder), abs(x));
+  const Expr shift = select(exact_less(x, constant(type, 0)), -size, size);
   const Expr if_infinite = select(exact_less(x, constant(type, 0)), 0, constant(type, 1));
   const Expr value = exp_over(exact_sub(x, shift), constant(type, 0));
   return {shift, {{.sum = select(is_inf(x), if_infinite, value)}}};
@@ -47,10 +59,7 @@ std::vector<Expr> ShiftedSum::fields() const {
 }
 
 ShiftedSum ShiftedSum::plus(const ShiftedSum& later) const {
-  const Type type = shift.type();
-  // Between equal infinities the gap is NaN, which becomes 0.
-  const Expr factor =
-      flushed_exp(smaller_or(-abs(exact_sub(shift, later.shift)), constant(type, 0)));
+  const Expr factor = decay(abs(exact_sub(shift, later.shift)));
   const Expr rises = exact_less(shift, later.shift);
   const Expr shrink = select(rises, factor, 1);
   const Expr shrink_later = select(rises, 1, factor);
@@ -58,11 +67,18 @@ ShiftedSum ShiftedSum::plus(const ShiftedSum& later) const {
   ShiftedSum total{.shift = larger_or(later.shift, shift)};
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Rounded& addend = later.parts[i];
-    const Rounded rough =
-        add_to_either(exact_mul(parts[i].sum, shrink), exact_mul(addend.sum, shrink_later));
-    Expr excess = rough.excess + parts[i].excess * shrink;
-    if (addend.excess.defined()) excess += addend.excess * shrink_later;
-    total.parts.push_back(add_to_larger(rough.sum, -if_finite(excess)));
+    const Expr base = exact_mul(parts[i].sum, shrink);
+    const Expr more = exact_mul(addend.sum, shrink_later);
+    const Expr excess = parts[i].excess * shrink;
+    if (!addend.excess.defined()) {
+      const Rounded sum = add_to_larger(base, exact_sub(more, excess));
+      total.parts.push_back({sum.sum, if_finite(sum.excess)});
+      continue;
+    }
+    // Sums are added in trees, where a rounding at each level would soon show.
+    const Rounded rough = add_to_either(base, more);
+    const Rounded sum = add_to_larger(rough.sum, -if_finite(rough.excess + excess + addend.excess * shrink_later));
+    total.parts.push_back({sum.sum, if_finite(sum.excess)});
   }
   return total;
 }

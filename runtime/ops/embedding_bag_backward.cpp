@@ -30,6 +30,7 @@ void check_grad_out(const Shape& grad_out, const BagShapes& forward, const BagOp
 
 std::int64_t sparse_room(const Shape& indices, std::int64_t rows) {
   if (rows == 0 || std::ranges::count(indices.sizes, 0) > 0) return 0;
+  if (indices.sizes == Sizes{rows}) return rows;
   if (!is_number(rows) || !std::ranges::all_of(indices.sizes, is_number)) return kUnknownSize;
   return std::min(rows, indices.sizes[0] * (indices.rank() == 2 ? indices.sizes[1] : 1));
 }

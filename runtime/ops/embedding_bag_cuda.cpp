@@ -70,8 +70,7 @@ class Pooler {
         sizes_(worker.scratch, i64, counted_ ? lists.bags : 0) {
     for (const BagProblem* const p : group) widest_ = std::max(widest_, p->width());
     if (counted_) lists.count_sizes(worker, sizes_, 1);
-    // A table with no rows has no address for the winner of a piece to be read from.
-    if (first_.max_indices && first_.rows == 0) lists_.longest = 0;
+    
   }
 
   // `result` starts at the first table's columns, and ends at the last one's.
@@ -128,7 +127,7 @@ class Pooler {
   const BagProblem& first_;
   int lanes_;
   const Lookups& lookups_;
-  BagLists lists_;
+  const BagLists& lists_;
   bool counted_;
   Lease sizes_;
   std::int64_t widest_ = 0;

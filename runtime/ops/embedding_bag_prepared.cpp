@@ -54,12 +54,12 @@ std::int64_t BagLists::stretch() const {
   // One bag of all the entries then takes about as long over its pieces as each of those takes.
   // Being a power of two no larger than a block, it also keeps tables apart.
   const auto root = static_cast<std::uint64_t>(std::sqrt(entries));
-  const auto balanced = std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_ceil(root) / 4), 128, kBlock);
-  return longest > balanced ? balanced : kMaxExtent;
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_ceil(root) / 4), 128, kBlock);
+  
 }
 
 std::int64_t BagLists::pieces() const {
-  return stretch() == kMaxExtent ? 0 : 2 * ceil_div(entries, stretch());
+  return longest <= stretch() ? 0 : 2 * ceil_div(entries, stretch());
 }
 
 void BagLists::count_sizes(Worker& worker, Elements sizes, std::int64_t stride) const {
@@ -86,7 +86,7 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
                                  Lookups::List list, cuda::Culprit culprit)
     : BagLists{},
       first_entry_(round_up(std::ssize(tables) * (tables.front()->bags + 1), kBlock)),
-      prepared_(worker.scratch, i32, checked_room(tables, first_entry_)),
+      prepared_(worker.scratch, i32, checked_room(tables, first_entry_) + 2),
       lookups_(worker, describe(tables, list), tables.front()->bags) {
   const DType index_type = tables.front()->indices.type;
   const DType offset_type = offsets_type(*tables.front());
@@ -107,8 +107,9 @@ Lookups::List& PreparedEntries::describe(std::span<const BagEntries* const> tabl
   bags = std::ssize(tables) * (tables.front()->bags + 1) - 1;
   rows = prepared_ + first_entry_;
   // The kernels load an element even of a tensor that has none, and ignore it.
+  std::byte* const spare = (prepared_ + checked_room(tables, first_entry_)).data;
   const auto locate = [&](const Tensor* tensor, DType type) {
-    return offset_in_memory({tensor != nullptr && !tensor->empty() ? tensor->data : prepared_.data, type});
+    return offset_in_memory({tensor != nullptr && !tensor->empty() ? tensor->data : spare, type});
   };
   const auto narrow = [](std::int64_t n) { return static_cast<std::int32_t>(n); };
 

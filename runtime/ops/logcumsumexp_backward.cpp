@@ -2,9 +2,11 @@
 // scratch, and one from the other end that adds up the shares.
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "runtime/ops/logcumsumexp.h"
-#include "runtime/scratch.h"
+#include "runtime/ops/logcumsumexp_kernels.h"
+#include "runtime/ops/stand_in.h"
 
 namespace sylvite::runtime {
 
@@ -48,17 +50,17 @@ const char* scan_twice(Worker& worker, const ScanProblem& p, Scan scan, int step
 
 // A few scans at a time, so that their shares stay in the cache, laid out as the kernels read them.
 const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
-  constexpr std::int64_t kLaneUnit = 32;  // Whole tiles of every kernel.
-  constexpr std::int64_t kCachedElements = 1 << 15;
+  const std::int64_t width = ScanKernels(leader.isa, p).width();
+  constexpr std::int64_t kCachedElements = 1 << 14;
   Loops<3> rest = p.scans;
   const Loop<3> lanes =
-      take_loop(rest, [](const Loop<3>& loop) { return loop.extent >= kLaneUnit; });
+      take_loop(rest, [&](const Loop<3>& loop) { return loop.extent >= width; });
   if (lanes.extent == 1) return scan_twice(leader, p, logcumsumexp_cpu, 0);
 
   // Adjacent lanes are streamed from memory only if there are enough of them.
   const bool adjacent = std::abs(lanes.strides[kInput]) < std::abs(p.steps.strides[kInput]);
   const std::int64_t most_lanes =
-      round_up(std::max(kCachedElements / p.steps.extent, (adjacent ? 4 : 1) * kLaneUnit), kLaneUnit);
+      round_up(std::max(kCachedElements / p.steps.extent, adjacent ? 128 : width), width);
   const std::int64_t strips = ceil_div(lanes.extent, most_lanes);
   const char* kernel = "";
   leader.parallel_for(strips * iterations(rest), [&](Worker& worker, std::int64_t i) {
@@ -66,6 +68,11 @@ const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
     ScanProblem strip = p;
     strip.tensors = p.tensors + offsets_at(rest, i / strips) + lanes.at(first);
     strip.scans = {{std::min(most_lanes, lanes.extent - first), lanes.strides}};
+    // Both passes read x, so it is turned the kernels' way just once.
+    std::optional<StandIn> x;
+    if (lanes.strides[kInput] != 1) {
+      x.emplace(worker, StandIn::For::input, strip.tensors[kInput], kInput, LoopPointers<3>{strip.scans.begin(), &strip.steps});
+    }
     const char* const name = scan_twice(worker, strip, logcumsumexp_cpu, 1);
     if (i == 0) kernel = name;
   });

@@ -39,7 +39,7 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
   if (depth == 0) {
     // Nothing is read, but a kernel refuses null and empty buffers.
     p.k = Loop<3>::once();
-    p.operands[kA] = p.operands[kB] = p.operands[kOut];
+    p.operands[kA].data = p.operands[kB].data = p.operands[kOut].data;
   }
 
   std::optional<StandIn> a, b, out;

@@ -23,7 +23,7 @@ void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output,
       .gpu_threads(thread)
       .never_partition_all();
   // For short bags, finding the table and the piece would be most of the work.
-  output.update().specialize(usual_case);
+  if (lanes > 1) output.update().specialize(usual_case);
 
   for (Func fact : facts) {
  fact.compute_at(output, thread).store_in(MemoryType::Register).bound_extent(fact.args()[0], 1);

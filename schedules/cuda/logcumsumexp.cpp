@@ -48,6 +48,8 @@ class Scheduler {
     share_among_threads(s_.elements, {s_.step, s_.part, s_.lane}, b_.threads());
   }
 
+  void keep_terms() { thread_for_each_part(as_tile(s_.terms, b_.part_steps)); }
+
   void sum_upwards() {
     Func totals = s_.part_total.in();
     in_shared_memory(totals).bound(s_.part, 0, b_.parts);
@@ -59,10 +61,10 @@ class Scheduler {
 
     in_shared_memory(s_.before_part).bound(s_.group, 0, b_.groups());
     thread_for_each(s_.before_part, {s_.group, s_.lane});
-    thread_for_each(s_.before_part.update().unroll(s_.before_part.rvars().front()), {s_.group, s_.lane});
+    thread_for_each(climb(s_.before_part), {s_.group, s_.lane});
     in_shared_memory(s_.before_group);
     thread_for_each(s_.before_group, {s_.lane});
-    thread_for_each(s_.before_group.update().unroll(s_.before_group.rvars().front()), {s_.lane});
+    thread_for_each(climb(s_.before_group), {s_.lane});
   }
 
   void finish() {
@@ -86,6 +88,12 @@ class Scheduler {
                                                  const Var& lane) const {
     along_steps.insert(b_.steps_adjacent ? along_steps.end() : along_steps.begin(), lane);
     return along_steps;
+  }
+
+  // Beside the shortcut these few threads would hold up the block. Elsewhere small code is better.
+  [[nodiscard]] Stage climb(Func& level) const {
+    Stage update = level.update();
+    return s_.kept.defined() ? update.unroll(level.rvars().front()) : update;
   }
 
   static Var thread_for_each(Stage stage, const std::vector<Var>& dimensions) {
@@ -129,6 +137,7 @@ void schedule_cuda(BlockedScan& stages, const Blocking& blocking, Pipeline pipel
   scheduler.tile_result();
   // Along columns, threads that read their own parts are coalesced as they are.
   if (stages.elements.defined() && blocking.steps_adjacent) scheduler.load_elements();
+  if (stages.terms.defined()) scheduler.keep_terms();
   if (stages.part_total.defined()) scheduler.sum_upwards();
   if (stages.finished.defined()) scheduler.finish();
   merge_repeated_branches(pipeline);

@@ -8,11 +8,19 @@ foreach(module IN LISTS modules)
     continue()
   endif()
 
+  # libdevice keeps a few words on the stack to reduce a huge angle. That is no spill.
+  set(unwanted "stack frame|spill")
+  set(strictness --warn-on-local-memory-usage)
+  if(module MATCHES "_complex_(rows|columns)_[^/]*$")
+    set(unwanted spill)
+    set(strictness "")
+  endif()
+
   execute_process(
     COMMAND "${PTXAS}" --gpu-name ${ARCHITECTURE} --verbose --warn-on-spills
-            --warn-on-local-memory-usage --warning-as-error --output-file /dev/null "${module}"
+            ${strictness} --warning-as-error --output-file /dev/null "${module}"
     RESULT_VARIABLE failed ERROR_VARIABLE log)
-  if(failed OR log MATCHES "[1-9][0-9]* bytes (stack frame|spill)")
+  if(failed OR log MATCHES "[1-9][0-9]* bytes (${unwanted})")
     message(SEND_ERROR "${module}:\n${log}")
   endif()
 
