@@ -7,8 +7,10 @@ set_target_properties(sylvite_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT
 configure_file(sylvite/__init__.py sylvite/__init__.py COPYONLY)
 
 if(SYLVITE_BUILD_TESTS)
-  add_test(NAME python.core
-           COMMAND Python::Interpreter "${PROJECT_SOURCE_DIR}/tests/python/core_test.py")
-  set_tests_properties(python.core PROPERTIES LABELS python
-                       ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}")
+  foreach(name core pytorch_tables)
+    add_test(NAME python.${name}
+             COMMAND Python::Interpreter "${PROJECT_SOURCE_DIR}/tests/python/${name}_test.py")
+    set_tests_properties(python.${name} PROPERTIES LABELS python
+                         ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}")
+  endforeach()
 endif()
