@@ -22,10 +22,13 @@ BagPieces::BagPieces(const ImageParam& bounds, const Expr& stretch, const Expr& 
   const Expr end = confine(bound(bag + 1), bag);
   const Expr is_long = end - begin > stretch;
   const Expr is_piece = is_long && (!begins_inside || begin > first);
-  const Expr pieces = only_if(is_long && !items_are_pieces, (end - 1) / stretch - begin / stretch + 1, 0);
-  spans(item) = Tuple(bag, select(items_are_pieces, max(begin, first), begin),
-                      select(items_are_pieces, select(is_piece, min(end - first, stretch) + first, 0), is_long, 0, end),
-                      pieces, end - begin);
+  const Expr pieces =
+      only_if(is_long && !items_are_pieces, (end - 1) / stretch - begin / stretch + 1, 0);
+  spans(item) =
+      Tuple(bag, select(items_are_pieces, max(begin, first), begin),
+            select(items_are_pieces, select(is_piece, min(end - first, stretch) + first, 0),
+                   is_long, 0, end),
+            pieces, end - begin);
 }
 
 Expr BagPieces::piece(const Expr& i, const Expr& item) const {

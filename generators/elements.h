@@ -6,7 +6,8 @@
 
 namespace sylvite::generators {
 
-// f32 for the 16-bit floats and for quantised tables, int32 for int8, and otherwise the type itself.
+// f32 for the 16-bit floats and for quantised tables, int32 for int8, and otherwise the type
+// itself.
 Halide::Type accumulator_for(Halide::Type stored);
 
 // From storage to the accumulator's type, exactly.

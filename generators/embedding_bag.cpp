@@ -52,7 +52,8 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
   std::vector<Member> members(bags.group);
   for (int i = 0; i < bags.group; ++i) {
     loaded = fields_at(s.gathered(s.column, i, s.each_group, s.bag));
-    Member& m = members[i] = {counts(i, s.each_group), s.named(i, s.each_group), bags.decode(loaded, s.column)};
+    Member& m = members[i] = {counts(i, s.each_group), s.named(i, s.each_group),
+                              bags.decode(loaded, s.column)};
     const Expr weight = bags.weight(s.each_group * bags.group + i, s.bag);
     if (pooling == Pooling::weighted) m.value *= weight;
     if (pooling == Pooling::routed) m.counts = m.counts && loaded.back() == weight;
@@ -114,7 +115,8 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
   }
 
   if (pooling == Pooling::argmax) {
-    s.pooled(s.column, s.bag) = cast(output_type, select(pool[1] < 0, -1, pool[1] + bags.first_row(s.bag)));
+    s.pooled(s.column, s.bag) =
+        cast(output_type, select(pool[1] < 0, -1, pool[1] + bags.first_row(s.bag)));
     return s;
   }
   if (pooling == Pooling::sum || pooling == Pooling::weighted) {
@@ -162,18 +164,18 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
       if (variant == Pooling::routed) loaded.push_back(winners(column, row));
       return loaded;
     };
-    EmbeddingBag stages = embedding_bag(
-        {.load = load,
-         .decode = std::bind_front(&TableFormat::decode, format),
-         .indices = indices,
-         .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },
-         .entries = indices.dim(0).extent(),
-         .begin = [&](const Expr& bag) { return bounds(bag); },
-         .end = [&](const Expr& bag) { return bounds(bag + 1); },
-         .size = [&](const Expr& bag) { return sizes(bag); },
-         .mean = [&](const Expr&) -> Expr { return mean; },
-         .first_row = [&](const Expr&) -> Expr { return first_row; }},
-        variant, output.type());
+    EmbeddingBag stages =
+        embedding_bag({.load = load,
+                       .decode = std::bind_front(&TableFormat::decode, format),
+                       .indices = indices,
+                       .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },
+                       .entries = indices.dim(0).extent(),
+                       .begin = [&](const Expr& bag) { return bounds(bag); },
+                       .end = [&](const Expr& bag) { return bounds(bag + 1); },
+                       .size = [&](const Expr& bag) { return sizes(bag); },
+                       .mean = [&](const Expr&) -> Expr { return mean; },
+                       .first_row = [&](const Expr&) -> Expr { return first_row; }},
+                      variant, output.type());
     output = stages.pooled;
     start_at_zero(table, winners, indices, weights, bounds, sizes, output);
     allow_any_strides(table);

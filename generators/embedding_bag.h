@@ -27,7 +27,9 @@ struct Bags {
   using InBag = std::function<Halide::Expr(const Halide::Expr& i, const Halide::Expr& bag)>;
 
   // What it takes to decode one element of the table. For `routed`, its winner comes last.
-  std::function<Fields(const Halide::Expr& column, const Halide::Expr& row, const Halide::Expr& bag)> load;
+  std::function<Fields(const Halide::Expr& column, const Halide::Expr& row,
+                       const Halide::Expr& bag)>
+      load;
   std::function<Halide::Expr(const Fields& loaded, const Halide::Expr& column)> decode;
 
   Halide::Func indices;  // (entry) -> a row of the table, as int32.
@@ -44,7 +46,9 @@ struct Bags {
 
   // If these are given, a bag also takes in some results of pooling its parts, in order.
   OfBag pieces;
-  std::function<Halide::Expr(const Halide::Expr& column, const Halide::Expr& i, const Halide::Expr& bag)> piece;
+  std::function<Halide::Expr(const Halide::Expr& column, const Halide::Expr& i,
+                             const Halide::Expr& bag)>
+      piece;
 };
 
 struct EmbeddingBag {
@@ -70,7 +74,8 @@ void schedule_cpu(EmbeddingBag& stages, const Halide::OutputImageParam& table,
 
 // The update of `output` stores `pooled`, and runs over (vector, bag, table). A thread takes one
 // vector, which is the output's first dimension. It works out `facts` about its bag once.
-void schedule_cuda(EmbeddingBag& stages, const std::vector<Halide::Func>& facts, Halide::Func output,
-                   int lanes, const Halide::RDom& threads, const Halide::Expr& usual_case, Halide::Pipeline pipeline);
+void schedule_cuda(EmbeddingBag& stages, const std::vector<Halide::Func>& facts,
+                   Halide::Func output, int lanes, const Halide::RDom& threads,
+                   const Halide::Expr& usual_case, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -46,7 +46,8 @@ class TermsGenerator : public KernelGenerator<TermsGenerator> {
       factor = select(counts, factor, Int(32).min());
     } else {
       const Expr size = only_if(mean, clamped_read(sizes, {bag_at(k)}), 1);
-      factor = only_if(has_weights, clamped_read(weights, {entry_of(keys(k))}), 1) / cast(type, size);
+      factor =
+          only_if(has_weights, clamped_read(weights, {entry_of(keys(k))}), 1) / cast(type, size);
     }
     terms(k) = Tuple(select(is_row(row), bag_at(k), -1), factor);
 
@@ -78,9 +79,11 @@ class DotsGenerator : public PlainGenerator<DotsGenerator> {
     const Expr row = clamped_read(rows, {entry});
     const Expr bag = cast<int32_t>(clamped_read(owners, {entry}));
     const Expr counts = row >= 0 && bag >= 0;
-    RowReduction stages = reduce_rows(entry, width, counts, Reducer::sum(accumulator()), [&](const Expr& column) {
-      return Fields{widen(promised_read(table, {column, row})) * widen(promised_read(grad_out, {column, bag}))};
-    });
+    RowReduction stages =
+        reduce_rows(entry, width, counts, Reducer::sum(accumulator()), [&](const Expr& column) {
+          return Fields{widen(promised_read(table, {column, row})) *
+                        widen(promised_read(grad_out, {column, bag}))};
+        });
     const Expr size = only_if(mean && counts, clamped_read(sizes, {bag}), 1);
     dots(entry) = stages.total(entry) / cast(accumulator(), size);
 

@@ -12,6 +12,8 @@ namespace sylvite::generators {
 void schedule_cpu_terms(Halide::Func terms);
 
 // `dots` has one value for each entry.
-void schedule_cpu_dots(RowReduction& stages, Halide::Func dots, const Halide::OutputImageParam& table, const Halide::OutputImageParam& grad_out);
+void schedule_cpu_dots(RowReduction& stages, Halide::Func dots,
+                       const Halide::OutputImageParam& table,
+                       const Halide::OutputImageParam& grad_out);
 
 }  // namespace sylvite::generators

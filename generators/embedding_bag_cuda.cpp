@@ -26,7 +26,7 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
   Input<bool> items_are_pieces{"items_are_pieces"};
   Input<Buffer<void, 2>> pooled_pieces{"pooled_pieces"};
   Input<int> first_item{"first_item"};
-  Input<int> most_vectors{"most_vectors"};  // In a row of any table.
+  Input<int> most_vectors{"most_vectors"};   // In a row of any table.
   Output<Buffer<void, 3>> output{"output"};  // (column in a vector, vector, item)
 
   void configure() {
@@ -37,19 +37,23 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
   }
 
   void generate() {
-    const BagPieces pieces(bounds, stretch, items_are_pieces, [&](const Expr& bound, const Expr& bag) {
-      // Bad offsets must not lead one table to the rows that another's entries name.
-      const Expr first = get(&BagLookup::first_entry, table_of_bag(bag));
-      return clamp(bound, first, first + get(&BagLookup::entries, table_of_bag(bag)));
-    });
+    const BagPieces pieces(
+        bounds, stretch, items_are_pieces, [&](const Expr& bound, const Expr& bag) {
+          // Bad offsets must not lead one table to the rows that another's entries name.
+          const Expr first = get(&BagLookup::first_entry, table_of_bag(bag));
+          return clamp(bound, first, first + get(&BagLookup::entries, table_of_bag(bag)));
+        });
     EmbeddingBag stages = embedding_bag(describe(pieces), variant, output.type());
 
     const int lanes = tile_vectors;
-    RDom r(0, most_vectors, 0, output.dim(2).extent(), 0, select(items_are_pieces, 1, last_table() + 1));
+    RDom r(0, most_vectors, 0, output.dim(2).extent(), 0,
+           select(items_are_pieces, 1, last_table() + 1));
     // No stretch has entries of two tables.
-    const Expr table = only_if(items_are_pieces, table_of_entry((first_item + r.y) / 2 * stretch), r.z);
+    const Expr table =
+        only_if(items_are_pieces, table_of_entry((first_item + r.y) / 2 * stretch), r.z);
     r.where(r.x * lanes < get(&BagLookup::width, table));
-    const Expr vector = select(items_are_pieces, 0, get(&BagLookup::first_column, r.z) / lanes) + r.x;
+    const Expr vector =
+        select(items_are_pieces, 0, get(&BagLookup::first_column, r.z) / lanes) + r.x;
     const Var lane("lane"), x("x"), y("y");
     output(lane, x, y) = undef(output.type());
     output(lane, unsafe_promise_clamped(vector, 0, output.dim(1).max()), r.y) =
@@ -60,7 +64,8 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     start_at_zero(winners, bounds, indices, counted_sizes, pooled_pieces, output);
     allow_any_strides(winners, counted_sizes);
     output.dim(0).set_extent(lanes);
-    schedule_cuda(stages, {pieces.spans, own_}, output, lanes, r, last_table() <= 0 && !items_are_pieces, get_pipeline());
+    schedule_cuda(stages, {pieces.spans, own_}, output, lanes, r,
+                  last_table() <= 0 && !items_are_pieces, get_pipeline());
   }
 
  private:
@@ -68,11 +73,14 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     const TableFormat format(form, type);
     const Var any("item");
     own_(any) = Tuple(words_of(table_of_bag(pieces.bag(any))));
-    const auto of = [this](auto field, const Expr& item) { return field_of(fields_at(own_(item)), field); };
+    const auto of = [this](auto field, const Expr& item) {
+      return field_of(fields_at(own_(item)), field);
+    };
     const auto load = [this, format, of](const Expr& column, const Expr& row, const Expr& item) {
       const Expr width = of(&BagLookup::width, item);
-      
-      const Expr start = of(&BagLookup::table_offset, item) + cast<int64_t>(row) * of(&BagLookup::row_stride, item);
+
+      const Expr start = of(&BagLookup::table_offset, item) +
+                         cast<int64_t>(row) * of(&BagLookup::row_stride, item);
       const auto element = [&](const Expr& i) {
         if (tile_vectors > 1) return read_at(tables, start, i);
         return read_at(tables, start + i * of(&BagLookup::column_stride, item));
@@ -82,11 +90,15 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
       return loaded;
     };
     const auto weight = [this, of](const Expr& entry, const Expr& item) {
-      const Expr own = clamp(entry - of(&BagLookup::first_entry, item), 0, of(&BagLookup::entries, item) - 1);
-      return read_at(weights, of(&BagLookup::weights_offset, item) + own * of(&BagLookup::weights_stride, item));
+      const Expr own =
+          clamp(entry - of(&BagLookup::first_entry, item), 0, of(&BagLookup::entries, item) - 1);
+      return read_at(weights, of(&BagLookup::weights_offset, item) +
+                                  own * of(&BagLookup::weights_stride, item));
     };
     const auto size = [this, &pieces](const Expr& item) {
-      return only_if(sizes_are_counted, cast<int32_t>(promised_read(counted_sizes, {pieces.bag(item)})), pieces.length(item));
+      return only_if(sizes_are_counted,
+                     cast<int32_t>(promised_read(counted_sizes, {pieces.bag(item)})),
+                     pieces.length(item));
     };
     return {.load = load,
             .decode = std::bind_front(&TableFormat::decode, format),
@@ -96,17 +108,21 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
             .begin = std::bind_front(&BagPieces::begin, &pieces),
             .end = std::bind_front(&BagPieces::end, &pieces),
             .size = size,
-            .mean = [this, of](const Expr& item) { return !items_are_pieces && of(&BagLookup::mean, item) != 0; },
+            .mean =
+                [this, of](const Expr& item) {
+                  return !items_are_pieces && of(&BagLookup::mean, item) != 0;
+                },
             .first_row = [of](const Expr& item) { return of(&BagLookup::first_row, item); },
             .group = tile_rows,
             .pieces = std::bind_front(&BagPieces::pieces, &pieces),
-            .piece = [this, of, &pieces](const Expr& column, const Expr& i, const Expr& item) {
-              const Expr result = promised_read(pooled_pieces, {column, pieces.piece(i, item)});
-              if (variant != Pooling::argmax) return result;
-              // After bad offsets, this may be a piece that nothing has written.
-              const Expr row = result - of(&BagLookup::first_row, item);
-              return select(row >= 0 && row < of(&BagLookup::rows, item), result, -1);
-            }};
+            .piece =
+                [this, of, &pieces](const Expr& column, const Expr& i, const Expr& item) {
+                  Expr result = promised_read(pooled_pieces, {column, pieces.piece(i, item)});
+                  if (variant != Pooling::argmax) return result;
+                  // After bad offsets, this may be a piece that nothing has written.
+                  const Expr row = result - of(&BagLookup::first_row, item);
+                  return select(row >= 0 && row < of(&BagLookup::rows, item), result, -1);
+                }};
   }
 
   Func own_{"own"};  // The lookup of each item's table.

@@ -40,8 +40,10 @@ class ReadsEntries : public ReadsLookups<Derived> {
     const Expr i = max(min(entry, this->get(&BagLookup::entries, t) - 1), 0);
     const Expr length = this->get(&BagLookup::bag_length, t);
     const Expr bag = only_if(length > 0, i / length, 0);
-    return cast<int64_t>(read_at(indices, this->get(&BagLookup::indices_offset, t) + bag * this->get(&BagLookup::bag_stride, t) +
-                                              (i - bag * length) * this->get(&BagLookup::indices_stride, t)));
+    return cast<int64_t>(
+        read_at(indices, this->get(&BagLookup::indices_offset, t) +
+                             bag * this->get(&BagLookup::bag_stride, t) +
+                             (i - bag * length) * this->get(&BagLookup::indices_stride, t)));
   }
 
   Expr offset(const Expr& bag, const Expr& t) {
@@ -83,10 +85,12 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
     const Expr entries = get(&BagLookup::entries, t);
     const Expr count = get(&BagLookup::offset_count, t);
     const Expr given = offset(i, t);
-    const Expr is_bad = given < 0 || given > entries || select(i == 0, given != 0, given < offset(i - 1, t));
+    const Expr is_bad =
+        given < 0 || given > entries || select(i == 0, given != 0, given < offset(i - 1, t));
     const Expr implied = select(i >= bags, entries, min(i, bags) * get(&BagLookup::bag_length, t));
-    return select(i < count && is_bad, fault_at(position),
-                  get(&BagLookup::first_entry, t) + select(i < count, cast<int32_t>(given), implied));
+    return select(
+        i < count && is_bad, fault_at(position),
+        get(&BagLookup::first_entry, t) + select(i < count, cast<int32_t>(given), implied));
   }
 
   // Each table's entries start a stretch.
@@ -94,12 +98,15 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
     const Expr t = table_of_entry(start_of_stretch - first_entry);
     const Expr entry = position - first_entry - get(&BagLookup::first_entry, t);
     const Expr entries = get(&BagLookup::entries, t);
-    const Expr end = select(get(&BagLookup::offset_count, t) > bags, cast<int32_t>(clamp(offset(bags, t), 0, entries)), bags > 0, entries, 0);
+    const Expr end =
+        select(get(&BagLookup::offset_count, t) > bags,
+               cast<int32_t>(clamp(offset(bags, t), 0, entries)), bags > 0, entries, 0);
     const Expr named = index(entry, t);
     const Expr in_window = cast<int32_t>(named) - get(&BagLookup::first_row, t);
-    return select(entry >= end, kSkipped, named < 0 || named >= get(&BagLookup::total_rows, t), fault_at(position),
-                  cast<int32_t>(named) == get(&BagLookup::padding_row, t), kSkipped,
-                  in_window < 0 || in_window >= get(&BagLookup::rows, t), kOutsideWindow, in_window);
+    return select(entry >= end, kSkipped, named < 0 || named >= get(&BagLookup::total_rows, t),
+                  fault_at(position), cast<int32_t>(named) == get(&BagLookup::padding_row, t),
+                  kSkipped, in_window < 0 || in_window >= get(&BagLookup::rows, t), kOutsideWindow,
+                  in_window);
   }
 };
 
@@ -113,8 +120,10 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
   void generate() {
     FaultReport stages = report_fault(candidates, first_word(), [&](const Expr& position) {
       const Expr in_offsets = position < first_entry;
-      const Expr t = only_if(in_offsets, table_of_bag(position), table_of_entry(position - first_entry));
-      const Expr i = position - select(in_offsets, t * (bags + 1), first_entry + get(&BagLookup::first_entry, t));
+      const Expr t =
+          only_if(in_offsets, table_of_bag(position), table_of_entry(position - first_entry));
+      const Expr i = position - select(in_offsets, t * (bags + 1),
+                                       first_entry + get(&BagLookup::first_entry, t));
       const Expr total_rows = get(&BagLookup::total_rows, t);
       return Fault{.culprit = culprit,
                    .lookup = get(&BagLookup::number, t),
@@ -143,7 +152,8 @@ class DescribeGenerator : public PlainGenerator<DescribeGenerator> {
     for (int bit = 1; choices.size() > 1; bit *= 2) {
       std::vector<Expr> fewer;
       for (std::size_t j = 0; j < choices.size(); j += 2) {
-        fewer.push_back(select((i & bit) == 0, choices[j], choices[std::min(j + 1, choices.size() - 1)]));
+        fewer.push_back(
+            select((i & bit) == 0, choices[j], choices[std::min(j + 1, choices.size() - 1)]));
       }
       choices = fewer;
     }
@@ -165,7 +175,8 @@ class SizesGenerator : public PlainGenerator<SizesGenerator> {
 
   void generate() {
     const Var item("item");
-    const BagPieces pieces(bounds, stretch, items_are_pieces, [](const Expr& bound, const Expr&) { return bound; });
+    const BagPieces pieces(bounds, stretch, items_are_pieces,
+                           [](const Expr& bound, const Expr&) { return bound; });
     RDom entry(0, rows.dim(0).extent());
     entry.where(entry >= pieces.begin(item) && entry < pieces.end(item));
     RDom i(0, piece_sizes.dim(0).extent());

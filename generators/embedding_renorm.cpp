@@ -44,22 +44,26 @@ class RenormGenerator : public PlainGenerator<RenormGenerator> {
     // A fault sorts first, and then no row may change. Given a plain 0, Halide's bounds inference
     // would load that key on the host.
     const Expr first_key = popcount(s.key) / 32;
-    const Expr wanted = is_row(row_at(s.key)) && row_at(first_key) >= 0 && s.key <= keys.dim(0).max() &&
+    const Expr wanted = is_row(row_at(s.key)) && row_at(first_key) >= 0 &&
+                        s.key <= keys.dim(0).max() &&
                         (s.key == 0 || row_at(s.key) != row_at(s.key - 1));
 
     const Reducer largest{{constant(accumulator(), 0)}, [](const Fields& a, const Fields& b) {
                             return Fields{running_max(a[0], b[0])};
                           }};
-    s.largest = reduce_rows(s.key, width, wanted, largest,
-                            [&](const Expr& column) { return Fields{abs(element(column, s.key))}; });
-    const Expr scale = s.largest.total(s.key);
-    s.powers = reduce_rows(s.key, width, wanted && !is_inf(p), Reducer::sum(accumulator()), [&](const Expr& column) {
-      const Expr size = abs(element(column, s.key));
-      return Fields{power(select(exact_less(size, scale), size / scale, 1), p)};
+    s.largest = reduce_rows(s.key, width, wanted, largest, [&](const Expr& column) {
+      return Fields{abs(element(column, s.key))};
     });
+    const Expr scale = s.largest.total(s.key);
+    s.powers = reduce_rows(
+        s.key, width, wanted && !is_inf(p), Reducer::sum(accumulator()), [&](const Expr& column) {
+          const Expr size = abs(element(column, s.key));
+          return Fields{power(select(exact_less(size, scale), size / scale, 1), p)};
+        });
 
     const Expr sum = cast<double>(s.powers.total(s.key));
-    const Expr root = only_if(p == 2, sqrt(sum), only_if(p == 1, sum, only_if(is_inf(p), Expr(1.0), pow(sum, 1 / p))));
+    const Expr root = only_if(p == 2, sqrt(sum),
+                              only_if(p == 1, sum, only_if(is_inf(p), Expr(1.0), pow(sum, 1 / p))));
     const Expr wide_scale = cast<double>(scale);
     // Divided through by the root, since the norm itself may overflow.
     s.factor(s.key) = select(wanted && exact_less(max_norm / root, wide_scale),

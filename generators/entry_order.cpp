@@ -34,7 +34,8 @@ class KeysGenerator : public PlainGenerator<KeysGenerator> {
     const Expr bag = cast<int32_t>(clamped_read(owners, {entry}));
     Func wins("wins");
     wins(entry) = !only_winners;
-    wins(entry) = wins(entry) || clamped_read(winners, {column, bag}) == cast<int64_t>(row) + first_row;
+    wins(entry) =
+        wins(entry) || clamped_read(winners, {column, bag}) == cast<int64_t>(row) + first_row;
 
     const Expr is_fault = row < -2;
     const Expr high = select(is_fault || (row >= 0 && wins(entry)), row, Int(32).max());
@@ -76,7 +77,8 @@ class MergeGenerator : public PlainGenerator<MergeGenerator> {
     for (int i = 0; i < ways; ++i) place += smaller(k)[i];
 
     const RDom each(0, runs.dim(0).extent());
-    const Expr to = unsafe_promise_clamped(cast<int32_t>(lambda(k, place)(each)), 0, merged.dim(0).max());
+    const Expr to =
+        unsafe_promise_clamped(cast<int32_t>(lambda(k, place)(each)), 0, merged.dim(0).max());
     merged(k) = undef<int64_t>();
     merged(to) = runs(each);
     start_at_zero(runs, merged);
@@ -115,7 +117,8 @@ class GroupsGenerator : public PlainGenerator<GroupsGenerator> {
   void generate() {
     const Var i("i");
     const Expr last = sorted.dim(0).max();
-    bounds(i) = count_while({i}, last, last, [&](const Expr& k) { return sorted(k) < i * scale + bias; })(i);
+    bounds(i) = count_while({i}, last, last,
+                            [&](const Expr& k) { return sorted(k) < i * scale + bias; })(i);
     start_at_zero(sorted, bounds);
     schedule_cuda_elementwise(bounds);
   }
@@ -132,7 +135,8 @@ class DistinctGenerator : public PlainGenerator<DistinctGenerator> {
 
   void generate() {
     const Var i("i");
-    output(i) = only_if(gives_count, counts(counts.dim(0).max()) - 1, row_of(clamped_read(keys, {bounds(i)})));
+    output(i) = only_if(gives_count, counts(counts.dim(0).max()) - 1,
+                        row_of(clamped_read(keys, {bounds(i)})));
     start_at_zero(keys, counts, bounds, output);
     allow_any_strides(output);
     schedule_cuda_elementwise(output);

@@ -28,11 +28,13 @@ FaultReport report_fault(const ImageParam& candidates, const Expr& first_word,
                          const std::function<Fault(const Expr& position)>& describe) {
   const Var x("x"), stretch("stretch");
   const Expr last = candidates.dim(0).max();
-  FaultReport s{least_of_stretches(lambda(x, stretch, candidates(min(x, last))), last / kBlockThreads + 1)};
+  FaultReport s{
+      least_of_stretches(lambda(x, stretch, candidates(min(x, last))), last / kBlockThreads + 1)};
   const Expr earliest = s.least.of_stretch(s.least.stretch);
   const Fault fault = describe(earliest & Int(32).max());
 
-  std::vector<Expr> words = {fault.culprit, fault.lookup, fault.where, fault.position, fault.limit, fault.bag_length};
+  std::vector<Expr> words = {fault.culprit,  fault.lookup, fault.where,
+                             fault.position, fault.limit,  fault.bag_length};
   for (const Expr& wide : {fault.value, fault.previous}) {
     words.insert(words.end(), {wide, cast<int64_t>(wide) >> 32});
   }

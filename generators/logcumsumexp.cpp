@@ -101,7 +101,8 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
     input.set_type(this->type);
     extra.set_type(this->type);
     form_ = scan_form(this->form, this->type);
-    output.set_type(std::vector<Type>(form_.fields() + (kValues ? form_.output_parts : 0), this->type));
+    output.set_type(
+        std::vector<Type>(form_.fields() + (kValues ? form_.output_parts : 0), this->type));
   }
 
   void generate() {

@@ -22,13 +22,15 @@ struct Logcumsumexp {
 };
 
 // `input` is (lane, step, slab), and a Tuple if the form's elements have several parts.
-Logcumsumexp logcumsumexp(const ScanForm& form, const Halide::Func& input, const Halide::Expr& steps,
-                          const Halide::Expr& exclusive);
+Logcumsumexp logcumsumexp(const ScanForm& form, const Halide::Func& input,
+                          const Halide::Expr& steps, const Halide::Expr& exclusive);
 
 // The first two passes over a row that is cut into segments, neither of which needs values: each
 // segment's total, then the scan of those totals.
-Logcumsumexp sums_of_elements(const ScanForm& form, const Halide::Func& input, const Halide::Expr& steps);
-Logcumsumexp sums_of_sums(const ScanForm& form, const Halide::Func& totals, const Halide::Expr& steps);
+Logcumsumexp sums_of_elements(const ScanForm& form, const Halide::Func& input,
+                              const Halide::Expr& steps);
+Logcumsumexp sums_of_sums(const ScanForm& form, const Halide::Func& totals,
+                          const Halide::Expr& steps);
 
 struct ScanSchedule {
   Tile tile;                // Its rows are steps.

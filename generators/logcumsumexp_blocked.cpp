@@ -41,7 +41,8 @@ void define_running(Func& before, const std::vector<Var>& at, const Plus& plus, 
   const Expr previous = max(i - 1, 0);
   Fields sum = fields_at(with_first(previous));
   sum.resize(start.size());
-  with_first(i) = Tuple(annotated(select(i == 0, Tuple(start), Tuple(plus(sum, terms(previous)))).as_vector()));
+  with_first(i) =
+      Tuple(annotated(select(i == 0, Tuple(start), Tuple(plus(sum, terms(previous)))).as_vector()));
 }
 
 // Defines the stages from `close_before` to `finished`, each for the current part.
@@ -73,10 +74,10 @@ class Tree {
 
     const FuncRef total = at(s_.close_before, steps());
     const Expr step = min(s_.step, steps() - 1);
-    s_.kept(each_step()) = select(
-        s_.step < steps(),
-        select(close.holds(total[0]), at(s_.close_before, step + 1)[0], element_(step)[0]),
-        mux(s_.step - steps(), {total[0], total[1], element_(0)[0]}));
+    s_.kept(each_step()) =
+        select(s_.step < steps(),
+               select(close.holds(total[0]), at(s_.close_before, step + 1)[0], element_(step)[0]),
+               mux(s_.step - steps(), {total[0], total[1], element_(0)[0]}));
   }
 
   void sum_upwards(const Fields& carry) {
@@ -115,7 +116,9 @@ class Tree {
     const Terms element =
         has_shortcut() ? [this](const Expr& step) { return Fields{kept(step)}; } : element_;
     const auto value = [&](const Expr& step, const Fields& sum) {
-      return of_sums_ ? sum : form_.value(sum, element(clamp(step - select(exclusive, 0, 1), 0, steps() - 1)));
+      return of_sums_
+                 ? sum
+                 : form_.value(sum, element(clamp(step - select(exclusive, 0, 1), 0, steps() - 1)));
     };
     define_running(
         s_.before_step, each_step(), form_.plus, start,
@@ -232,7 +235,8 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
 
   // Past the ends it repeats the last lane or step, which only results that are not stored can see.
   Expr read(const GeneratorInput<Buffer<void, 4>>& buffer, const Expr& piece, const Expr& step) {
-    return buffer(piece, min(step, buffer.dim(1).max()), min(s_.lane, buffer.dim(2).max()), s_.slab);
+    return buffer(piece, min(step, buffer.dim(1).max()), min(s_.lane, buffer.dim(2).max()),
+                  s_.slab);
   }
 
   Expr in_scan_order(const Expr& step) {
@@ -255,7 +259,8 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
     const int steps = blocking_.vector_steps;
     const Expr vector = first_step() / steps + s_.step / steps;
     Fields stored(form_.input_parts);
-    for (int i = 0; i < form_.input_parts; ++i) stored[i] = read(input, s_.step % steps + i, vector);
+    for (int i = 0; i < form_.input_parts; ++i)
+      stored[i] = read(input, s_.step % steps + i, vector);
     if (form_.has_extra) stored.push_back(read(extra, 0, vector));
     s_.elements(s_.step, s_.part, s_.lane, s_.tile, s_.slab) = Tuple(stored);
     return [this](const Expr& step) {
@@ -278,8 +283,9 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
     const int steps = blocking_.vector_steps;
     const int vectors = blocking_.part_steps / steps;
     const Expr step = s_.step % vectors * steps + (steps > 1 ? in_scan_order(s_.piece) : 0);
-    return fields_at(s_.finished(step + select(exclusive, 0, 1), s_.step / vectors % blocking_.parts,
-                                 s_.lane, s_.step / (vectors * blocking_.parts), s_.slab));
+    return fields_at(s_.finished(step + select(exclusive, 0, 1),
+                                 s_.step / vectors % blocking_.parts, s_.lane,
+                                 s_.step / (vectors * blocking_.parts), s_.slab));
   }
 
   void write(const Fields& parts, int steps) {

@@ -31,7 +31,7 @@ struct BlockedScan {
   Halide::Var piece{"piece"};  // Of a vector, of a complex number, or of a sum.
 
   Halide::Func elements{"elements"};
-  Halide::Func terms{"terms"};  // What each adds, where there is no shortcut.
+  Halide::Func terms{"terms"};                // What each adds, where there is no shortcut.
   Halide::Func close_before{"close_before"};  // The shortcut of close_sum.h, within a part.
   Halide::Func kept{"kept"};                  // Its sums if it held, and otherwise the elements.
   Halide::Func part_total{"part_total"};
@@ -39,7 +39,7 @@ struct BlockedScan {
   Halide::Func before_group{"before_group"};  // From the start of the scan, likewise.
   Halide::Func before_step{"before_step"};    // Likewise, and then its value.
   Halide::Func finished{"finished"};          // Those values, or the shortcut's.
-  Halide::Func result{"result"};              // (piece, step, lane, slab); for totals, a step is a tile.
+  Halide::Func result{"result"};  // (piece, step, lane, slab); for totals, a step is a tile.
 };
 
 void schedule_cuda(BlockedScan& stages, const Blocking& blocking, Halide::Pipeline pipeline);

@@ -26,7 +26,8 @@ Panels in_panels(const Func& b, const Expr& columns, int panel_width) {
   return p;
 }
 
-Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, int size, int panel_width) {
+Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, int size,
+                 int panel_width) {
   Groups g{.size = size};
   const Var n("n");
   const Expr depth = a.dim(0).extent();
@@ -37,7 +38,9 @@ Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, i
     return is_bf16 || size == 4 ? padded : cast<int16_t>(padded);
   };
   // The instruction is matched only by Halide's own bfloat type.
-  const auto operand = [&](const Expr& x) { return cast(wide, is_bf16 ? reinterpret(BFloat(16), x) : x); };
+  const auto operand = [&](const Expr& x) {
+    return cast(wide, is_bf16 ? reinterpret(BFloat(16), x) : x);
+  };
 
   g.packed_a(g.k, g.row, g.batch, g.outer) =
       packed(g.k, a(min(likely(g.k), depth - 1), min(g.row, a.dim(1).max()), g.batch, g.outer));
@@ -48,8 +51,8 @@ Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, i
                                    min(likely(k), depth - 1), g.batch, g.outer));
   g.packed_b(g.member, g.column, g.k, g.panel, g.batch, g.outer) =
       size == 4 ? reinterpret<uint8_t>(element) ^ 128 : element;
-  g.b(n, g.k, g.batch, g.outer) =
-      operand(g.packed_b(g.k % size, n % panel_width, g.k / size, n / panel_width, g.batch, g.outer));
+  g.b(n, g.k, g.batch, g.outer) = operand(
+      g.packed_b(g.k % size, n % panel_width, g.k / size, n / panel_width, g.batch, g.outer));
 
   g.depth = (depth + size - 1) / size * size;
   Expr corrected = addend(n, g.row, g.batch, g.outer);
@@ -165,7 +168,8 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
         return direct && at.same_as(k) ? unsafe_promise_clamped(at, 0, last) : clamp(at, 0, last);
       };
       const Expr inside = operand(within(x, 0), within(y, 1), batch, outer);
-      return lambda(x, y, batch, outer, direct ? widen(inside) : select(k < depth, widen(inside), zero));
+      return lambda(x, y, batch, outer,
+                    direct ? widen(inside) : select(k < depth, widen(inside), zero));
     };
     const Func whole_a = padded(a, x);
     const Func whole_b = padded(b, y);
@@ -178,7 +182,8 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
     output(at) = round_to(second_type, stages.result(at));
     start_at_zero(a, b, addend, output);
     allow_any_strides(a, b, addend, output);
-    if (direct) return schedule_cuda_direct(stages, output, tile_rows, tile_vectors, get_pipeline());
+    if (direct)
+      return schedule_cuda_direct(stages, output, tile_rows, tile_vectors, get_pipeline());
     schedule_cuda(stages, whole_a, whole_b, ImageParam(a), ImageParam(b), output,
                   {.side = tile_rows});
   }

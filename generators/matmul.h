@@ -31,7 +31,8 @@ Panels in_panels(const Halide::Func& b, const Halide::Expr& columns, int panel_w
 // Both operands, laid out for an instruction that multiplies a group of neighbours along k and adds
 // them into one lane. They are padded with zeros to whole groups.
 struct Groups {
-  Halide::Var member{"member"}, column{"column"}, k{"k"}, panel{"panel"}, row{"row"}, batch{"batch"}, outer{"outer"};
+  Halide::Var member{"member"}, column{"column"}, k{"k"}, panel{"panel"}, row{"row"},
+      batch{"batch"}, outer{"outer"};
   int size;
   Halide::Func packed_a{"packed_a"};  // (k, row)
   Halide::Func packed_b{"packed_b"};  // (member, column, group, panel)
@@ -42,8 +43,8 @@ struct Groups {
 };
 
 // Pairs are of bf16, or of int8 as int16. Fours are of int8, by b + 128 as uint8.
-Groups in_groups(const Halide::ImageParam& a, const Halide::ImageParam& b, const Halide::Func& addend,
-                 int size, int panel_width);
+Groups in_groups(const Halide::ImageParam& a, const Halide::ImageParam& b,
+                 const Halide::Func& addend, int size, int panel_width);
 
 // How much of the result one thread takes at a time. The runtime fits it to caches and threads.
 struct MatmulTask {
@@ -58,7 +59,8 @@ void schedule_cpu_packed(Matmul& stages, Panels& panels, const Halide::OutputIma
 
 // The same for groups.
 void schedule_cpu_groups(Matmul& stages, Groups& groups, const Halide::OutputImageParam& a,
-                         const Halide::OutputImageParam& b, const Tile& tile, const MatmulTask& task);
+                         const Halide::OutputImageParam& b, const Tile& tile,
+                         const MatmulTask& task);
 
 // For few rows, where b is contiguous along n: reads b once, `tile.rows` of its rows at a time.
 void schedule_cpu_streaming(Matmul& stages, const Tile& tile, const MatmulTask& task);
@@ -79,6 +81,7 @@ void schedule_cuda(Matmul& stages, Halide::Func a, Halide::Func b,
                    const MatmulBlock& block);
 
 // For matrices that are too small to fill a block: each thread reads its own tile's operands.
-void schedule_cuda_direct(Matmul& stages, Halide::Func output, int rows, int columns, Halide::Pipeline pipeline);
+void schedule_cuda_direct(Matmul& stages, Halide::Func output, int rows, int columns,
+                          Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -29,7 +29,9 @@ Quantiser with_8_bits(const Expr& lowest, const Expr& highest) {
 
 Quantiser with_4_bits(const Expr& lowest, const Expr& highest) {
   const auto in_f16 = [](const Expr& x) { return widen(round_to(Float(16), x)); };
-  const auto bits = [](const Expr& x) { return cast<uint64_t>(reinterpret<uint16_t>(round_to(Float(16), x))); };
+  const auto bits = [](const Expr& x) {
+    return cast<uint64_t>(reinterpret<uint16_t>(round_to(Float(16), x)));
+  };
   const Expr bias = in_f16(lowest);
   const Expr step = in_f16((highest - bias) / 15.0F);
   const Expr scale = select(step == 0.0F, 1.0F, step);
@@ -52,12 +54,15 @@ class RangesGenerator : public PlainGenerator<RangesGenerator> {
                            [](const Fields& a, const Fields& b) {
                              return Fields{smaller_or(b[0], a[0]), running_max(a[1], b[1])};
                            }};
-    RowReduction stages = reduce_rows(row, width, Internal::const_true(), extremes, [&](const Expr& column) {
-      return Fields(2, widen(promised_read(table, {column, min(row, table.dim(1).max())})));
-    });
+    RowReduction stages =
+        reduce_rows(row, width, Internal::const_true(), extremes, [&](const Expr& column) {
+          return Fields(2, widen(promised_read(table, {column, min(row, table.dim(1).max())})));
+        });
     const auto describe = [&](auto quantiser) {
-      const Quantiser q = quantiser(select(width > 0, stages.total(row)[0], 0), select(width > 0, stages.total(row)[1], 0));
-      return Tuple(q.bias, q.inverse, q.trailer, select(is_finite(q.scale) && is_finite(q.bias), 0, fault_at(row)));
+      const Quantiser q = quantiser(select(width > 0, stages.total(row)[0], 0),
+                                    select(width > 0, stages.total(row)[1], 0));
+      return Tuple(q.bias, q.inverse, q.trailer,
+                   select(is_finite(q.scale) && is_finite(q.bias), 0, fault_at(row)));
     };
     ranges(row) = select(code_bits == 8, describe(with_8_bits), describe(with_4_bits));
 

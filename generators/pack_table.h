@@ -8,7 +8,8 @@
 namespace sylvite::generators {
 
 // `ranges` has a tuple for each row.
-void schedule_cpu_ranges(RowReduction& stages, Halide::Func ranges, const Halide::OutputImageParam& table);
+void schedule_cpu_ranges(RowReduction& stages, Halide::Func ranges,
+                         const Halide::OutputImageParam& table);
 
 // For a result that is (column, row), and reads along the same row of `input`.
 void schedule_cpu_rows(Halide::Func result, const Halide::OutputImageParam& input);

@@ -42,7 +42,8 @@ class ReadsLookups : public KernelGenerator<Derived> {
   Halide::Expr table_of_entry(const Halide::Expr& entry) {
     // Bounds inference would do the search's loads on the host, but it cannot see past a popcount.
     const auto opaque = [](const Halide::Expr& table) {
-      return Halide::cast<int32_t>(popcount((Halide::Expr(1U) << Halide::cast<uint32_t>(table)) - 1));
+      return Halide::cast<int32_t>(
+          popcount((Halide::Expr(1U) << Halide::cast<uint32_t>(table)) - 1));
     };
     Halide::Expr table = 0;
     for (int step = kMostLookups / 2; step > 0; step /= 2) {
@@ -59,14 +60,16 @@ class ReadsLookups : public KernelGenerator<Derived> {
     Fields words(kLookupWords);
     for (int i = 0; i < kLookupWords; ++i) {
       // Past the Func that wraps an input, so that a `where` on this can go outside other stages.
-      words[i] = Halide::Internal::Call::make(Halide::ImageParam(lookups).parameter(), {i, clamp(table, 0, last_table())});
+      words[i] = Halide::Internal::Call::make(Halide::ImageParam(lookups).parameter(),
+                                              {i, clamp(table, 0, last_table())});
     }
     return words;
   }
 
   Fields words_of(const Halide::Expr& table) {
     Fields words = stored_words(table);
-    for (int i = 0; i < kLookupWords; ++i) words[i] = only_if(last_table() > 0, words[i], only_lookup[i]);
+    for (int i = 0; i < kLookupWords; ++i)
+      words[i] = only_if(last_table() > 0, words[i], only_lookup[i]);
     return words;
   }
 

@@ -11,7 +11,8 @@ Reducer Reducer::sum(Type type) {
           [](const Fields& so_far, const Fields& next) { return Fields{so_far[0] + next[0]}; }};
 }
 
-RowReduction reduce_rows(const Var& row, const Expr& width, const Expr& wanted, const Reducer& reducer,
+RowReduction reduce_rows(const Var& row, const Expr& width, const Expr& wanted,
+                         const Reducer& reducer,
                          const std::function<Fields(const Expr& column)>& term) {
   constexpr int kLanes = RowReduction::kLanes;
   RowReduction s;

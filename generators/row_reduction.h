@@ -27,8 +27,8 @@ struct Reducer {
 };
 
 // `term` may use `row`, and is not evaluated for a row that is not `wanted`.
-RowReduction reduce_rows(const Halide::Var& row, const Halide::Expr& width, const Halide::Expr& wanted,
-                         const Reducer& reducer,
+RowReduction reduce_rows(const Halide::Var& row, const Halide::Expr& width,
+                         const Halide::Expr& wanted, const Reducer& reducer,
                          const std::function<Fields(const Halide::Expr& column)>& term);
 
 // `each_row` is a loop over rows.

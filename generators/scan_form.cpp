@@ -78,19 +78,22 @@ ScanForm shares_form(Type type) {
 ScanForm gradient_form(Type type) {
   const auto gradient = [type](const Fields& fields, const Fields& element) {
     const ShiftedSum sum = ShiftedSum::from_fields(fields);
-    const Expr x = element[2];
+    const Expr& x = element[2];
     const Expr total = sum.parts[0].sum;
     // These two are 0 even where the other factor is NaN.
     const Expr x_adds_nothing = exact_less(x, constant(type, 0)) && is_inf(x);
     const Expr no_terms = reinterpret(UInt(type.bits()), abs(total)) == 0;
-    return Fields{select(x_adds_nothing || no_terms, 0, exact_mul(total, flushed_exp(exact_add(x, sum.shift))))};
+    return Fields{select(x_adds_nothing || no_terms, 0,
+                         exact_mul(total, flushed_exp(exact_add(x, sum.shift))))};
   };
-  return {.input_parts = 2,
-          .has_extra = true,
-          .empty = ShiftedSum::empty(type, 1).fields(),
-          .term = [](const Fields& share) { return ShiftedSum{share[0], {{.sum = share[1]}}}.fields(); },
-          .plus = add_shifted,
-          .value = gradient};
+  return {
+      .input_parts = 2,
+      .has_extra = true,
+      .empty = ShiftedSum::empty(type, 1).fields(),
+      .term =
+          [](const Fields& share) { return ShiftedSum{share[0], {{.sum = share[1]}}}.fields(); },
+      .plus = add_shifted,
+      .value = gradient};
 }
 
 }  // namespace

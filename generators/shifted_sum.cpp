@@ -21,7 +21,8 @@ Expr decay(const Expr& gap) {
   // In f32 only a few of them are normal numbers.
   Expr factor = constant(type, 1);
   for (int step = 16; step <= 96; step += 16) {
-    factor = select(exact_less(constant(type, step - 8), gap), constant(type, step < 96 ? std::exp(-step) : 0), factor);
+    factor = select(exact_less(constant(type, step - 8), gap),
+                    constant(type, step < 96 ? std::exp(-step) : 0), factor);
   }
   return factor;
 }
@@ -37,7 +38,8 @@ ShiftedSum ShiftedSum::exp_of(const Expr& x) {
   const Type type = x.type();
   // Adding this rounds to a multiple of 16. An x that is too large for that is one already.
   const Expr rounder = constant(type, type.bits() == 32 ? 0x1p27 : 0x1p56);
-  const Expr size = select(exact_less(abs(x), rounder), exact_sub(exact_add(abs(x), rounder), rounder), abs(x));
+  const Expr size =
+      select(exact_less(abs(x), rounder), exact_sub(exact_add(abs(x), rounder), rounder), abs(x));
   const Expr shift = select(exact_less(x, constant(type, 0)), -size, size);
   const Expr if_infinite = select(exact_less(x, constant(type, 0)), 0, constant(type, 1));
   const Expr value = exp_over(exact_sub(x, shift), constant(type, 0));
@@ -77,7 +79,8 @@ ShiftedSum ShiftedSum::plus(const ShiftedSum& later) const {
     }
     // Sums are added in trees, where a rounding at each level would soon show.
     const Rounded rough = add_to_either(base, more);
-    const Rounded sum = add_to_larger(rough.sum, -if_finite(rough.excess + excess + addend.excess * shrink_later));
+    const Rounded sum =
+        add_to_larger(rough.sum, -if_finite(rough.excess + excess + addend.excess * shrink_later));
     total.parts.push_back({sum.sum, if_finite(sum.excess)});
   }
   return total;

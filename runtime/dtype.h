@@ -40,7 +40,9 @@ constexpr DType accumulator_for(DType type) {
 
 std::ostream& operator<<(std::ostream& stream, DType type);
 
-constexpr bool is_float(DType type) { return type == f32 || type == f64 || type == f16 || type == bf16; }
+constexpr bool is_float(DType type) {
+  return type == f32 || type == f64 || type == f16 || type == bf16;
+}
 
 // These throw, naming the argument.
 void check_float(const char* name, DType type);

@@ -48,11 +48,12 @@ struct Kernel : KernelInfo {
 template <class Function, std::size_t Count>
 const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& table,
                                     std::string_view variant, Isa isa, DType input, DType output,
- std::string_view form = "") {
+                                    std::string_view form = "") {
   const Kernel<Function>* best = nullptr;
   for (const Kernel<Function>& kernel : table) {
     if (kernel.input == input && kernel.output == output && can_run(isa, kernel.isa) &&
-        kernel.variant == variant && kernel.form == form && (best == nullptr || kernel.isa > best->isa)) {
+        kernel.variant == variant && kernel.form == form &&
+        (best == nullptr || kernel.isa > best->isa)) {
       best = &kernel;
     }
   }

@@ -27,7 +27,8 @@ struct Elements {
 };
 
 template <std::size_t N>
-std::array<Elements, N> operator+(std::array<Elements, N> tensors, const std::array<std::int64_t, N>& offsets) {
+std::array<Elements, N> operator+(std::array<Elements, N> tensors,
+                                  const std::array<std::int64_t, N>& offsets) {
   for (std::size_t t = 0; t < N; ++t) tensors[t] = tensors[t] + offsets[t];
   return tensors;
 }

@@ -131,8 +131,8 @@ void trim_to_condition(Pipeline& pipeline, const std::string& variable) {
     const Interval range = solve_for_outer_interval(conditions.all, loop.name);
     _halide_user_assert(range.has_upper_bound()) << "found no end for " << loop.name << "\n";
     const Expr first = range.has_lower_bound() ? max(range.min, loop.min) : loop.min;
-    return For::make(loop.name, first, min(range.max + 1, loop.min + loop.extent) - first, loop.for_type,
-                     loop.partition_policy, loop.device_api, loop.body);
+    return For::make(loop.name, first, min(range.max + 1, loop.min + loop.extent) - first,
+                     loop.for_type, loop.partition_policy, loop.device_api, loop.body);
   });
 }
 

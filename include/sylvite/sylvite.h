@@ -46,7 +46,13 @@ typedef struct sylvite_device {
   int32_t id;
 } sylvite_device;
 
-enum { SYLVITE_INT = 0, SYLVITE_UINT = 1, SYLVITE_FLOAT = 2, SYLVITE_BFLOAT = 4, SYLVITE_COMPLEX = 5 };
+enum {
+  SYLVITE_INT = 0,
+  SYLVITE_UINT = 1,
+  SYLVITE_FLOAT = 2,
+  SYLVITE_BFLOAT = 4,
+  SYLVITE_COMPLEX = 5
+};
 
 /* f32 is {SYLVITE_FLOAT, 32, 1}. */
 typedef struct sylvite_dtype {
@@ -85,9 +91,9 @@ typedef struct sylvite_context sylvite_context;
 
 enum {
   SYLVITE_ISA_BEST = 0,
-  SYLVITE_ISA_BASELINE = 1, /* Any x86-64. */
-  SYLVITE_ISA_AVX2 = 2,     /* With FMA and F16C. */
-  SYLVITE_ISA_AVX512 = 3,   /* F, CD, BW, DQ and VL. */
+  SYLVITE_ISA_BASELINE = 1,  /* Any x86-64. */
+  SYLVITE_ISA_AVX2 = 2,      /* With FMA and F16C. */
+  SYLVITE_ISA_AVX512 = 3,    /* F, CD, BW, DQ and VL. */
   SYLVITE_ISA_AVX512_DOT = 4 /* Also the bf16 and int8 dot products, as in Zen 4. */
 };
 
@@ -148,7 +154,8 @@ const char* sylvite_context_last_kernel(const sylvite_context* context);
 
 enum { SYLVITE_BAG_SUM = 0, SYLVITE_BAG_MEAN = 1, SYLVITE_BAG_MAX = 2 };
 
-/* A quantised table is uint8, and each row is its codes, a scale and a bias, as PyTorch packs them. */
+/* A quantised table is uint8, and each row is its codes, a scale and a bias, as PyTorch packs them.
+ */
 enum {
   SYLVITE_TABLE_FLOAT = 0,
   SYLVITE_TABLE_ROWWISE_8BIT = 1, /* A row is width + 8 bytes. */
@@ -221,13 +228,10 @@ typedef struct sylvite_embedding_bag_gradients {
 /* The gradients of an embedding_bag call with the same arguments, given `grad_out`, which is like
  * its `out`. For max, options->max_indices is what that call wrote. Weight's data is read only
  * for the gradient of per_sample_weights, and may otherwise be null. */
-sylvite_status sylvite_embedding_bag_backward(sylvite_context* context,
-                                              const sylvite_tensor* grad_out,
-                                              const sylvite_tensor* weight,
-                                              const sylvite_tensor* indices,
-                                              const sylvite_tensor* offsets,
-                                              const sylvite_embedding_bag_gradients* gradients,
-                                              const sylvite_embedding_bag_options* options);
+sylvite_status sylvite_embedding_bag_backward(
+    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_tensor* weight,
+    const sylvite_tensor* indices, const sylvite_tensor* offsets,
+    const sylvite_embedding_bag_gradients* gradients, const sylvite_embedding_bag_options* options);
 
 typedef struct sylvite_embedding_bag_gradient_shapes {
   size_t struct_size;

@@ -88,7 +88,8 @@ bool all_start_at(const Gemm& g, const BlasMatrix& matrix, int t, Size bytes) {
 
 // cuBLAS takes int8 operands only as aligned groups of four.
 bool is_in_words(const Gemm& g) {
-  return (g.a.leading | g.b.leading) % 4 == 0 && all_start_at(g, g.a, 0, 4) && all_start_at(g, g.b, 1, 4);
+  return (g.a.leading | g.b.leading) % 4 == 0 && all_start_at(g, g.a, 0, 4) &&
+         all_start_at(g, g.b, 1, 4);
 }
 
 // cuBLAS cannot see the pointers in an array, so it takes their alignment on trust. Its manual ties

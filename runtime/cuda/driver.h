@@ -34,7 +34,8 @@ struct Driver {
   Result (*host_on_device)(void**, void* host,
                            unsigned flags) = library["cuMemHostGetDevicePointer_v2"];
   Result (*free_host)(void*) = library["cuMemFreeHost"];
-  Result (*module_load)(Handle*, const void* ptx, unsigned count, int* options, void** values) = library["cuModuleLoadDataEx"];
+  Result (*module_load)(Handle*, const void* ptx, unsigned count, int* options,
+                        void** values) = library["cuModuleLoadDataEx"];
   Result (*module_unload)(Handle) = library["cuModuleUnload"];
   Result (*module_function)(Handle*, Handle module, const char*) = library["cuModuleGetFunction"];
   Result (*function_attribute)(Handle, int attribute, int value) = library["cuFuncSetAttribute"];

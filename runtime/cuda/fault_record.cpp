@@ -35,7 +35,14 @@ std::optional<Fault> FaultRecord::take() {
   const auto wide = [&](int i) {
     return static_cast<std::int64_t>(std::uint64_t{field[i + 1]} << 32 | field[i]);
   };
-  return Fault{static_cast<Culprit>(field[0]), static_cast<std::int32_t>(field[1]), static_cast<Fault::In>(field[2]), field[3], field[4], field[5], wide(6), wide(8)};
+  return Fault{static_cast<Culprit>(field[0]),
+               static_cast<std::int32_t>(field[1]),
+               static_cast<Fault::In>(field[2]),
+               field[3],
+               field[4],
+               field[5],
+               wide(6),
+               wide(8)};
 }
 
 }  // namespace sylvite::runtime::cuda

@@ -23,7 +23,8 @@ Allocator driver_allocator() {
 }
 
 void describe(const Fault& fault) {
-  if (fault.where == Fault::In::row) report_unpackable_row(fault.position, static_cast<int>(fault.limit));
+  if (fault.where == Fault::In::row)
+    report_unpackable_row(fault.position, static_cast<int>(fault.limit));
   if (fault.where != Fault::In::offsets) {
     report_index(fault.position, fault.bag_length, fault.value, fault.limit,
                  fault.where == Fault::In::indices_of_window);
@@ -35,7 +36,8 @@ void describe(const Fault& fault) {
 void report(const Fault& fault) try {
   in_lookup(fault.lookup, [&] { describe(fault); });
 } catch (const Failure& failure) {
-  constexpr std::array kNames = {"embedding_bag", "embedding_bag_tables", "embedding_bag_backward", "embedding_renorm", "pack_table"};
+  constexpr std::array kNames = {"embedding_bag", "embedding_bag_tables", "embedding_bag_backward",
+                                 "embedding_renorm", "pack_table"};
   throw Failure(failure.status(), failure.what(), kNames.at(static_cast<int>(fault.culprit)));
 }
 

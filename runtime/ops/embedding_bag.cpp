@@ -14,11 +14,12 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
                                      const sylvite_embedding_bag_options* options) {
   return guarded("embedding_bag", [&] {
     Call call(context);
-    const BagProblem p =
-        read_bag_problem(call, {weight, indices, offsets}, read_options(options), Tensor("out", out));
+    const BagProblem p = read_bag_problem(call, {weight, indices, offsets}, read_options(options),
+                                          Tensor("out", out));
     check_disjoint({p.out, p.offset2bag, p.bag_size, p.max_indices},
                    {p.weight, p.indices, p.offsets, p.per_sample_weights});
-    call.report_kernel((call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call.worker(), {&p, 1}));
+    call.report_kernel(
+        (call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call.worker(), {&p, 1}));
   });
 }
 
@@ -29,10 +30,11 @@ sylvite_status sylvite_embedding_bag_shape(const sylvite_tensor* weight,
                                            const sylvite_embedding_bag_options* options) {
   return guarded("embedding_bag", [&] {
     const BagShapes inferred = infer_bags({weight, indices, offsets}, read_options(options));
-    write_results("shapes", shapes,
-                  sylvite_embedding_bag_shapes{.out = to_api(inferred.type, inferred.out),
-                                               .offset2bag = to_api(i64, Shape("indices", indices).sizes),
-                                               .bag_size = to_api(i64, {inferred.out[0]}),
-                                               .max_indices = to_api(i64, inferred.out)});
+    write_results(
+        "shapes", shapes,
+        sylvite_embedding_bag_shapes{.out = to_api(inferred.type, inferred.out),
+                                     .offset2bag = to_api(i64, Shape("indices", indices).sizes),
+                                     .bag_size = to_api(i64, {inferred.out[0]}),
+                                     .max_indices = to_api(i64, inferred.out)});
   });
 }

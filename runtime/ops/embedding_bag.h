@@ -29,7 +29,9 @@ struct BagEntries {
   std::int64_t number = -1;                 // Among the lookups of a call that has several.
 
   [[nodiscard]] bool is_window() const { return rows != total_rows; }
-  [[nodiscard]] std::int64_t bag_length() const { return indices.rank() == 2 ? indices.sizes[1] : 0; }
+  [[nodiscard]] std::int64_t bag_length() const {
+    return indices.rank() == 2 ? indices.sizes[1] : 0;
+  }
 };
 
 // One table's lookup.
@@ -49,7 +51,9 @@ struct BagProblem : BagEntries {
   std::int64_t column_stride = 0;
 
   [[nodiscard]] std::int64_t width() const { return out.sizes[1]; }
-  [[nodiscard]] DType weights_type() const { return winners != nullptr ? i32 : accumulator_for(weight.type); }
+  [[nodiscard]] DType weights_type() const {
+    return winners != nullptr ? i32 : accumulator_for(weight.type);
+  }
 
   // The kernels' variant. A mean is a sum with a divisor.
   [[nodiscard]] const char* pooling() const {

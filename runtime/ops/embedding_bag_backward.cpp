@@ -15,7 +15,8 @@ BagOptions read_backward_options(const BagOptions* given) {
   BagOptions options = read_options(given);
   options.offset2bag = options.bag_size = nullptr;
   if (read_format("table_format", options.table_format).is_quantised()) {
-    unsupported("table_format is ", options.table_format, ", but a quantised table has no gradient");
+    unsupported("table_format is ", options.table_format,
+                ", but a quantised table has no gradient");
   }
   return options;
 }
@@ -36,8 +37,10 @@ std::int64_t sparse_room(const Shape& indices, std::int64_t rows) {
 }
 
 void check_gradients(const BagGradients& p, const Shape& weight) {
-  if (p.sparse_rows.has_value() != p.sparse_values.has_value() || p.sparse_rows.has_value() != p.sparse_count.has_value()) {
-    invalid("only some of sparse_rows, sparse_values and sparse_count are given, but they go together");
+  if (p.sparse_rows.has_value() != p.sparse_values.has_value() ||
+      p.sparse_rows.has_value() != p.sparse_count.has_value()) {
+    invalid(
+        "only some of sparse_rows, sparse_values and sparse_count are given, but they go together");
   }
   const auto check_values = [&](const std::optional<Tensor>& gradient, const Sizes& sizes) {
     if (!gradient) return;
@@ -80,25 +83,28 @@ sylvite_status sylvite_embedding_bag_backward(sylvite_context* context,
     for (const std::int64_t size : table.sizes) {
       if (!is_number(size)) invalid("weight has shape ", table.sizes, ", with a negative size");
     }
-    BagGradients p{{Tensor("indices", indices), read_optional<Tensor>("offsets", offsets)},
-                   Tensor("grad_out", grad_out),
-                   static_cast<BagMode>(given.mode),
-                   given.scale_grad_by_freq != 0,
-                   read_optional<Tensor>("weight", wanted.per_sample_weights != nullptr ? weight : nullptr),
-                   read_optional<Tensor>("per_sample_weights", given.per_sample_weights),
-                   read_optional<Tensor>("max_indices", given.max_indices),
-                   read_optional<Tensor>("gradients->weight", wanted.weight),
-                   read_optional<Tensor>("gradients->sparse_rows", wanted.sparse_rows),
-                   read_optional<Tensor>("gradients->sparse_values", wanted.sparse_values),
-                   read_optional<Tensor>("gradients->sparse_count", wanted.sparse_count),
-                   read_optional<Tensor>("gradients->per_sample_weights", wanted.per_sample_weights)};
+    BagGradients p{
+        {Tensor("indices", indices), read_optional<Tensor>("offsets", offsets)},
+        Tensor("grad_out", grad_out),
+        static_cast<BagMode>(given.mode),
+        given.scale_grad_by_freq != 0,
+        read_optional<Tensor>("weight", wanted.per_sample_weights != nullptr ? weight : nullptr),
+        read_optional<Tensor>("per_sample_weights", given.per_sample_weights),
+        read_optional<Tensor>("max_indices", given.max_indices),
+        read_optional<Tensor>("gradients->weight", wanted.weight),
+        read_optional<Tensor>("gradients->sparse_rows", wanted.sparse_rows),
+        read_optional<Tensor>("gradients->sparse_values", wanted.sparse_values),
+        read_optional<Tensor>("gradients->sparse_count", wanted.sparse_count),
+        read_optional<Tensor>("gradients->per_sample_weights", wanted.per_sample_weights)};
     check_grad_out(p.grad_out, finish_checks(p, table, given), given);
     check_gradients(p, table);
     if (p.weight) check_row_stride(*p.weight);
-    call.check_devices({p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights, p.max_indices,
-                        p.dense, p.sparse_rows, p.sparse_values, p.sparse_count, p.of_weights});
-    check_disjoint({p.dense, p.sparse_rows, p.sparse_values, p.sparse_count, p.of_weights},
-                   {p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights, p.max_indices});
+    call.check_devices({p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights,
+                        p.max_indices, p.dense, p.sparse_rows, p.sparse_values, p.sparse_count,
+                        p.of_weights});
+    check_disjoint(
+        {p.dense, p.sparse_rows, p.sparse_values, p.sparse_count, p.of_weights},
+        {p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights, p.max_indices});
     call.report_kernel(compute_gradients(call.worker(), p));
   });
 }
@@ -120,12 +126,13 @@ sylvite_status sylvite_embedding_bag_backward_shape(const sylvite_tensor* grad_o
     const std::int64_t width = check_sizes(incoming, forward.out)[1];
     const std::int64_t room = sparse_room(entries, rows);
     const auto weights = read_optional<Shape>("per_sample_weights", given.per_sample_weights);
-    write_results("shapes", shapes,
-                  sylvite_embedding_bag_gradient_shapes{
-                      .weight = to_api(forward.type, {rows, width}),
-                      .sparse_rows = to_api(i64, {room}),
-                      .sparse_values = to_api(forward.type, {room, width}),
-                      .sparse_count = to_api(i64, {}),
-                      .per_sample_weights = to_api(weights ? weights->type : forward.type, entries.sizes)});
+    write_results(
+        "shapes", shapes,
+        sylvite_embedding_bag_gradient_shapes{
+            .weight = to_api(forward.type, {rows, width}),
+            .sparse_rows = to_api(i64, {room}),
+            .sparse_values = to_api(forward.type, {room, width}),
+            .sparse_count = to_api(i64, {}),
+            .per_sample_weights = to_api(weights ? weights->type : forward.type, entries.sizes)});
   });
 }

@@ -52,11 +52,12 @@ void check_optional_output(const char* name, const sylvite_tensor* tensor, const
 }
 
 BagShapes infer(const Shape& weight, const Shape& indices, const Shape* offsets,
-                     const BagOptions& options) {
+                const BagOptions& options) {
   const TableFormat format = read_format("table_format", options.table_format);
   const Shape table = unpacked_shape(weight, format);
   check_indices(indices);
-  const std::int64_t total_rows = check_window(options.total_rows, options.first_row, table.sizes[0]);
+  const std::int64_t total_rows =
+      check_window(options.total_rows, options.first_row, table.sizes[0]);
   check_options(options, total_rows);
   if (const auto weights = read_optional<Shape>("per_sample_weights", options.per_sample_weights)) {
     check_same_or_f32(weights->name, weights->type, table.name, table.type);
@@ -82,16 +83,19 @@ void check_indices(const Shape& indices) {
 
 std::int64_t check_window(std::int64_t total_rows, std::int64_t first_row, std::int64_t rows) {
   if (total_rows == 0 && first_row == 0) return rows;
-  if (total_rows > kMaxExtent) unsupported("total_rows is ", total_rows, ", but the limit is ", kMaxExtent);
+  if (total_rows > kMaxExtent)
+    unsupported("total_rows is ", total_rows, ", but the limit is ", kMaxExtent);
   if (total_rows < 0 || first_row < 0 || first_row > total_rows - std::max<std::int64_t>(rows, 0)) {
-    invalid("first_row is ", first_row, " and weight has ", rows, " rows, but total_rows is ", total_rows);
+    invalid("first_row is ", first_row, " and weight has ", rows, " rows, but total_rows is ",
+            total_rows);
   }
   return total_rows;
 }
 
 void check_row_stride(const Tensor& weight) {
   if (std::abs(weight.strides[0]) > kMaxExtent) {
-    unsupported("weight has a row stride of ", weight.strides[0], ", but the limit is ", kMaxExtent);
+    unsupported("weight has a row stride of ", weight.strides[0], ", but the limit is ",
+                kMaxExtent);
   }
 }
 
@@ -103,7 +107,8 @@ BagShapes infer_bags(const sylvite_bag_lookup& lookup, const BagOptions& options
 }
 
 BagShapes finish_checks(BagEntries& entries, const Shape& weight, const BagOptions& options) {
-  const BagShapes shapes = infer(weight, entries.indices, entries.offsets ? &*entries.offsets : nullptr, options);
+  const BagShapes shapes =
+      infer(weight, entries.indices, entries.offsets ? &*entries.offsets : nullptr, options);
   entries.bags = shapes.out[0];
   entries.rows = weight.sizes[0];
   entries.total_rows = shapes.total_rows;
@@ -114,16 +119,17 @@ BagShapes finish_checks(BagEntries& entries, const Shape& weight, const BagOptio
   return shapes;
 }
 
-BagProblem read_bag_problem(const Call& call, const sylvite_bag_lookup& lookup, const BagOptions& options,
-                            const Tensor& out) {
-  BagProblem p{{Tensor("indices", lookup.indices), read_optional<Tensor>("offsets", lookup.offsets)},
-               Tensor("weight", lookup.weight),
-               out,
-               static_cast<BagMode>(options.mode),
-               read_optional<Tensor>("per_sample_weights", options.per_sample_weights),
-               read_optional<Tensor>("offset2bag", options.offset2bag),
-               read_optional<Tensor>("bag_size", options.bag_size),
-               read_optional<Tensor>("max_indices", options.max_indices)};
+BagProblem read_bag_problem(const Call& call, const sylvite_bag_lookup& lookup,
+                            const BagOptions& options, const Tensor& out) {
+  BagProblem p{
+      {Tensor("indices", lookup.indices), read_optional<Tensor>("offsets", lookup.offsets)},
+      Tensor("weight", lookup.weight),
+      out,
+      static_cast<BagMode>(options.mode),
+      read_optional<Tensor>("per_sample_weights", options.per_sample_weights),
+      read_optional<Tensor>("offset2bag", options.offset2bag),
+      read_optional<Tensor>("bag_size", options.bag_size),
+      read_optional<Tensor>("max_indices", options.max_indices)};
   const BagShapes shapes = finish_checks(p, p.weight, options);
   p.format = shapes.format;
   check_same_or_wide(out.name, out.type, shapes.table_name, shapes.type);

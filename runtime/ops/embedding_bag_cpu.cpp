@@ -1,5 +1,6 @@
-// Cuts the bags of all tables into chunks of about equal work. A thread checks a chunk's indices and then, while
-// they are still in its cache, pools it. A long bag is pooled in segments, and then those are.
+// Cuts the bags of all tables into chunks of about equal work. A thread checks a chunk's indices
+// and then, while they are still in its cache, pools it. A long bag is pooled in segments, and then
+// those are.
 #include <algorithm>
 #include <array>
 #include <span>
@@ -70,7 +71,7 @@ Task* cut(Table& table, Task* next) {
     const std::span later(starts + first + 1, starts + p.bags);
     const auto fits = [&](const std::int64_t& start) {
       return cost_of_first(&start - starts + 1, starts) - cost_of_first(first, starts) <=
-table.chunk_cost;
+             table.chunk_cost;
     };
     last = first + 1 + (std::ranges::partition_point(later, fits) - later.begin());
     // Segments would each name a winner of their own, so max_indices keeps bags whole.
@@ -79,7 +80,9 @@ table.chunk_cost;
       continue;
     }
     for (std::int64_t begin = starts[first]; begin < starts[last]; begin += kSegmentEntries) {
-      *next++ = {&table, {first, 1, begin, std::min(begin + kSegmentEntries, starts[last])}, table.segments++};
+      *next++ = {&table,
+                 {first, 1, begin, std::min(begin + kSegmentEntries, starts[last])},
+                 table.segments++};
     }
   }
   return next;
@@ -112,8 +115,8 @@ const char* pool_task(Worker& worker, const Task& task) {
     write_bag_size(p, chunk.first_bag + bag, entries.sizes[bag]);
   }
   if (p.max_indices) {
-    pool(worker, {.variant = "argmax", .first_row = p.first_row, .format = p.format}, table, entries,
-         Matrix::of(*p.max_indices).slice(chunk.first_bag, chunk.bags));
+    pool(worker, {.variant = "argmax", .first_row = p.first_row, .format = p.format}, table,
+         entries, Matrix::of(*p.max_indices).slice(chunk.first_bag, chunk.bags));
   }
   pooling.mean = p.mode == BagMode::mean;
   return pool(worker, pooling, table, entries,
@@ -177,7 +180,8 @@ const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> proble
   }
 
   // Tables of one call have one type of accumulator.
-  const Lease partial_rows(leader.scratch, accumulator_for(problems.front().weight.type), partial_elements);
+  const Lease partial_rows(leader.scratch, accumulator_for(problems.front().weight.type),
+                           partial_elements);
   const LeasedArray<std::int32_t> partial_counts(leader.scratch, segments);
   Partials next{{partial_rows}, partial_counts.data()};
   for (Table& table : tables) {
@@ -188,14 +192,16 @@ const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> proble
 
   const char* first_kernel = "";
   leader.parallel_for(end - tasks.data(), [&](Worker& worker, std::int64_t i) {
-    const char* const kernel = in_lookup(tasks[i].table->problem->number, [&] { return pool_task(worker, tasks[i]); });
+    const char* const kernel =
+        in_lookup(tasks[i].table->problem->number, [&] { return pool_task(worker, tasks[i]); });
     if (i == 0) first_kernel = kernel;
   });
 
   leader.parallel_for(segments == 0 ? 0 : end - tasks.data(), [&](Worker& worker, std::int64_t i) {
     const auto& [table, chunk, first] = tasks[i];
     if (first < 0 || chunk.begin != table->starts[chunk.first_bag]) return;
-    const std::int64_t own = ceil_div(table->starts[chunk.first_bag + 1] - chunk.begin, kSegmentEntries);
+    const std::int64_t own =
+        ceil_div(table->starts[chunk.first_bag + 1] - chunk.begin, kSegmentEntries);
     pool_segments(worker, *table->problem, chunk.first_bag,
                   {table->partials.rows.slice(first, own), table->partials.counts + first});
   });

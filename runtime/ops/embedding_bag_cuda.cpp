@@ -20,16 +20,20 @@ using Group = std::span<const BagProblem* const>;
 
 // Whether each row starts at a multiple of `bytes`, and is contiguous.
 bool has_aligned_rows(const Tensor& t, std::int64_t bytes) {
-  const std::int64_t places = reinterpret_cast<std::intptr_t>(t.data) | t.strides[0] * t.type.bytes();
+  const std::int64_t places =
+      reinterpret_cast<std::intptr_t>(t.data) | t.strides[0] * t.type.bytes();
   return places % bytes == 0 && t.strides[1] == 1;
 }
 
 // How many columns a thread can take: 128 bits of floats, a word of codes, or else one.
 int choose_lanes(const BagProblem& p) {
   const bool quantised = p.format.is_quantised();
-  const auto lanes = static_cast<int>(quantised ? 32 / p.format.code_bits : 16 / p.weight.type.bytes());
-  const bool in_vectors = p.winners == nullptr && p.width() % lanes == 0 && has_aligned_rows(p.weight, quantised ? 4 : 16) &&
-                          has_aligned_rows(p.out, 16) && (!p.max_indices || has_aligned_rows(*p.max_indices, 16));
+  const auto lanes =
+      static_cast<int>(quantised ? 32 / p.format.code_bits : 16 / p.weight.type.bytes());
+  const bool in_vectors = p.winners == nullptr && p.width() % lanes == 0 &&
+                          has_aligned_rows(p.weight, quantised ? 4 : 16) &&
+                          has_aligned_rows(p.out, 16) &&
+                          (!p.max_indices || has_aligned_rows(*p.max_indices, 16));
   return in_vectors ? lanes : 1;
 }
 
@@ -52,7 +56,8 @@ BagLookup describe_table(const BagProblem& p, int lanes, std::int64_t first_colu
           .column_stride = p.weight.strides[1],
           .weights_offset = has_weights ? offset_in_memory(p.per_sample_weights->elements()) : 0,
           .weights_stride = weights_stride(p).value_or(0),
-          .row_stride = static_cast<std::int32_t>(p.weight.strides[0] * p.weight.type.bytes() / stored.bytes()),
+          .row_stride = static_cast<std::int32_t>(p.weight.strides[0] * p.weight.type.bytes() /
+                                                  stored.bytes()),
           .width = static_cast<std::int32_t>(p.width()),
           .mean = p.mode == BagMode::mean ? 1 : 0,
           .first_column = static_cast<std::int32_t>(first_column)};
@@ -66,11 +71,11 @@ class Pooler {
         lanes_(lanes),
         lookups_(lookups),
         lists_(lists),
-        counted_(std::ranges::any_of(group, [](const BagProblem* p) { return p->padding_row && p->mode != BagMode::sum; })),
+        counted_(std::ranges::any_of(
+            group, [](const BagProblem* p) { return p->padding_row && p->mode != BagMode::sum; })),
         sizes_(worker.scratch, i64, counted_ ? lists.bags : 0) {
     for (const BagProblem* const p : group) widest_ = std::max(widest_, p->width());
     if (counted_) lists.count_sizes(worker, sizes_, 1);
-    
   }
 
   // `result` starts at the first table's columns, and ends at the last one's.
@@ -78,22 +83,27 @@ class Pooler {
     const Plane out(worker_, result, StandIn::For::output);
     const DType piece_type = result.type == i64 ? i64 : accumulator_for(first_.weight.type);
     const std::int64_t pieces = lists_.pieces();
-    const Lease pooled_pieces(worker_.scratch, piece_type, std::max<std::int64_t>(pieces * widest_, 1));
-    if (pieces > 0) launch(variant, pooled_pieces, true, pooled_pieces, {widest_, 1}, {pieces, widest_});
-    const char* const name = launch(variant, pooled_pieces, false, out.first(), out.inner(), out.outer());
+    const Lease pooled_pieces(worker_.scratch, piece_type,
+                              std::max<std::int64_t>(pieces * widest_, 1));
+    if (pieces > 0)
+      launch(variant, pooled_pieces, true, pooled_pieces, {widest_, 1}, {pieces, widest_});
+    const char* const name =
+        launch(variant, pooled_pieces, false, out.first(), out.inner(), out.outer());
     out.write_back(worker_);
     return name;
   }
 
  private:
   // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
-  [[nodiscard]] const BagKernel& choose_kernel(std::string_view variant, DType out, bool for_pieces) const {
+  [[nodiscard]] const BagKernel& choose_kernel(std::string_view variant, DType out,
+                                               bool for_pieces) const {
     int most_rows = for_pieces || lists_.entries >= 16 * lists_.bags ? kMostInGroup : 4;
-    if (const char* g = getenv("BG"); g && *g) most_rows = atoi(g); //TMP
+    if (const char* g = getenv("BG"); g && *g) most_rows = atoi(g);  // TMP
     const BagKernel* best = nullptr;
     for (const BagKernel& kernel : embedding_bag_cuda_kernels) {
-      if (kernel.tile_vectors == lanes_ && kernel.output == out && kernel.input == stored_type(first_, lanes_) &&
-          kernel.variant == variant && kernel.form == first_.format.form() && kernel.tile_rows <= most_rows &&
+      if (kernel.tile_vectors == lanes_ && kernel.output == out &&
+          kernel.input == stored_type(first_, lanes_) && kernel.variant == variant &&
+          kernel.form == first_.format.form() && kernel.tile_rows <= most_rows &&
           (best == nullptr || kernel.tile_rows > best->tile_rows)) {
         best = &kernel;
       }
@@ -102,10 +112,11 @@ class Pooler {
     return *best;
   }
 
-  const char* launch(std::string_view variant, Elements pooled_pieces, bool for_pieces, Elements out,
-                     Axis columns, Axis items) const {
+  const char* launch(std::string_view variant, Elements pooled_pieces, bool for_pieces,
+                     Elements out, Axis columns, Axis items) const {
     const BagKernel& kernel = choose_kernel(variant, out.type, for_pieces);
-    const Tensor* const winners = first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
+    const Tensor* const winners =
+        first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
     const std::int64_t vectors = widest_ / lanes_;
     const std::int64_t most_items = std::max<std::int64_t>(kMostThreads / vectors, 1);
     for (std::int64_t item = 0; item < items.extent; item += most_items) {
@@ -114,11 +125,15 @@ class Pooler {
           winners != nullptr ? KernelBuffer(winners->elements(), {{1, 1}, {1, winners->strides[0]}})
                              : KernelBuffer(lookups_.unused(i64), {{1, 0}, {1, 0}}),
           lists_.bounds_buffer(), lists_.rows_buffer(),
-          KernelBuffer(counted_ ? Elements(sizes_) : lookups_.unused(i64), {{lists_.bags, 1}}), counted_,
-          lists_.stretch(), for_pieces,
-          KernelBuffer(pooled_pieces, {{widest_, 1}, {std::max<std::int64_t>(lists_.pieces(), 1), widest_}}), item, vectors,
+          KernelBuffer(counted_ ? Elements(sizes_) : lookups_.unused(i64), {{lists_.bags, 1}}),
+          counted_, lists_.stretch(), for_pieces,
+          KernelBuffer(pooled_pieces,
+                       {{widest_, 1}, {std::max<std::int64_t>(lists_.pieces(), 1), widest_}}),
+          item, vectors,
           KernelBuffer(out + item * items.stride,
-                       {{lanes_, 1}, {columns.extent / lanes_, columns.stride * lanes_}, {std::min(most_items, items.extent - item), items.stride}}));
+                       {{lanes_, 1},
+                        {columns.extent / lanes_, columns.stride * lanes_},
+                        {std::min(most_items, items.extent - item), items.stride}}));
     }
     return kernel.name;
   }
@@ -156,21 +171,27 @@ const char* run_group(Worker& worker, Group group) {
     list.push_back(describe_table(*p, lanes, p->first_column - first.first_column));
     tables.push_back(p);
   }
-  const Lease weights(worker.scratch, first.weights_type(), weights_stride(first) ? 0 : first.indices.count);
+  const Lease weights(worker.scratch, first.weights_type(),
+                      weights_stride(first) ? 0 : first.indices.count);
   if (weights.data != nullptr) {
-    convert(worker, first.per_sample_weights->elements(), weights, beside_dense(*first.per_sample_weights));
+    convert(worker, first.per_sample_weights->elements(), weights,
+            beside_dense(*first.per_sample_weights));
     list[0].weights_offset = offset_in_memory(weights);
     list[0].weights_stride = 1;
   }
 
-  const PreparedEntries entries(worker, {tables.begin(), tables.end()}, list,
+  const PreparedEntries entries(
+      worker, {tables.begin(), tables.end()}, list,
       first.number < 0 ? cuda::Culprit::embedding_bag : cuda::Culprit::embedding_bag_tables);
   write_counts(worker, first, entries);
   if (first.out.empty()) return "";
   const Pooler pooler(worker, group, lanes, entries.lookups(), entries);
   if (first.max_indices) pooler.pool("argmax", *first.max_indices);
   if (group.size() == 1) return pooler.pool(first.pooling(), first.out);
-  return pooler.pool(first.pooling(), {"out", first.out.elements(), {first.bags, list.back().first_column + list.back().width}, {first.out.strides[0], first.column_stride}});
+  return pooler.pool(first.pooling(), {"out",
+                                       first.out.elements(),
+                                       {first.bags, list.back().first_column + list.back().width},
+                                       {first.out.strides[0], first.column_stride}});
 }
 
 // Tables of the same kind can share launches.
@@ -184,18 +205,21 @@ struct Kind {
 };
 
 std::optional<Kind> kind_of(const BagProblem& p) {
-  if (p.offset2bag || p.bag_size || p.max_indices || !weights_stride(p) || p.out.empty() || std::max(std::abs(p.out.strides[0]), std::abs(p.column_stride)) > kMaxExtent) {
+  if (p.offset2bag || p.bag_size || p.max_indices || !weights_stride(p) || p.out.empty() ||
+      std::max(std::abs(p.out.strides[0]), std::abs(p.column_stride)) > kMaxExtent) {
     return std::nullopt;
   }
   const int lanes = choose_lanes(p);
-  return Kind{p.pooling(), p.format.form(), p.weight.type, p.indices.type, offsets_type(p), lanes, p.first_column % lanes};
+  return Kind{p.pooling(),     p.format.form(), p.weight.type,         p.indices.type,
+              offsets_type(p), lanes,           p.first_column % lanes};
 }
 
 }  // namespace
 
 const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> problems) {
   const BagProblem* const only = problems.data();
-  if (problems.size() == 1) return in_lookup(only->number, [&] { return run_group(worker, {&only, 1}); });
+  if (problems.size() == 1)
+    return in_lookup(only->number, [&] { return run_group(worker, {&only, 1}); });
 
   struct Gathered {
     std::optional<Kind> kind;
@@ -207,7 +231,8 @@ const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> probl
     const std::optional<Kind> kind = kind_of(p);
     const std::int64_t room = PreparedEntries::room_for(p);
     const auto found = std::ranges::find_if(groups, [&](const Gathered& group) {
-      return kind && group.kind == kind && group.tables.size() < generators::kMostLookups && group.room + room <= kMostThreads;
+      return kind && group.kind == kind && group.tables.size() < generators::kMostLookups &&
+             group.room + room <= kMostThreads;
     });
     Gathered& group = found != groups.end() ? *found : groups.emplace_back(Gathered{kind});
     group.tables.push_back(&p);
@@ -216,7 +241,8 @@ const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> probl
 
   const char* kernel = "";
   for (const Gathered& group : groups) {
-    const char* const name = in_lookup(group.tables.front()->number, [&] { return run_group(worker, group.tables); });
+    const char* const name =
+        in_lookup(group.tables.front()->number, [&] { return run_group(worker, group.tables); });
     if (*kernel == '\0') kernel = name;
   }
   return kernel;
@@ -228,7 +254,8 @@ const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem) {
   BagLookup lookup = describe_table(problem, lanes, 0);
   lookup.entries = static_cast<std::int32_t>(p->indices.count);
   const Lookups lookups(worker, {lookup}, p->bags);
-  const BagLists lists{p->offsets->elements(), p->bags, p->indices.elements(), round_up(p->indices.count, kMostInGroup), p->indices.count};
+  const BagLists lists{p->offsets->elements(), p->bags, p->indices.elements(),
+                       round_up(p->indices.count, kMostInGroup), p->indices.count};
   return Pooler(worker, {&p, 1}, lanes, lookups, lists).pool(p->pooling(), p->out);
 }
 

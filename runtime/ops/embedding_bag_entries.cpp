@@ -101,7 +101,8 @@ void filter(const Entries& entries, Map map) {
 
 void read_bag_starts(const BagEntries& p, std::int64_t* starts) {
   if (!p.offsets) {
-    for (std::int64_t bag = 0; bag <= p.bags; ++bag) starts[bag] = bag * p.indices.sizes[p.indices.rank() - 1];
+    for (std::int64_t bag = 0; bag <= p.bags; ++bag)
+      starts[bag] = bag * p.indices.sizes[p.indices.rank() - 1];
     return;
   }
   const std::int64_t entries = p.indices.count;
@@ -111,8 +112,7 @@ void read_bag_starts(const BagEntries& p, std::int64_t* starts) {
   with_integers(*p.offsets, [&](const auto* offsets) {
     for (std::int64_t i = 0; i < count; ++i) starts[i] = offsets[i * stride];
   });
-  if (starts[0] == 0 && starts[p.bags] <= entries &&
-      std::is_sorted(starts, starts + p.bags + 1)) {
+  if (starts[0] == 0 && starts[p.bags] <= entries && std::is_sorted(starts, starts + p.bags + 1)) {
     return;
   }
   for (std::int64_t i = 0; i < count; ++i) {
@@ -132,8 +132,7 @@ void read_rows(const BagEntries& p, std::int64_t begin, std::int64_t end, std::i
       for (std::int64_t i = 0; i < run.count; ++i) {
         const std::int64_t index = first[i * run.stride];
         if (index < 0 || index >= p.total_rows) {
-          report_index(run.entry + i, p.bag_length(), index, p.total_rows,
-                       p.is_window());
+          report_index(run.entry + i, p.bag_length(), index, p.total_rows, p.is_window());
         }
       }
     });

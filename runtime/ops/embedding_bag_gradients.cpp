@@ -16,19 +16,25 @@ class Terms {
       : count_(sorted.count),
         are_weighted_(p.per_sample_weights || p.mode != BagMode::sum),
         bags_(worker.scratch, i32, round_up(count_, kMostInGroup)),
-        factors_(worker.scratch, p.mode == BagMode::max ? i32 : accumulator_for(p.grad_out.type), count_) {
+        factors_(worker.scratch, p.mode == BagMode::max ? i32 : accumulator_for(p.grad_out.type),
+                 count_) {
     const std::int64_t given = p.per_sample_weights ? entries.count() : 0;
     const Lease weights(worker.scratch, factors_.type, given + 1);
-    if (given > 0) convert(worker, p.per_sample_weights->elements(), weights, beside_dense(*p.per_sample_weights));
-    const auto& kernel = find_kernel(embedding_bag_terms_kernels, p.mode == BagMode::max ? "routed" : "weighted",
-                                     worker.isa, factors_.type, factors_.type);
-    worker.run(kernel.run, sorted.buffer(), entries.owners_buffer(), entries.sizes_buffer(), p.mode == BagMode::mean,
-               KernelBuffer(weights, {{given + 1, 1}}), given > 0, p.first_row,
-               KernelBuffer(bags_, {{count_, 1}}), KernelBuffer(factors_, {{count_, 1}}));
+    if (given > 0)
+      convert(worker, p.per_sample_weights->elements(), weights,
+              beside_dense(*p.per_sample_weights));
+    const auto& kernel =
+        find_kernel(embedding_bag_terms_kernels, p.mode == BagMode::max ? "routed" : "weighted",
+                    worker.isa, factors_.type, factors_.type);
+    worker.run(kernel.run, sorted.buffer(), entries.owners_buffer(), entries.sizes_buffer(),
+               p.mode == BagMode::mean, KernelBuffer(weights, {{given + 1, 1}}), given > 0,
+               p.first_row, KernelBuffer(bags_, {{count_, 1}}),
+               KernelBuffer(factors_, {{count_, 1}}));
   }
 
   // Row i of `gradient` adds up the terms from bounds[i] to bounds[i + 1].
-  const char* add_up(Worker& worker, const BagGradients& p, Elements bounds, const Tensor& gradient) const {
+  const char* add_up(Worker& worker, const BagGradients& p, Elements bounds,
+                     const Tensor& gradient) const {
     if (gradient.empty()) return "";
     const Plane grad_out(worker, p.grad_out, StandIn::For::input);
     const std::int64_t groups = gradient.sizes[0];
@@ -46,10 +52,12 @@ class Terms {
     std::optional<Tensor> winners;
     if (p.max_indices) {
       const bool contiguous = p.max_indices->strides[1] == 1;
-      max_indices.emplace(worker, *p.max_indices, StandIn::For::input, contiguous ? Plane::Copy::if_need_be : Plane::Copy::always);
+      max_indices.emplace(worker, *p.max_indices, StandIn::For::input,
+                          contiguous ? Plane::Copy::if_need_be : Plane::Copy::always);
       sums.winners = &winners.emplace(max_indices->matrix());
     }
-    return worker.isa == Isa::cuda ? pool_prepared_cuda(worker, sums) : embedding_bag_cpu(worker, {&sums, 1});
+    return worker.isa == Isa::cuda ? pool_prepared_cuda(worker, sums)
+                                   : embedding_bag_cpu(worker, {&sums, 1});
   }
 
  private:
@@ -70,24 +78,30 @@ const char* sparse_gradient(Worker& worker, const BagGradients& p, const EntryLi
   std::optional<Winners> winners;
   if (p.max_indices) winners.emplace(Winners{*p.max_indices, p.first_row});
   const Lease storage(worker.scratch, i64, room_for_keys(entries));
-  const SortedKeys sorted = entry_order(worker).sort(worker, entries, p.rows, winners ? &*winners : nullptr, storage);
+  const SortedKeys sorted =
+      entry_order(worker).sort(worker, entries, p.rows, winners ? &*winners : nullptr, storage);
   const Lease bounds(worker.scratch, i32, p.sparse_rows->count + 1);
-  const std::int64_t groups = entry_order(worker).group_named_rows(worker, sorted, *p.sparse_rows, *p.sparse_count, bounds);
+  const std::int64_t groups =
+      entry_order(worker).group_named_rows(worker, sorted, *p.sparse_rows, *p.sparse_count, bounds);
   const Tensor& values = *p.sparse_values;
   return Terms(worker, p, entries, sorted)
-      .add_up(worker, p, bounds, {values.name, values.elements(), {groups, values.sizes[1]}, values.strides});
+      .add_up(worker, p, bounds,
+              {values.name, values.elements(), {groups, values.sizes[1]}, values.strides});
 }
 
 const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryList& entries) {
   const Plane table(worker, *p.weight, StandIn::For::input);
   // There is no kernel for a grad_out that is narrower than the table's stand-in.
   const bool narrower = p.grad_out.type.bits < table.first().type.bits;
-  const Plane grad_out(worker, p.grad_out, StandIn::For::input, narrower ? Plane::Copy::always : Plane::Copy::if_need_be);
-  const auto& kernel = find_kernel(embedding_bag_dots_kernels, "all", worker.isa, table.first().type, grad_out.first().type);
+  const Plane grad_out(worker, p.grad_out, StandIn::For::input,
+                       narrower ? Plane::Copy::always : Plane::Copy::if_need_be);
+  const auto& kernel = find_kernel(embedding_bag_dots_kernels, "all", worker.isa,
+                                   table.first().type, grad_out.first().type);
   const Lease dots(worker.scratch, accumulator_for(kernel.input), entries.count());
   const bool has_terms = !p.weight->empty() && !p.grad_out.empty();
-  worker.run(kernel.run, table.buffer_or(dots.data), grad_out.buffer_or(dots.data), has_terms ? p.grad_out.sizes[1] : 0,
-             entries.rows_buffer(), entries.owners_buffer(), entries.sizes_buffer(), p.mode == BagMode::mean,
+  worker.run(kernel.run, table.buffer_or(dots.data), grad_out.buffer_or(dots.data),
+             has_terms ? p.grad_out.sizes[1] : 0, entries.rows_buffer(), entries.owners_buffer(),
+             entries.sizes_buffer(), p.mode == BagMode::mean,
              KernelBuffer(dots, {{entries.count(), 1}}));
   Loops<2> loops = beside_dense(*p.of_weights);
   for (Loop<2>& loop : loops) std::swap(loop.strides[0], loop.strides[1]);
@@ -98,9 +112,11 @@ const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryL
 }  // namespace
 
 const char* compute_gradients(Worker& worker, const BagGradients& p) {
-  const EntryList entries(worker, p, {.owners = true, .sizes = p.mode == BagMode::mean}, cuda::Culprit::embedding_bag_backward);
+  const EntryList entries(worker, p, {.owners = true, .sizes = p.mode == BagMode::mean},
+                          cuda::Culprit::embedding_bag_backward);
   const auto afresh = [&](auto gradient) {
-    worker.expect_work(static_cast<double>(entries.count()) * static_cast<double>(p.grad_out.sizes[1] + 16) / 4);
+    worker.expect_work(static_cast<double>(entries.count()) *
+                       static_cast<double>(p.grad_out.sizes[1] + 16) / 4);
     return gradient(worker, p, entries);
   };
   const char* kernel = "";

@@ -26,20 +26,22 @@ void run(Worker& worker, const BagKernel& kernel, const Pooling& pooling, const 
   const std::int64_t count = std::max(entries.count(), 1);
   const std::int64_t rows = std::max<std::int64_t>(table.rows, 1);
 
-  const Matrix winners = pooling.winners != nullptr ? Matrix::of(*pooling.winners) : Matrix{{nullptr, i64}};
+  const Matrix winners =
+      pooling.winners != nullptr ? Matrix::of(*pooling.winners) : Matrix{{nullptr, i64}};
 
   const bool whole_rows = std::abs(table.column_stride) <= kMaxExtent;
   const std::int64_t columns = whole_rows ? to.columns : 1;
   for (std::int64_t column = 0; column < to.columns; column += columns) {
-    worker.run(kernel.run,
-               KernelBuffer(or_unread(table.first + column * table.column_stride),
-                            {{whole_rows ? table.columns : 1, table.column_stride}, {rows, table.row_stride}}),
- KernelBuffer(or_unread(winners.first), {{columns, 1}, {rows, winners.row_stride}}),
-               integers(entries.rows, count),
-               KernelBuffer(or_unread(entries.weights), {{count, 1}}),
-               integers(entries.bounds, entries.bags + 1), integers(entries.sizes, entries.bags),
-               pooling.mean, pooling.first_row,
-               KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
+    worker.run(
+        kernel.run,
+        KernelBuffer(
+            or_unread(table.first + column * table.column_stride),
+            {{whole_rows ? table.columns : 1, table.column_stride}, {rows, table.row_stride}}),
+        KernelBuffer(or_unread(winners.first), {{columns, 1}, {rows, winners.row_stride}}),
+        integers(entries.rows, count), KernelBuffer(or_unread(entries.weights), {{count, 1}}),
+        integers(entries.bounds, entries.bags + 1), integers(entries.sizes, entries.bags),
+        pooling.mean, pooling.first_row,
+        KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
   }
 }
 
@@ -51,12 +53,14 @@ const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
   if (pooling.format.is_quantised() && std::abs(table.column_stride) > kMaxExtent) {
     // A column cannot be pooled apart from its row's scale.
     const Lease copy(worker.scratch, u8, table.rows * table.columns);
-    convert(worker, table.first, copy, {{table.columns, {table.column_stride, 1}}, {table.rows, {table.row_stride, table.columns}}});
+    convert(worker, table.first, copy,
+            {{table.columns, {table.column_stride, 1}},
+             {table.rows, {table.row_stride, table.columns}}});
     return pool(worker, pooling, Matrix::dense(copy, table.rows, table.columns), entries, to);
   }
   const DType type = table.first.type;
-  const BagKernel& kernel =
-      find_kernel(embedding_bag_kernels, pooling.variant, worker.isa, type, type, pooling.format.form());
+  const BagKernel& kernel = find_kernel(embedding_bag_kernels, pooling.variant, worker.isa, type,
+                                        type, pooling.format.form());
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
   if (to.first.type == result && (to.column_stride == 1 || to.columns == 1) &&
       std::abs(to.row_stride) <= kMaxExtent) {

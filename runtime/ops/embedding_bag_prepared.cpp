@@ -38,7 +38,11 @@ std::int64_t checked_room(std::span<const BagEntries* const> tables, std::int64_
 }  // namespace
 
 Lookups::Lookups(Worker& worker, const List& list, std::int64_t bags)
-    : worker_(worker), first_(list[0]), count_(list.size()), bags_(bags), on_device_(worker.scratch, i64, count_ * kLookupWords) {
+    : worker_(worker),
+      first_(list[0]),
+      count_(list.size()),
+      bags_(bags),
+      on_device_(worker.scratch, i64, count_ * kLookupWords) {
   if (count_ == 1) return;
   constexpr int kWords = kMostLookups * kLookupWords;
   std::array<std::int64_t, kWords> words{};
@@ -55,7 +59,6 @@ std::int64_t BagLists::stretch() const {
   // Being a power of two no larger than a block, it also keeps tables apart.
   const auto root = static_cast<std::uint64_t>(std::sqrt(entries));
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_ceil(root) / 4), 128, kBlock);
-  
 }
 
 std::int64_t BagLists::pieces() const {
@@ -97,12 +100,15 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
   const std::int64_t blocks = (first_entry_ + entries) / kBlock;
   const Lease least_of_each(worker.scratch, i32, blocks);
   KernelBuffer earliest(least_of_each, {{blocks, 1}});
-  run(embedding_bag_prepare_kernels, KernelBuffer(prepared_, {{kBlock, 1}, {blocks, kBlock}}), earliest);
+  run(embedding_bag_prepare_kernels, KernelBuffer(prepared_, {{kBlock, 1}, {blocks, kBlock}}),
+      earliest);
   const cuda::FaultRecord& record = worker.gpu->fault_record();
-  run(embedding_bag_report_kernels, static_cast<int>(culprit), earliest, record.first_word(), record.whole());
+  run(embedding_bag_report_kernels, static_cast<int>(culprit), earliest, record.first_word(),
+      record.whole());
 }
 
-Lookups::List& PreparedEntries::describe(std::span<const BagEntries* const> tables, Lookups::List& list) {
+Lookups::List& PreparedEntries::describe(std::span<const BagEntries* const> tables,
+                                         Lookups::List& list) {
   bounds = prepared_;
   bags = std::ssize(tables) * (tables.front()->bags + 1) - 1;
   rows = prepared_ + first_entry_;

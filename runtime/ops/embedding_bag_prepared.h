@@ -21,7 +21,8 @@ inline constexpr std::int64_t kMostThreads = kMaxExtent - (1 << 16);
 
 // All of the device's memory, as a kernel's argument, and where in that some elements are.
 inline KernelBuffer all_memory(DType type) {
-  return {{std::bit_cast<std::byte*>(generators::kOrigin), type}, {{1, 1}, {1, 1}, {1, 1 << generators::kPageBits}}};
+  return {{std::bit_cast<std::byte*>(generators::kOrigin), type},
+          {{1, 1}, {1, 1}, {1, 1 << generators::kPageBits}}};
 }
 inline std::int64_t offset_in_memory(Elements first) {
   return (std::bit_cast<std::intptr_t>(first.data) - generators::kOrigin) / first.type.bytes();
@@ -45,7 +46,8 @@ class Lookups {
     constexpr int kWords = generators::kLookupWords;
     std::apply(
         [&](auto... words) {
-          worker_.run(kernel, words..., KernelBuffer(on_device_, {{kWords, 1}, {count_, kWords}}), bags_, arguments...);
+          worker_.run(kernel, words..., KernelBuffer(on_device_, {{kWords, 1}, {count_, kWords}}),
+                      bags_, arguments...);
         },
         std::bit_cast<std::array<std::int64_t, kWords>>(first_));
   }
@@ -85,7 +87,8 @@ class PreparedEntries : public BagLists {
 
   // The tables have the same types of indices and of offsets. This fills in the part of each one's
   // lookup that is about its entries.
-  PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables, Lookups::List list, cuda::Culprit culprit);
+  PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables, Lookups::List list,
+                  cuda::Culprit culprit);
 
   [[nodiscard]] const Lookups& lookups() const { return lookups_; }
 

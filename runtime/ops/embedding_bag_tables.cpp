@@ -36,11 +36,13 @@ Shape infer_output(Lookups lookups, Visit visit) {
       }
       if (own.type != out.type) out.type = f32;
       const auto bags = unify(own.out[0], out.sizes[0]);
-      if (!bags) invalid("there are ", own.out[0], " bags, but the lookups before it have ", out.sizes[0]);
+      if (!bags)
+        invalid("there are ", own.out[0], " bags, but the lookups before it have ", out.sizes[0]);
       const bool are_numbers = is_number(own.out[1]) && is_number(out.sizes[1]);
       out.sizes = {bags.value_or(0), are_numbers ? out.sizes[1] + own.out[1] : kUnknownSize};
       if (out.sizes[1] > kMaxExtent) {
-        unsupported("the widths so far add up to ", out.sizes[1], ", but the limit is ", kMaxExtent);
+        unsupported("the widths so far add up to ", out.sizes[1], ", but the limit is ",
+                    kMaxExtent);
       }
     });
   }
@@ -77,23 +79,28 @@ sylvite_status sylvite_embedding_bag_tables(sylvite_context* context,
     read_options(options);
     const Lookups given = read_lookups(lookups, count);
     std::vector<std::int64_t> widths;
-    const Shape expected = infer_output(given, [&](std::int64_t width) { widths.push_back(width); });
+    const Shape expected =
+        infer_output(given, [&](std::int64_t width) { widths.push_back(width); });
     const Tensor whole("out", out);
     check_sizes(whole, expected.sizes);
 
     std::vector<BagProblem> problems;
     problems.reserve(given.size());
     for (std::int64_t i = 0, column = 0; i < count; column += widths[i++]) {
-      Tensor own("out", whole.elements() + column * whole.strides[1], {whole.sizes[0], widths[i]}, whole.strides);
+      Tensor own("out", whole.elements() + column * whole.strides[1], {whole.sizes[0], widths[i]},
+                 whole.strides);
       own.device = whole.device;
-      in_lookup(i, [&] { problems.push_back(read_bag_problem(call, given[i], read_options(given[i].options), own)); });
+      in_lookup(i, [&] {
+        problems.push_back(read_bag_problem(call, given[i], read_options(given[i].options), own));
+      });
       BagProblem& p = problems.back();
       p.number = i;
       p.first_column = column;
       p.column_stride = whole.strides[1];
     }
     check_overlaps(problems, whole);
-    call.report_kernel((call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call.worker(), problems));
+    call.report_kernel(
+        (call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call.worker(), problems));
   });
 }
 

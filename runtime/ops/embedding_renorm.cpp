@@ -1,9 +1,9 @@
 // embedding_renorm: its entry points, and the steps that serve both the CPU and CUDA.
+#include "tables/embedding_renorm.h"
 #include "runtime/ops/embedding_bag_checks.h"
 #include "runtime/ops/entry_order.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
-#include "tables/embedding_renorm.h"
 
 namespace sylvite::runtime {
 
@@ -20,10 +20,12 @@ std::int64_t check(const Shape& weight, const Shape& indices, double max_norm, d
   return check_window(options.total_rows, options.first_row, weight.sizes[0]);
 }
 
-const char* renorm(Worker& worker, const Tensor& weight, const BagEntries& named, double max_norm, double norm_type) {
+const char* renorm(Worker& worker, const Tensor& weight, const BagEntries& named, double max_norm,
+                   double norm_type) {
   const EntryList entries(worker, named, {}, cuda::Culprit::embedding_renorm);
   if (weight.empty()) return "";
-  worker.expect_work(static_cast<double>(entries.count()) * static_cast<double>(weight.sizes[1] + 64));
+  worker.expect_work(static_cast<double>(entries.count()) *
+                     static_cast<double>(weight.sizes[1] + 64));
   const Lease storage(worker.scratch, i64, room_for_keys(entries));
   const SortedKeys sorted = entry_order(worker).sort(worker, entries, named.rows, nullptr, storage);
 

@@ -18,7 +18,8 @@ std::int64_t room_for(bool wanted, std::int64_t count) { return wanted && count 
 
 }  // namespace
 
-EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted, cuda::Culprit culprit)
+EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
+                     cuda::Culprit culprit)
     : count_(checked_count(entries.indices)),
       owners_room_(room_for(wanted.owners, count_)),
       sizes_room_(room_for(wanted.sizes, entries.bags)),
@@ -30,7 +31,8 @@ EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted, c
     return;
   }
   const BagEntries* const table = &entries;
-  const BagLists& lists = prepared_.emplace(worker, std::span(&table, 1), Lookups::List{BagLookup{}}, culprit);
+  const BagLists& lists =
+      prepared_.emplace(worker, std::span(&table, 1), Lookups::List{BagLookup{}}, culprit);
   if (wanted.owners && count_ > 0) lists.find_owners(worker, owners_, {count_, 1}, {1, 0});
   if (wanted.sizes && entries.bags > 0) lists.count_sizes(worker, sizes_, 1);
 }
@@ -50,7 +52,8 @@ void EntryList::list_on_cpu(Worker& worker, const BagEntries& entries, Wanted wa
   for (std::int64_t bag = 0; bag < entries.bags; ++bag) {
     const std::span own(rows + starts[bag], rows + starts[bag + 1]);
     if (wanted.owners) std::fill_n(owners + starts[bag], own.size(), bag);
-    if (wanted.sizes) sizes_.as<std::int64_t>()[bag] = std::ssize(own) - std::ranges::count(own, padding);
+    if (wanted.sizes)
+      sizes_.as<std::int64_t>()[bag] = std::ssize(own) - std::ranges::count(own, padding);
   }
   if (!entries.padding_row && !entries.is_window()) return;
   for (std::int32_t& row : std::span(rows, end)) {

@@ -26,7 +26,9 @@ class EntryList {
   [[nodiscard]] Elements owners() const { return owners_; }
 
   // Each has an element even if there are none, or they were not wanted.
-  [[nodiscard]] KernelBuffer rows_buffer() const { return {rows(), {{std::max<std::int64_t>(count_, 1), 1}}}; }
+  [[nodiscard]] KernelBuffer rows_buffer() const {
+    return {rows(), {{std::max<std::int64_t>(count_, 1), 1}}};
+  }
   [[nodiscard]] KernelBuffer owners_buffer() const { return {owners_, {{owners_room_, 1}}}; }
   [[nodiscard]] KernelBuffer sizes_buffer() const { return {sizes_, {{sizes_room_, 1}}}; }
 

@@ -26,10 +26,12 @@ struct SortedKeys {
 
 struct EntryOrder {
   // `storage` has room for twice one more key than there are entries. `winners` may be null.
-  SortedKeys (*sort)(Worker& worker, const EntryList& entries, std::int64_t rows, const Winners* winners, Elements storage);
+  SortedKeys (*sort)(Worker& worker, const EntryList& entries, std::int64_t rows,
+                     const Winners* winners, Elements storage);
 
   // Writes, as int32, the key at which each of the table's rows begins, and where the last ends.
-  void (*group_all_rows)(Worker& worker, const SortedKeys& sorted, std::int64_t rows, Elements bounds);
+  void (*group_all_rows)(Worker& worker, const SortedKeys& sorted, std::int64_t rows,
+                         Elements bounds);
 
   // The same for only the rows that have keys, which it also lists and counts. Returns the number
   // of groups that it has bounded, which is enough and fits `rows`.

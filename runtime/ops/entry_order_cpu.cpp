@@ -38,12 +38,14 @@ void sort_by_row(Keys& keys, Keys& spare, std::int64_t rows) {
   }
 }
 
-SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows, const Winners* winners, Elements storage) {
+SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
+                const Winners* winners, Elements storage) {
   auto* const first = storage.as<std::int64_t>();
   std::size_t count = 0;
   for (std::int64_t entry = 0; entry < entries.count(); ++entry) {
     const std::int64_t row = entries.rows().as<std::int32_t>()[entry];
-    if (row >= 0 && (winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row))) {
+    if (row >= 0 &&
+        (winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row))) {
       first[count++] = row << 32 | entry;
     }
   }
@@ -60,10 +62,12 @@ SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
   return {storage + (keys.data() - first), std::ssize(keys) + 1, storage + (spare.data() - first)};
 }
 
-void group_all_rows(Worker& /*worker*/, const SortedKeys& sorted, std::int64_t rows, Elements bounds) {
+void group_all_rows(Worker& /*worker*/, const SortedKeys& sorted, std::int64_t rows,
+                    Elements bounds) {
   auto* const begins = bounds.as<std::int32_t>();
   std::fill_n(begins, rows + 1, 0);
-  for (const std::int64_t key : Keys(sorted.keys.as<std::int64_t>(), sorted.count - 1)) ++begins[row_of(key) + 1];
+  for (const std::int64_t key : Keys(sorted.keys.as<std::int64_t>(), sorted.count - 1))
+    ++begins[row_of(key) + 1];
   std::partial_sum(begins, begins + rows + 1, begins);
 }
 

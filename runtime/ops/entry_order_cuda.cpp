@@ -12,18 +12,22 @@ namespace sylvite::runtime {
 
 namespace {
 
-SortedKeys sort(Worker& worker, const EntryList& entries, std::int64_t /*rows*/, const Winners* winners, Elements storage) {
+SortedKeys sort(Worker& worker, const EntryList& entries, std::int64_t /*rows*/,
+                const Winners* winners, Elements storage) {
   SortedKeys sorted{storage, entries.count() + 1, storage + (entries.count() + 1)};
   const Tensor none("", {nullptr, i64}, {0, 0}, {0, 0});
-  const Plane max_indices(worker, winners != nullptr ? winners->max_indices : none, StandIn::For::input);
-  worker.run(entry_keys_kernels.front().run, entries.rows_buffer(), entries.count(), winners != nullptr,
-             max_indices.buffer_or(sorted.spare.data), max_indices.matrix().empty() ? 0 : max_indices.inner().extent,
-             entries.owners_buffer(), winners != nullptr ? winners->first_row : 0, sorted.buffer());
+  const Plane max_indices(worker, winners != nullptr ? winners->max_indices : none,
+                          StandIn::For::input);
+  worker.run(entry_keys_kernels.front().run, entries.rows_buffer(), entries.count(),
+             winners != nullptr, max_indices.buffer_or(sorted.spare.data),
+             max_indices.matrix().empty() ? 0 : max_indices.inner().extent, entries.owners_buffer(),
+             winners != nullptr ? winners->first_row : 0, sorted.buffer());
 
   const auto& merge = entry_merge_kernels.front();
   const int bits_per_pass = std::countr_zero(static_cast<unsigned>(merge.tile_rows));
   for (int run_bits = 0; std::int64_t{1} << run_bits < sorted.count; run_bits += bits_per_pass) {
-    worker.run(merge.run, sorted.buffer(), run_bits, KernelBuffer(sorted.spare, {{sorted.count, 1}}));
+    worker.run(merge.run, sorted.buffer(), run_bits,
+               KernelBuffer(sorted.spare, {{sorted.count, 1}}));
     std::swap(sorted.keys, sorted.spare);
   }
   return sorted;
@@ -31,7 +35,8 @@ SortedKeys sort(Worker& worker, const EntryList& entries, std::int64_t /*rows*/,
 
 void group_all_rows(Worker& worker, const SortedKeys& sorted, std::int64_t rows, Elements bounds) {
   if (rows >= kMostThreads) {
-    unsupported("weight has ", rows, " rows, but on CUDA the limit for a dense gradient is ", kMostThreads - 1);
+    unsupported("weight has ", rows, " rows, but on CUDA the limit for a dense gradient is ",
+                kMostThreads - 1);
   }
   worker.run(entry_groups_kernels.front().run, sorted.buffer(), std::int64_t{1} << 32, 0,
              KernelBuffer(bounds, {{rows + 1, 1}}));
@@ -44,7 +49,8 @@ std::int64_t group_named_rows(Worker& worker, const SortedKeys& sorted, const Te
   std::array<Elements, 2> turns = {sorted.spare, third};
   Elements counts = sorted.keys;
   for (std::int64_t step = 1; step == 1 || step < sorted.count; step *= add.tile_rows) {
-    worker.run(add.run, KernelBuffer(counts, {{sorted.count, 1}}), step, KernelBuffer(turns[0], {{sorted.count, 1}}));
+    worker.run(add.run, KernelBuffer(counts, {{sorted.count, 1}}), step,
+               KernelBuffer(turns[0], {{sorted.count, 1}}));
     counts = turns[0];
     std::swap(turns[0], turns[1]);
   }
@@ -53,7 +59,8 @@ std::int64_t group_named_rows(Worker& worker, const SortedKeys& sorted, const Te
   KernelBuffer begins(bounds, {{rows.count + 1, 1}});
   worker.run(entry_groups_kernels.front().run, running, 1, 1, begins);
   const auto write = [&](bool gives_count, Elements to, Axis axis) {
-    worker.run(entry_distinct_kernels.front().run, sorted.buffer(), running, begins, gives_count, KernelBuffer(to, {axis}));
+    worker.run(entry_distinct_kernels.front().run, sorted.buffer(), running, begins, gives_count,
+               KernelBuffer(to, {axis}));
   };
   write(true, count.elements(), {1, 1});
   if (rows.empty()) return 0;

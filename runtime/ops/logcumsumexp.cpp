@@ -32,7 +32,8 @@ void check_scannable(const Shape& input) {
 
 // Returns what is then known of their sizes.
 Sizes check_like_input(const Shape& other, const Shape& input) {
-  if (other.type != input.type) invalid(other.name, " is ", other.type, ", but input is ", input.type);
+  if (other.type != input.type)
+    invalid(other.name, " is ", other.type, ", but input is ", input.type);
   return check_sizes(other, input.sizes);
 }
 

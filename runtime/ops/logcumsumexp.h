@@ -27,7 +27,8 @@ struct ScanForm {
   Overflow overflow = Overflow::to_infinity;  // Of an f16 result.
 };
 
-inline constexpr ScanForm kRealScan{"real", "real", {1, 0, 1}, 5, {-0x1p62, 0, 0, -HUGE_VAL, -HUGE_VAL}, Overflow::saturates};
+inline constexpr ScanForm kRealScan{
+    "real", "real", {1, 0, 1}, 5, {-0x1p62, 0, 0, -HUGE_VAL, -HUGE_VAL}, Overflow::saturates};
 inline constexpr ScanForm kComplexScan{"complex", "complex", {2, 0, 2}, 5, {-HUGE_VAL}};
 inline constexpr ScanForm kSharesScan{"shares", "shares", {1, 1, 2}, 3, {-HUGE_VAL}};
 inline constexpr ScanForm kGradientScan{"gradient", "shares", {2, 1, 1}, 3, {-HUGE_VAL}};

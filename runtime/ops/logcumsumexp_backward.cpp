@@ -53,8 +53,7 @@ const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
   const std::int64_t width = ScanKernels(leader.isa, p).width();
   constexpr std::int64_t kCachedElements = 1 << 14;
   Loops<3> rest = p.scans;
-  const Loop<3> lanes =
-      take_loop(rest, [&](const Loop<3>& loop) { return loop.extent >= width; });
+  const Loop<3> lanes = take_loop(rest, [&](const Loop<3>& loop) { return loop.extent >= width; });
   if (lanes.extent == 1) return scan_twice(leader, p, logcumsumexp_cpu, 0);
 
   // Adjacent lanes are streamed from memory only if there are enough of them.
@@ -71,7 +70,8 @@ const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
     // Both passes read x, so it is turned the kernels' way just once.
     std::optional<StandIn> x;
     if (lanes.strides[kInput] != 1) {
-      x.emplace(worker, StandIn::For::input, strip.tensors[kInput], kInput, LoopPointers<3>{strip.scans.begin(), &strip.steps});
+      x.emplace(worker, StandIn::For::input, strip.tensors[kInput], kInput,
+                LoopPointers<3>{strip.scans.begin(), &strip.steps});
     }
     const char* const name = scan_twice(worker, strip, logcumsumexp_cpu, 1);
     if (i == 0) kernel = name;
@@ -86,7 +86,8 @@ const char* logcumsumexp_backward(Worker& leader, const ScanProblem& p) {
   const auto is_inside_steps = [&](const Loop<3>& loop) {
     return std::abs(loop.strides[kOutput]) < std::abs(p.steps.strides[kOutput]);
   };
-  const auto inside = p.steps.extent == 1 ? p.scans.size() : std::ranges::count_if(p.scans, is_inside_steps);
+  const auto inside =
+      p.steps.extent == 1 ? p.scans.size() : std::ranges::count_if(p.scans, is_inside_steps);
   return scan_twice(leader, p, logcumsumexp_cuda, static_cast<int>(inside));
 }
 

@@ -13,7 +13,8 @@ namespace {
 void run_in_strips(Worker& leader, const ScanKernels& kernels, const ScanBlock& block,
                    const Loops<3>& rest) {
   // Where memory runs along the steps a strip is as narrow as can be, unless they are few.
-  const bool adjacent = std::abs(block.lanes.strides[kOutput]) < std::abs(block.steps.strides[kOutput]);
+  const bool adjacent =
+      std::abs(block.lanes.strides[kOutput]) < std::abs(block.steps.strides[kOutput]);
   const std::int64_t bytes = adjacent
                                  ? kScanStripBytes / 2
                                  : std::min(kScanTileBytes / block.steps.extent, kScanStripBytes);
@@ -85,17 +86,17 @@ const char* logcumsumexp_cpu(Worker& leader, const ScanProblem& problem) {
   switch (plan.method) {
     case ScanPlan::Method::columns:
       run_as_columns(leader, kernels, block, plan.rest);
-break;
+      break;
     case ScanPlan::Method::strips:
       run_in_strips(leader, kernels, block, plan.rest);
-break;
+      break;
     case ScanPlan::Method::segments:
       leader.outer_for(iterations(plan.rest), [&](Worker& worker, std::int64_t i) {
         run_in_segments(worker, kernels, block.moved(offsets_at(plan.rest, i)),
                         problem.steps.extent);
-});
-}
-return kernels.name_for(block);
+      });
+  }
+  return kernels.name_for(block);
 }
 
 }  // namespace sylvite::runtime

@@ -42,7 +42,8 @@ class TileSums : public Scans {
   Lease storage_;
 };
 
-auto matches(std::string_view form, std::string_view variant, DType type, int lanes, std::string_view like = "") {
+auto matches(std::string_view form, std::string_view variant, DType type, int lanes,
+             std::string_view like = "") {
   return [=](const KernelInfo& kernel) {
     return kernel.form == form && kernel.variant == variant && kernel.input == type &&
            kernel.tile_vectors == lanes && std::string_view(kernel.name).ends_with(like);
@@ -62,22 +63,30 @@ struct Passes {
     if (tiles == 1) return run(kernel, input, extra, nullptr, exclusive, out);
 
     const TileSums sums(worker, form, input, tiles);
-    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors, kernel.variant == totals ? std::string_view(kernel.name).substr(21) : ""), input, extra, nullptr, false, sums);
+    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors,
+                    kernel.variant == totals ? std::string_view(kernel.name).substr(21) : ""),
+        input, extra, nullptr, false, sums);
     // The totals are scanned in place: a block has read all of its tile before it writes any.
     const int lanes = sums.lanes.extent >= 8 && tiles <= 512 ? 16 : 1;
-    scan(sums_kernel(form.adder, "carries", sums.first.type, lanes), "totals", sums, sums, tiles, true, sums);
+    scan(sums_kernel(form.adder, "carries", sums.first.type, lanes), "totals", sums, sums, tiles,
+         true, sums);
     run(kernel, input, extra, &sums, exclusive, out);
   }
 
-  static const ScanKernel& sums_kernel(std::string_view form, std::string_view variant, DType type, int lanes, std::string_view like = "") {
-    return find_kernel(logcumsumexp_blocked_sums_kernels, matches(form, variant, type, lanes, like));
+  static const ScanKernel& sums_kernel(std::string_view form, std::string_view variant, DType type,
+                                       int lanes, std::string_view like = "") {
+    return find_kernel(logcumsumexp_blocked_sums_kernels,
+                       matches(form, variant, type, lanes, like));
   }
 
   void run(const ScanKernel& kernel, const Scans& input, const Scans& extra, const Scans* carries,
            bool exclusive, const Scans& out) const {
     // A kernel that is to ignore its carries still refuses a null buffer.
     const Scans unread{{input.first.data, accumulator_for(input.first.type)},
-                       {form.fields, 0}, {1, 0}, {1, 0}, {input.slabs.extent, 0}};
+                       {form.fields, 0},
+                       {1, 0},
+                       {1, 0},
+                       {input.slabs.extent, 0}};
     worker.run(kernel.run, input.buffer(), extra.buffer(),
                (carries != nullptr ? *carries : unread).buffer(), carries != nullptr, exclusive,
                reverse, out.buffer());
@@ -89,7 +98,8 @@ double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps
   const bool several_tiles = steps.extent > kernel.tile_rows;
   if (several_tiles &&
       std::ranges::none_of(logcumsumexp_blocked_sums_kernels,
-                           matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors, std::string_view(kernel.name).substr(21)))) {
+                           matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors,
+                                   std::string_view(kernel.name).substr(21)))) {
     return HUGE_VAL;
   }
   const auto padding = [](std::int64_t extent, int tile) {
@@ -101,8 +111,9 @@ double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps
   // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
   const Offsets<3>& strides = (kernel.variant == "columns" ? lanes : steps).strides;
   const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
-  const double traffic = std::clamp(
-      static_cast<double>(std::abs(strides[kInput]) + std::abs(strides[kOutput])) / 2, 1.0, per_sector);
+  const double traffic =
+      std::clamp(static_cast<double>(std::abs(strides[kInput]) + std::abs(strides[kOutput])) / 2,
+                 1.0, per_sector);
   return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
          (kernel.variant == "vectors" ? 0.8 : 1);
 }
@@ -135,14 +146,16 @@ Choice choose(const ScanProblem& p) {
         (kernel.variant == "vectors" && !holds_vectors(p))) {
       continue;
     }
-    if (const char* only = getenv("SK"); only && *only && !std::string_view(kernel.name).substr(21).starts_with(only)) continue; //TMP
+    if (const char* only = getenv("SK");
+        only && *only && !std::string_view(kernel.name).substr(21).starts_with(only))
+      continue;  // TMP
     for (const Loop<3>& lanes : candidates) {
       const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
       if (time < least) best = {&kernel, lanes};
       least = std::min(least, time);
     }
   }
-  if (!best.kernel) unsupported("TMP"); //TMP
+  if (!best.kernel) unsupported("TMP");  // TMP
   return best;
 }
 
@@ -180,7 +193,8 @@ const char* scan(Worker& worker, const ScanProblem& p) {
       scans.slabs = {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]};
       return scans;
     };
-    passes.scan(kernel, kernel.variant, part(kInput), part(kExtra), p.steps.extent, p.exclusive, part(kOutput));
+    passes.scan(kernel, kernel.variant, part(kInput), part(kExtra), p.steps.extent, p.exclusive,
+                part(kOutput));
   };
   for (std::int64_t lane = 0; lane < lanes.extent; lane += most_lanes) {
     for (std::int64_t i = 0; i < iterations(rest); ++i) {
@@ -212,7 +226,8 @@ const char* logcumsumexp_cuda(Worker& worker, const ScanProblem& problem) {
     if (fits) {
       std::ranges::sort(loops, {}, [t](const Loop<3>* loop) { return std::abs(loop->strides[t]); });
     }
-    stand_ins[t].emplace(worker, t == kOutput ? StandIn::For::output : StandIn::For::input, p.tensors[t], t, loops);
+    stand_ins[t].emplace(worker, t == kOutput ? StandIn::For::output : StandIn::For::input,
+                         p.tensors[t], t, loops);
     p.part_strides = parts.strides;
   }
   if (p.form->parts[kExtra] == 0 && !fits) {

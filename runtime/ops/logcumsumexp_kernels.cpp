@@ -23,9 +23,13 @@ void clear(const Sums& sums, const ScanForm& form) {
 class Arguments {
  public:
   Arguments(KernelBuffer& input, KernelBuffer& extra, bool exclusive, int task_tiles)
-      : exclusive_(exclusive), task_tiles_(task_tiles), pointers_{nullptr, static_cast<halide_buffer_t*>(input), static_cast<halide_buffer_t*>(extra), &exclusive_, &task_tiles_} {}
+      : exclusive_(exclusive),
+        task_tiles_(task_tiles),
+        pointers_{nullptr, static_cast<halide_buffer_t*>(input),
+                  static_cast<halide_buffer_t*>(extra), &exclusive_, &task_tiles_} {}
 
-  void add_outputs(int count, Elements first, std::int64_t stride, std::initializer_list<Axis> axes) {
+  void add_outputs(int count, Elements first, std::int64_t stride,
+                   std::initializer_list<Axis> axes) {
     for (int i = 0; i < count; ++i, ++outputs_added_) {
       pointers_.push_back(outputs_[outputs_added_].describe(first + i * stride, axes));
     }
@@ -82,10 +86,12 @@ void ScanKernels::scan_columns(Worker& worker, const ScanBlock& block, const Loo
 
 void ScanKernels::accumulate(Worker& worker, const Sums& totals, std::int64_t count,
                              const Sums& running) const {
-  KernelBuffer input(totals.first, {{1, 1}, {count, 1}, {1, 1}, {form().fields, totals.field_stride}});
+  KernelBuffer input(totals.first,
+                     {{1, 1}, {count, 1}, {1, 1}, {form().fields, totals.field_stride}});
   KernelBuffer unread(totals.first, {{1, 1}, {1, 1}, {1, 1}});
   Arguments arguments(input, unread, false, 1);
-  arguments.add_outputs(form().fields, running.first, running.field_stride, {{1, 1}, {count, 1}, {1, 1}});
+  arguments.add_outputs(form().fields, running.first, running.field_stride,
+                        {{1, 1}, {count, 1}, {1, 1}});
   worker.run_by_array(
       find_kernel(logcumsumexp_sums_kernels, "totals", isa_, type_, type_, form().adder).run,
       arguments.get());
@@ -123,7 +129,8 @@ void ScanKernels::scan_through_tiles(Worker& worker, const ScanBlock& block, con
   const std::int64_t inputs = (parts[kInput] + parts[kExtra]) * lanes * steps;
   const Lease storage(worker.scratch, type_, inputs + parts[kOutput] * lanes * steps);
   if (lanes != block.lanes.extent) std::fill_n(storage.data, inputs * type_.bytes(), std::byte{});
-  const std::array<Elements, 3> tiles = {storage, storage + parts[kInput] * lanes * steps, storage + inputs};
+  const std::array<Elements, 3> tiles = {storage, storage + parts[kInput] * lanes * steps,
+                                         storage + inputs};
 
   for (std::int64_t first = 0; first < block.steps.extent; first += steps) {
     const ScanBlock given = block.some_steps(first, steps);
@@ -153,7 +160,9 @@ void ScanKernels::scan_through_tiles(Worker& worker, const ScanBlock& block, con
 
 void ScanKernels::run(Worker& worker, const Pair& kernels, const ScanBlock& block,
                       const Loop<3>& slabs, const Sums& sums, Writes writes) const {
-  const auto along = [](const Loop<3>& loop, ScanTensor t) { return Axis{loop.extent, loop.strides[t]}; };
+  const auto along = [](const Loop<3>& loop, ScanTensor t) {
+    return Axis{loop.extent, loop.strides[t]};
+  };
   const std::int64_t lanes = block.lanes.extent;
   const std::int64_t strips = std::max(ceil_div(lanes * type_.bytes(), kScanStripBytes),
                                        ceil_div(worker.threads(), slabs.extent));
@@ -161,16 +170,19 @@ void ScanKernels::run(Worker& worker, const Pair& kernels, const ScanBlock& bloc
   const int task_tiles =
       block.lanes.strides[kInput] == 1 ? static_cast<int>(ceil_div(lanes / width_, strips)) : 1;
 
-  KernelBuffer input(block.tensors[kInput],
-                     {along(block.lanes, kInput), along(block.steps, kInput), along(slabs, kInput),
-                      {form().parts[kInput], block.part_strides[kInput]}});
+  KernelBuffer input(block.tensors[kInput], {along(block.lanes, kInput),
+                                             along(block.steps, kInput),
+                                             along(slabs, kInput),
+                                             {form().parts[kInput], block.part_strides[kInput]}});
   const ScanTensor e = form().parts[kExtra] > 0 ? kExtra : kInput;
-  KernelBuffer extra(block.tensors[e], {along(block.lanes, e), along(block.steps, e), along(slabs, e)});
+  KernelBuffer extra(block.tensors[e],
+                     {along(block.lanes, e), along(block.steps, e), along(slabs, e)});
   Arguments arguments(input, extra, problem_.exclusive, task_tiles);
   arguments.add_outputs(form().fields, sums.first, sums.field_stride,
                         {{lanes, 1}, {block.steps.extent, 0}, {slabs.extent, lanes}});
   if (writes == Writes::values) {
-    arguments.add_outputs(form().parts[kOutput], block.tensors[kOutput], block.part_strides[kOutput],
+    arguments.add_outputs(
+        form().parts[kOutput], block.tensors[kOutput], block.part_strides[kOutput],
         {along(block.lanes, kOutput), along(block.steps, kOutput), along(slabs, kOutput)});
   }
   worker.run_by_array(kernels[writes == Writes::values ? 1 : 0]->run, arguments.get());

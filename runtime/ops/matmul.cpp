@@ -33,7 +33,8 @@ struct Roles {
 Product infer_product(const Shape& a, const Shape& b, const sylvite_matmul_options& options) {
   for (const Shape* const operand : {&a, &b}) {
     if (!is_float(operand->type) && operand->type != i8) {
-      unsupported(operand->name, " is ", operand->type, ", but it must be f16, bf16, f32, f64 or int8");
+      unsupported(operand->name, " is ", operand->type,
+                  ", but it must be f16, bf16, f32, f64 or int8");
     }
   }
   if (a.type != b.type) invalid("a is ", a.type, ", but b is ", b.type);

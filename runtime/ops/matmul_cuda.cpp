@@ -19,7 +19,7 @@ const auto& choose_kernel(const MatmulPlan& p) {
   const std::int64_t shorter = std::min(p.m.extent, p.n.extent);
   int rows = shorter > 32 ? 64 : (shorter > 2 ? 4 : 1);
   int columns = rows == 4 ? 4 : 1;
-  if (const char* g = getenv("MK"); g && *g) rows = atoi(g) / 10, columns = atoi(g) % 10; //TMP
+  if (const char* g = getenv("MK"); g && *g) rows = atoi(g) / 10, columns = atoi(g) % 10;  // TMP
   return find_kernel(matmul_cuda_kernels, [&](const KernelInfo& kernel) {
     return kernel.input == p.operands[kA].type && kernel.output == p.operands[kOut].type &&
            kernel.tile_rows == rows && kernel.tile_vectors == columns;

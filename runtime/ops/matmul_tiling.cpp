@@ -73,8 +73,8 @@ const MatmulKernel& choose_kernel(const MatmulPlan& plan, Isa isa) {
 
 std::int64_t choose_depth(const MatmulKernel& kernel, std::int64_t k) {
   // A packed tile's rows of a then stay in the first-level cache, and the others' in the second.
-  const std::int64_t most =
-      (kernel.variant == "packed" ? 3072 * group_size(kernel) : 65536) / accumulator_for(kernel.input).bytes();
+  const std::int64_t most = (kernel.variant == "packed" ? 3072 * group_size(kernel) : 65536) /
+                            accumulator_for(kernel.input).bytes();
   return ceil_div(k, ceil_div(k, most));
 }
 
@@ -90,7 +90,8 @@ TaskSize choose_task_size(const MatmulKernel& kernel, const MatmulBlock& block, 
   // Packed panels stay in the second-level cache, and streaming's sums in the first.
   std::int64_t most_columns = kMostOfEach;
   if (packed) {
-    most_columns = second_level_cache_bytes() / 2 * group_size(kernel) / (block.k.extent * kernel.tile_bytes());
+    most_columns = second_level_cache_bytes() / 2 * group_size(kernel) /
+                   (block.k.extent * kernel.tile_bytes());
   }
   if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
   std::int64_t blocks_n = ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach));

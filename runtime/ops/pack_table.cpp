@@ -20,12 +20,15 @@ namespace {
 TableFormat read_quantised_format(std::int32_t format, const sylvite_table_options* options) {
   read_options(options);
   const TableFormat result = read_format("format", format);
-  if (!result.is_quantised()) invalid("format is ", format, ", but it must be one of SYLVITE_TABLE_ROWWISE_*");
+  if (!result.is_quantised())
+    invalid("format is ", format, ", but it must be one of SYLVITE_TABLE_ROWWISE_*");
   return result;
 }
 
-void check_result(const Call& call, const Tensor& result, const Shape& expected, const Tensor& source) {
-  if (result.type != expected.type) invalid(result.name, " is ", result.type, ", but it must be ", expected.type);
+void check_result(const Call& call, const Tensor& result, const Shape& expected,
+                  const Tensor& source) {
+  if (result.type != expected.type)
+    invalid(result.name, " is ", result.type, ", but it must be ", expected.type);
   check_sizes(result, expected.sizes);
   call.check_devices({source, result});
   check_disjoint({result}, {source});
@@ -58,15 +61,18 @@ void in_bands(Worker& leader, const Shape& weight, Visit visit) {
 void report_any(Worker& worker, Elements faults, const Rows& rows, TableFormat format) {
   if (worker.isa == Isa::cuda) {
     const cuda::FaultRecord& record = worker.gpu->fault_record();
-    return worker.run(pack_report_kernels.front().run, static_cast<int>(cuda::Culprit::pack_table), rows.first, format.code_bits,
-                      KernelBuffer(faults, {{rows.count, 1}}), record.first_word(), record.whole());
+    return worker.run(pack_report_kernels.front().run, static_cast<int>(cuda::Culprit::pack_table),
+                      rows.first, format.code_bits, KernelBuffer(faults, {{rows.count, 1}}),
+                      record.first_word(), record.whole());
   }
   for (std::int64_t row = 0; row < rows.count; ++row) {
-    if (faults.as<std::int32_t>()[row] != 0) report_unpackable_row(rows.first + row, format.code_bits);
+    if (faults.as<std::int32_t>()[row] != 0)
+      report_unpackable_row(rows.first + row, format.code_bits);
   }
 }
 
-void pack_rows(Worker& worker, const Rows& from, const Rows& to, TableFormat format, const auto& to_codes) {
+void pack_rows(Worker& worker, const Rows& from, const Rows& to, TableFormat format,
+               const auto& to_codes) {
   const std::int64_t count = from.count;
   const Lease trailers(worker.scratch, {SYLVITE_UINT, 64}, count);
   const Lease floats(worker.scratch, f32, 2 * count);
@@ -77,8 +83,9 @@ void pack_rows(Worker& worker, const Rows& from, const Rows& to, TableFormat for
   const std::int64_t width = from.matrix.inner().extent;
   const DType type = to_codes.input;
   worker.run(find_kernel(pack_ranges_kernels, "all", worker.isa, type, type).run,
-             width > 0 ? from.buffer() : from.matrix.buffer_or(floats.data), width, format.code_bits, bias, inverse,
-             KernelBuffer(trailers, {{count, 1}}), KernelBuffer(faults, {{count, 1}}));
+             width > 0 ? from.buffer() : from.matrix.buffer_or(floats.data), width,
+             format.code_bits, bias, inverse, KernelBuffer(trailers, {{count, 1}}),
+             KernelBuffer(faults, {{count, 1}}));
   report_any(worker, faults, from, format);
 
   const std::int64_t code_bytes = to.matrix.inner().extent - format.trailer_bytes();
@@ -109,7 +116,8 @@ sylvite_status sylvite_pack_table(sylvite_context* context, const sylvite_tensor
     const Plane from(leader, table, StandIn::For::input);
     const Plane to(leader, result, StandIn::For::output);
     const DType type = from.first().type;
-    const auto& kernel = find_kernel(pack_codes_kernels, "all", leader.isa, type, type, wanted.form());
+    const auto& kernel =
+        find_kernel(pack_codes_kernels, "all", leader.isa, type, type, wanted.form());
     call.report_kernel(kernel.name);
     in_bands(leader, table, [&](Worker& worker, std::int64_t first, std::int64_t count) {
       pack_rows(worker, {from, first, count}, {to, first, count}, wanted, kernel);

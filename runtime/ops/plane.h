@@ -17,7 +17,8 @@ class Plane {
       : name_(t.name), first_(t.elements()) {
     inner_ = {t.sizes[t.rank() - 1], {t.strides[t.rank() - 1]}};
     if (t.rank() == 2) outer_ = {t.sizes[0], {t.strides[0]}};
-    if (t.empty() || (copy == Copy::if_need_be && inner_.fits_kernel() && outer_.fits_kernel())) return;
+    if (t.empty() || (copy == Copy::if_need_be && inner_.fits_kernel() && outer_.fits_kernel()))
+      return;
     stand_in_.emplace(worker, role, first_, 0, LoopPointers<1>{&inner_, &outer_});
   }
 

@@ -18,7 +18,8 @@ class StandIn {
   template <int N>
   StandIn(Worker& worker, For role, Elements& elements, int t, const LoopPointers<N>& loops)
       : original_(elements),
-        scratch_(worker.scratch, elements.type.bits == 16 ? f32 : elements.type, lay_out(t, loops)) {
+        scratch_(worker.scratch, elements.type.bits == 16 ? f32 : elements.type,
+                 lay_out(t, loops)) {
     elements = scratch_;
     if (role == For::input) convert(worker, original_, scratch_, copy_);
   }
@@ -36,8 +37,7 @@ class StandIn {
     for (Loop<N>* const loop : loops) {
       const std::int64_t stride = loop->strides[t];
       if (stride == 0 && loop != loops[0]) continue;
-      copy_.push_back({loop->extent,
-                       {stride, count}});
+      copy_.push_back({loop->extent, {stride, count}});
       loop->strides[t] = count;
       count *= loop->extent;
     }

@@ -15,7 +15,9 @@ void schedule_cpu_dots(RowReduction& s, Func dots, const OutputImageParam& table
   constexpr int kEntriesPerTask = 2048;
   const Var entry = dots.args().front();
   const Var task("task");
-  dots.split(entry, task, entry, kEntriesPerTask, TailStrategy::GuardWithIf).parallel(task).never_partition_all();
+  dots.split(entry, task, entry, kEntriesPerTask, TailStrategy::GuardWithIf)
+      .parallel(task)
+      .never_partition_all();
   dots.specialize(table.dim(0).stride() == 1 && grad_out.dim(0).stride() == 1);
   schedule_cpu(s, LoopLevel(dots, entry));
 }

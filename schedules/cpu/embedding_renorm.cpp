@@ -10,7 +10,9 @@ void schedule_cpu(Renorm& s, const OutputImageParam& table) {
   const RVar task("task"), key("each_key"), vector("vector"), lane("lane");
   // Only one key of each row writes.
   Stage update = s.shrunk.update().allow_race_conditions();
-  update.split(s.each.y, task, key, kKeysPerTask, TailStrategy::GuardWithIf).parallel(task).never_partition(task, key);
+  update.split(s.each.y, task, key, kKeysPerTask, TailStrategy::GuardWithIf)
+      .parallel(task)
+      .never_partition(task, key);
   update.specialize(table.dim(0).stride() == 1 && s.shrunk.output_buffer().dim(0).stride() == 1)
       .split(s.each.x, vector, lane, RowReduction::kLanes, TailStrategy::GuardWithIf)
       .vectorize(lane);

@@ -51,9 +51,11 @@ void prefetch_gathered_rows(Pipeline& pipeline, const OutputImageParam& table,
     if (widest == nullptr || widest->index.as<Ramp>() == nullptr) return Stmt();
     Stmt prefetches = prefetch_vector(*widest, *widest->index.as<Ramp>());
     if (last->type != widest->type) {
-      prefetches = Block::make(prefetches, prefetch(*last, extract_lane(last->index, last->type.lanes() - 1)));
+      prefetches = Block::make(prefetches,
+                               prefetch(*last, extract_lane(last->index, last->type.lanes() - 1)));
     }
-    return with_body(loop, Block::make(replace_loads(prefetches, indices.name(), look_ahead), loop.body));
+    return with_body(loop,
+                     Block::make(replace_loads(prefetches, indices.name(), look_ahead), loop.body));
   });
 }
 

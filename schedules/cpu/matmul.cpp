@@ -91,9 +91,14 @@ void schedule_cpu_groups(Matmul& s, Groups& g, const OutputImageParam& a, const 
       .reorder(g.member, g.column, g.panel, g.k)
       .unroll(g.member)
       .vectorize(g.column);
-  g.packed_b.specialize(b.dim(1).stride() == 1).vectorize(g.member).unroll(g.column, 8).never_partition(g.column);
+  g.packed_b.specialize(b.dim(1).stride() == 1)
+      .vectorize(g.member)
+      .unroll(g.column, 8)
+      .never_partition(g.column);
 
-  g.packed_a.compute_at(s.result, l.tile_m).hoist_storage(s.result, l.task).align_storage(g.k, kCopiedTogether);
+  g.packed_a.compute_at(s.result, l.tile_m)
+      .hoist_storage(s.result, l.task)
+      .align_storage(g.k, kCopiedTogether);
   g.packed_a.specialize(a.dim(0).stride() == 1 && a.dim(0).extent() >= kCopiedTogether)
       .vectorize(g.k, kCopiedTogether, TailStrategy::ShiftInwards);
 
@@ -110,7 +115,9 @@ void schedule_cpu_groups(Matmul& s, Groups& g, const OutputImageParam& a, const 
       .unroll(s.n)
       .unroll(s.m);
   if (!g.row_sum.defined()) return;
-  g.row_sum.compute_at(s.result, l.tile_m).bound_storage(g.row, tile.rows).store_in(MemoryType::Stack);
+  g.row_sum.compute_at(s.result, l.tile_m)
+      .bound_storage(g.row, tile.rows)
+      .store_in(MemoryType::Stack);
   g.row_sum.update().atomic().vectorize(g.row_sum.rvars().front(), kCopiedTogether, kGuard);
 }
 

@@ -49,7 +49,9 @@ class CheapenIndices : public IRMutator {
     }
     return IRMutator::visit(widened);
   }
-  static bool is_by_page(const auto* op) { return op != nullptr && is_const(op->b, 1 << kPageBits); }
+  static bool is_by_page(const auto* op) {
+    return op != nullptr && is_const(op->b, 1 << kPageBits);
+  }
 
   Expr visit(const Load* load) override {
     if (!in_kernel_ || load->param.defined()) return IRMutator::visit(load);

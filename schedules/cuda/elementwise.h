@@ -14,7 +14,8 @@ namespace sylvite::generators {
 Halide::Var one_thread_each(Halide::Stage stage, const std::vector<Halide::Var>& dimensions);
 
 // Spreads `dimensions` over the threads of a block, each of which takes several points in turn.
-void share_among_threads(Halide::Stage stage, const std::vector<Halide::Var>& dimensions, int threads = kBlockThreads);
+void share_among_threads(Halide::Stage stage, const std::vector<Halide::Var>& dimensions,
+                         int threads = kBlockThreads);
 
 // The result keeps the name of the last.
 Halide::Var fuse_all(Halide::Stage& stage, const std::vector<Halide::Var>& dimensions);

@@ -11,7 +11,8 @@ namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output, int lanes, const RDom& threads, const Expr& usual_case, Pipeline pipeline) {
+void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output, int lanes,
+                   const RDom& threads, const Expr& usual_case, Pipeline pipeline) {
   const RVar both("both"), block("block"), thread("thread");
   output.update()
       .allow_race_conditions()
@@ -26,8 +27,8 @@ void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output,
   if (lanes > 1) output.update().specialize(usual_case);
 
   for (Func fact : facts) {
- fact.compute_at(output, thread).store_in(MemoryType::Register).bound_extent(fact.args()[0], 1);
-}
+    fact.compute_at(output, thread).store_in(MemoryType::Register).bound_extent(fact.args()[0], 1);
+  }
   s.pool.compute_at(output, thread)
       .store_in(MemoryType::Register)
       .align_bounds(s.column, lanes)

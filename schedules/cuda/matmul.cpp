@@ -66,7 +66,9 @@ void schedule_cuda_direct(Matmul& s, Func output, int rows, int columns, Pipelin
   constexpr int kStepsInFlight = 4;
   const Var column("column"), row("row");
   const RVar ko("ko"), ki("ki");
-  output.tile(s.n, s.m, column, row, columns, rows, TailStrategy::GuardWithIf).unroll(column).unroll(row);
+  output.tile(s.n, s.m, column, row, columns, rows, TailStrategy::GuardWithIf)
+      .unroll(column)
+      .unroll(row);
   const Var thread = one_thread_each(output, {s.n, s.m, s.batch, s.outer});
 
   s.product.compute_at(output, thread)

@@ -36,7 +36,10 @@ TEST_P(BagWork, IsOneIterationForEachEntry) {
   ImageParam table(Float(32), 2), indices(Int(32), 1), weights(Float(32), 1), bounds(Int(32), 1);
   const auto always = [](const Expr& value) { return [value](const Expr&) { return value; }; };
   EmbeddingBag stages = embedding_bag(
-      {.load = [&](const Expr& column, const Expr& row, const Expr&) { return Fields{table(column, unsafe_promise_clamped(row, 0, table.height() - 1))}; },
+      {.load =
+           [&](const Expr& column, const Expr& row, const Expr&) {
+             return Fields{table(column, unsafe_promise_clamped(row, 0, table.height() - 1))};
+           },
        .decode = [](const Fields& loaded, const Expr&) { return loaded[0]; },
        .indices = indices,
        .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },

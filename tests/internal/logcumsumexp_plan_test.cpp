@@ -12,12 +12,17 @@ using Method = ScanPlan::Method;
 constexpr std::int64_t kWidth = 16;
 
 // One stride serves all tensors.
-Loop<3> loop(std::int64_t extent, std::int64_t stride) { return {extent, {stride, stride, stride}}; }
+Loop<3> loop(std::int64_t extent, std::int64_t stride) {
+  return {extent, {stride, stride, stride}};
+}
 
 ScanProblem problem(const Loop<3>& steps, const Loops<3>& scans, DType type = f32) {
   static std::array<std::byte, 2> memory;
   const Elements input{memory.data(), type};
-  return {.form = &kRealScan, .tensors = {input, input, {memory.data() + 1, type}}, .steps = steps, .scans = scans};
+  return {.form = &kRealScan,
+          .tensors = {input, input, {memory.data() + 1, type}},
+          .steps = steps,
+          .scans = scans};
 }
 
 TEST(ScanPlan, ColumnsRunDirectlyUnlessInPlaceOr16Bit) {
