@@ -63,9 +63,6 @@ function(sylvite_kernels generator variant)
     list(JOIN tile x tile_name)
     string(APPEND stem _${tile_name})
   endif()
-  if(arg_SET MATCHES "=32") #TMP
-    string(APPEND stem b) #TMP
-  endif() #TMP
   set(strict "")
   if(arg_STRICT)
     set(strict -strict_float)

@@ -123,20 +123,7 @@ foreach(generator logcumsumexp_blocked logcumsumexp_blocked_sums)
     sylvite_kernels(${generator} ${layout} ${narrow} TILE 4096 1)
     sylvite_kernels(${generator} ${layout} ${wide} TILE 2048 1)
   endforeach()
-  set(tmp FORM real ISA cuda TYPES f32 SET) #TMP
-  sylvite_kernels(${generator} columns ${tmp} part_steps=32 TILE 256 16) #TMP
-  sylvite_kernels(${generator} columns ${tmp} part_steps=32 TILE 256 32) #TMP
-  sylvite_kernels(${generator} columns ${tmp} part_steps=16 TILE 128 32) #TMP
-  sylvite_kernels(${generator} columns ${tmp} part_steps=32 TILE 128 32) #TMP
-  sylvite_kernels(${generator} vectors ${tmp} part_steps=32 TILE 4096 1) #TMP
-  sylvite_kernels(${generator} vectors ${tmp} part_steps=16 TILE 2048 1) #TMP
 endforeach()
-sylvite_kernels(logcumsumexp_blocked vectors ${tmp} part_steps=32 TILE 1024 4) #TMP
-sylvite_kernels(logcumsumexp_blocked vectors ${tmp} part_steps=32 TILE 1024 2) #TMP
-sylvite_kernels(logcumsumexp_blocked vectors ${tmp} part_steps=16 TILE 1024 2) #TMP
-sylvite_kernels(logcumsumexp_blocked vectors ${tmp} part_steps=16 TILE 1024 1) #TMP
-sylvite_kernels(logcumsumexp_blocked vectors ${tmp} part_steps=16 TILE 128 16) #TMP
-sylvite_kernels(logcumsumexp_blocked vectors ${tmp} part_steps=32 TILE 128 32) #TMP
 sylvite_kernels(logcumsumexp_blocked columns ${narrow} TILE 16 256)
 sylvite_kernels(logcumsumexp_blocked columns ${wide} TILE 8 256)
 foreach(layout rows vectors)
@@ -166,11 +153,6 @@ set(products ${outputs} i8:i32)
 sylvite_kernels(matmul_cuda tiled ISA cuda TYPES ${products} TILE 64 1)
 sylvite_kernels(matmul_cuda direct ISA cuda TYPES ${products} TILE 4 4)
 sylvite_kernels(matmul_cuda direct ISA cuda TYPES ${products} TILE 1 1)
-sylvite_kernels(matmul_cuda direct ISA cuda TYPES f32 TILE 8 1) #TMP
-sylvite_kernels(matmul_cuda direct ISA cuda TYPES f32 TILE 16 1) #TMP
-sylvite_kernels(matmul_cuda direct ISA cuda TYPES f32 TILE 8 2) #TMP
-sylvite_kernels(matmul_cuda direct ISA cuda TYPES f32 TILE 4 2) #TMP
-sylvite_kernels(matmul_cuda direct ISA cuda TYPES f32 TILE 4 1) #TMP
 
 # ---- Extern stages ----
 sylvite_kernels(matmul_blas cblas ISA baseline TYPES ${wide_floats})

@@ -8,7 +8,8 @@ target_include_directories(sylvite_runtime_headers SYSTEM
                            INTERFACE "${PROJECT_BINARY_DIR}/generated" "${SYLVITE_KERNEL_DIR}")
 # A "unique" symbol cannot be made local.
 target_compile_options(sylvite_runtime_headers
-                       INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique> -ffunction-sections)
+                       INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique> -ffunction-sections
+                                 -fno-semantic-interposition)
 
 add_library(
   sylvite_runtime OBJECT
@@ -83,7 +84,9 @@ function(sylvite_archive name avx512_group)
   add_custom_command(
     OUTPUT ${name}.o
     COMMAND "${CMAKE_LINKER}" -r --force-group-allocation -o ${name}_merged.o ${objects}
-    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=sylvite_*" ${name}_merged.o ${name}.o
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=sylvite_*" --remove-section=.comment
+            ${name}_merged.o
+    COMMAND "${CMAKE_LINKER}" -r --gc-sections --gc-keep-exported -o ${name}.o ${name}_merged.o
     BYPRODUCTS ${name}_merged.o
     DEPENDS sylvite_runtime ${name}_isa sylvite_kernels_${avx512_group} ${objects}
     COMMENT "Merging ${name}.o"

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <ranges>
 #include <string_view>
 
 #include "runtime/dtype.h"
@@ -38,9 +39,21 @@ struct KernelInfo {
   }
 };
 
+// Tells most kernels apart with one comparison. Comparing names would be much of a small call.
+constexpr std::uint64_t fingerprint(std::string_view variant, std::string_view form, DType input,
+                                    DType output) {
+  const auto of = [](std::string_view word) {
+    return word.empty() ? 0 : word.size() << 8 | static_cast<unsigned char>(word.front());
+  };
+  return of(variant) << 48 | of(form) << 32 | std::uint64_t{input.bits} << 24U | input.code << 16U |
+         output.bits << 8U | output.code;
+}
+
 template <class Function>
 struct Kernel : KernelInfo {
-  constexpr Kernel(const KernelInfo& info, Function* function) : KernelInfo(info), run(function) {}
+  constexpr Kernel(const KernelInfo& info, Function* function)
+      : KernelInfo(info), key(fingerprint(variant, form, input, output)), run(function) {}
+  std::uint64_t key;
   Function* run;
 };
 
@@ -50,10 +63,11 @@ const Kernel<Function>& find_kernel(const std::array<Kernel<Function>, Count>& t
                                     std::string_view variant, Isa isa, DType input, DType output,
                                     std::string_view form = "") {
   const Kernel<Function>* best = nullptr;
-  for (const Kernel<Function>& kernel : table) {
-    if (kernel.input == input && kernel.output == output && can_run(isa, kernel.isa) &&
-        kernel.variant == variant && kernel.form == form &&
-        (best == nullptr || kernel.isa > best->isa)) {
+  const std::uint64_t key = fingerprint(variant, form, input, output);
+  for (const Kernel<Function>& kernel : table | std::views::reverse) {
+    if (kernel.key == key && can_run(isa, kernel.isa) &&
+        (best == nullptr || kernel.isa > best->isa) && kernel.variant == variant &&
+        kernel.form == form) {
       best = &kernel;
     }
   }

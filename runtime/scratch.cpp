@@ -29,6 +29,7 @@ void* Scratch::acquire(std::size_t bytes) {
                                : block.bytes >= bytes && block.bytes < chosen->bytes)) {
       chosen = &block;
     }
+    if (block.memory == nullptr) break;  // Blocks are first used in order.
   }
   if (chosen == nullptr) fail(SYLVITE_OUT_OF_MEMORY, "all scratch blocks are in use");
 

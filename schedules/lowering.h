@@ -16,7 +16,8 @@ using StoreEdit = std::function<Halide::Internal::Stmt(const Halide::Internal::S
 // none the build fails, since an edit that misses would only make the kernel quietly slower.
 void edit_innermost_loops(Halide::Pipeline& pipeline, const std::string& purpose, LoopEdit edit);
 
-// Trims the loop over `variable` to its `where`. Halide does not if that reads another stage.
+// Trims the loop over `variable` to its `where`. Halide does not if that reads one stage, and
+// another is computed inside the loop.
 void trim_to_condition(Halide::Pipeline& pipeline, const std::string& variable);
 
 // Makes one branch of each run of them that have the same condition, as an unrolled loop with a

@@ -1,4 +1,7 @@
 // Creating a context, and holding it to an instruction set.
+#include <algorithm>
+#include <array>
+
 #include "support/fixture.h"
 #include "support/sample_calls.h"
 
@@ -74,7 +77,12 @@ SYLVITE_ON_BACKENDS(LastKernel, kKernelBackends);
 TEST_P(LastKernel, NamesTheForcedInstructionSet) {
   for (const auto& call : sample_calls(f32, random_)) {
     ASSERT_TRUE(succeeded(call->on(context_).run()));
-    EXPECT_TRUE(context_.last_kernel_has(GetParam().name))
+    // The kernels that only wait on memory have no AVX-512 build.
+    const bool shares_avx2 =
+        GetParam().isa == SYLVITE_ISA_AVX512 &&
+        std::ranges::any_of(std::array{"routed", "dots", "renorm", "pack"},
+                            [&](auto word) { return context_.last_kernel_has(word); });
+    EXPECT_TRUE(context_.last_kernel_has(shares_avx2 ? "avx2" : GetParam().name))
         << context_.last_kernel() << " ran " << call->describe();
   }
 }

@@ -34,8 +34,7 @@ struct Driver {
   Result (*host_on_device)(void**, void* host,
                            unsigned flags) = library["cuMemHostGetDevicePointer_v2"];
   Result (*free_host)(void*) = library["cuMemFreeHost"];
-  Result (*module_load)(Handle*, const void* ptx, unsigned count, int* options,
-                        void** values) = library["cuModuleLoadDataEx"];
+  Result (*module_load)(Handle*, const void* ptx) = library["cuModuleLoadData"];
   Result (*module_unload)(Handle) = library["cuModuleUnload"];
   Result (*module_function)(Handle*, Handle module, const char*) = library["cuModuleGetFunction"];
   Result (*function_attribute)(Handle, int attribute, int value) = library["cuFuncSetAttribute"];
@@ -47,7 +46,6 @@ struct Driver {
 inline constexpr Result kOutOfMemory = 2;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kMaxDynamicSharedBytes = 8;
-inline constexpr int kJitMaxRegisters = 0;
 inline constexpr int kCaptureModeRelaxed = 2;
 inline constexpr std::uintptr_t kPerThreadStream = 2;
 inline constexpr unsigned kHostMappedToDevice = 2;

@@ -1,5 +1,4 @@
 #include "runtime/cuda/modules.h"
-#include <cstdlib>  //TMP
 
 namespace sylvite::runtime::cuda {
 
@@ -20,11 +19,7 @@ void Modules::launch(const Launch& l, Handle stream) {
 Handle Modules::load(const Launch& l) {
   const OutsideCapture outside_capture;
   Handle& module = modules_[l.ptx];
-  int option = kJitMaxRegisters;                   // TMP
-  const char* mr = getenv("MR");                   // TMP
-  void* value = (void*)(long)(mr ? atoi(mr) : 0);  // TMP
-  if (module == nullptr)
-    check(driver().module_load(&module, l.ptx, value ? 1 : 0, &option, &value), "load a kernel");
+  if (module == nullptr) check(driver().module_load(&module, l.ptx), "load a kernel");
   Handle function = nullptr;
   check(driver().module_function(&function, module, l.entry), "find a kernel");
   // A kernel has to ask for more than 48 KB.

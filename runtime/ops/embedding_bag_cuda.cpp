@@ -97,8 +97,7 @@ class Pooler {
   // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
   [[nodiscard]] const BagKernel& choose_kernel(std::string_view variant, DType out,
                                                bool for_pieces) const {
-    int most_rows = for_pieces || lists_.entries >= 16 * lists_.bags ? kMostInGroup : 4;
-    if (const char* g = getenv("BG"); g && *g) most_rows = atoi(g);  // TMP
+    const int most_rows = for_pieces || lists_.entries >= 16 * lists_.bags ? kMostInGroup : 4;
     const BagKernel* best = nullptr;
     for (const BagKernel& kernel : embedding_bag_cuda_kernels) {
       if (kernel.tile_vectors == lanes_ && kernel.output == out &&

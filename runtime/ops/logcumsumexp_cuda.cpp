@@ -42,11 +42,10 @@ class TileSums : public Scans {
   Lease storage_;
 };
 
-auto matches(std::string_view form, std::string_view variant, DType type, int lanes,
-             std::string_view like = "") {
+auto matches(std::string_view form, std::string_view variant, DType type, int lanes) {
   return [=](const KernelInfo& kernel) {
     return kernel.form == form && kernel.variant == variant && kernel.input == type &&
-           kernel.tile_vectors == lanes && std::string_view(kernel.name).ends_with(like);
+           kernel.tile_vectors == lanes;
   };
 }
 
@@ -63,9 +62,8 @@ struct Passes {
     if (tiles == 1) return run(kernel, input, extra, nullptr, exclusive, out);
 
     const TileSums sums(worker, form, input, tiles);
-    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors,
-                    kernel.variant == totals ? std::string_view(kernel.name).substr(21) : ""),
-        input, extra, nullptr, false, sums);
+    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors), input, extra, nullptr,
+        false, sums);
     // The totals are scanned in place: a block has read all of its tile before it writes any.
     const int lanes = sums.lanes.extent >= 8 && tiles <= 512 ? 16 : 1;
     scan(sums_kernel(form.adder, "carries", sums.first.type, lanes), "totals", sums, sums, tiles,
@@ -74,9 +72,8 @@ struct Passes {
   }
 
   static const ScanKernel& sums_kernel(std::string_view form, std::string_view variant, DType type,
-                                       int lanes, std::string_view like = "") {
-    return find_kernel(logcumsumexp_blocked_sums_kernels,
-                       matches(form, variant, type, lanes, like));
+                                       int lanes) {
+    return find_kernel(logcumsumexp_blocked_sums_kernels, matches(form, variant, type, lanes));
   }
 
   void run(const ScanKernel& kernel, const Scans& input, const Scans& extra, const Scans* carries,
@@ -96,10 +93,9 @@ struct Passes {
 // Roughly, the time for each element. Infinite if the kernel cannot take these scans.
 double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps) {
   const bool several_tiles = steps.extent > kernel.tile_rows;
-  if (several_tiles &&
-      std::ranges::none_of(logcumsumexp_blocked_sums_kernels,
-                           matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors,
-                                   std::string_view(kernel.name).substr(21)))) {
+  if (several_tiles && std::ranges::none_of(logcumsumexp_blocked_sums_kernels,
+                                            matches(kernel.form, kernel.variant, kernel.input,
+                                                    kernel.tile_vectors))) {
     return HUGE_VAL;
   }
   const auto padding = [](std::int64_t extent, int tile) {
@@ -146,16 +142,12 @@ Choice choose(const ScanProblem& p) {
         (kernel.variant == "vectors" && !holds_vectors(p))) {
       continue;
     }
-    if (const char* only = getenv("SK");
-        only && *only && !std::string_view(kernel.name).substr(21).starts_with(only))
-      continue;  // TMP
     for (const Loop<3>& lanes : candidates) {
       const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
       if (time < least) best = {&kernel, lanes};
       least = std::min(least, time);
     }
   }
-  if (!best.kernel) unsupported("TMP");  // TMP
   return best;
 }
 

@@ -17,9 +17,8 @@ constexpr BlockLimits kLargestLaunch{.columns = 1 << 30, .elements = 1 << 30, .r
 // Squares in shared memory, unless most of one would be wasted.
 const auto& choose_kernel(const MatmulPlan& p) {
   const std::int64_t shorter = std::min(p.m.extent, p.n.extent);
-  int rows = shorter > 32 ? 64 : (shorter > 2 ? 4 : 1);
-  int columns = rows == 4 ? 4 : 1;
-  if (const char* g = getenv("MK"); g && *g) rows = atoi(g) / 10, columns = atoi(g) % 10;  // TMP
+  const int rows = shorter > 32 ? 64 : (shorter > 2 ? 4 : 1);
+  const int columns = rows == 4 ? 4 : 1;
   return find_kernel(matmul_cuda_kernels, [&](const KernelInfo& kernel) {
     return kernel.input == p.operands[kA].type && kernel.output == p.operands[kOut].type &&
            kernel.tile_rows == rows && kernel.tile_vectors == columns;

@@ -61,10 +61,15 @@ const MatmulKernel& choose_kernel(const MatmulPlan& plan, Isa isa) {
     return std::tuple(kernel.variant != "packed", kernel.isa, -packed_cost(kernel, plan));
   };
   const MatmulKernel* best = nullptr;
+  decltype(rank(*best)) best_rank;
   for (const MatmulKernel& kernel : matmul_kernels) {
-    if (kernel.input == plan.operands[kB].type && can_run(isa, kernel.isa) && suits(kernel, plan) &&
-        (best == nullptr || rank(kernel) > rank(*best))) {
+    if (kernel.input != plan.operands[kB].type || !can_run(isa, kernel.isa) ||
+        !suits(kernel, plan)) {
+      continue;
+    }
+    if (const auto own = rank(kernel); best == nullptr || own > best_rank) {
       best = &kernel;
+      best_rank = own;
     }
   }
   if (best == nullptr) unsupported("there is no kernel for ", plan.operands[kB].type);

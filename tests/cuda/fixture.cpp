@@ -50,6 +50,9 @@ void add_scans(SampleCalls& calls, const Context& context, Random& random) {
   add(calls, scan({9, 100}, 1));
   add(calls, scan({700, 9}, 0));
   add(calls, scan({20001}, 0).reverse().exclusive());
+  add(calls, LogcumsumexpTester(context, random.reals({c64, {3, 1500}}), 1));
+  add(calls, LogcumsumexpTester(context, random.reals({f32, {3, 1500}}), 1,
+                                random.reals({f32, {3, 1500}})));
 }
 
 void add_products(SampleCalls& calls, const Context& context, Random& random) {
