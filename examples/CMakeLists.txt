@@ -1,6 +1,13 @@
 add_executable(sylvite_demo demo.cpp)
 target_link_libraries(sylvite_demo PRIVATE sylvite::sylvite)
 
+add_executable(sylvite_dlrm dlrm.cpp)
+target_link_libraries(sylvite_dlrm PRIVATE sylvite::sylvite)
+if(SYLVITE_BUILD_TESTS)
+  enable_testing()
+  add_test(NAME example.dlrm COMMAND sylvite_dlrm)
+endif()
+
 # Sylvite needs no toolkit, but this program allocates device memory and creates a stream.
 find_package(CUDAToolkit 12 QUIET)
 if(NOT CUDAToolkit_FOUND)
@@ -11,7 +18,6 @@ add_executable(sylvite_cuda_example cuda.cpp)
 target_link_libraries(sylvite_cuda_example PRIVATE sylvite::sylvite CUDA::cudart)
 
 if(SYLVITE_BUILD_TESTS)
-  enable_testing()
   add_test(NAME example.cuda COMMAND sylvite_cuda_example)
   set_tests_properties(example.cuda PROPERTIES LABELS cuda SKIP_REGULAR_EXPRESSION "No CUDA device")
 endif()

@@ -1,16 +1,29 @@
 # The package is assembled in the build tree: put this folder's twin there on PYTHONPATH.
 include(Nanobind)
 
-nanobind_add_module(sylvite_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE core.cpp)
+nanobind_add_module(
+  sylvite_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+  core/array.cpp
+  core/bags.cpp
+  core/eager.cpp
+  core/module.cpp
+  core/runner.cpp
+  core/scans_and_products.cpp
+  core/torch_runner.cpp
+  core/torch_tensors.cpp)
+target_include_directories(sylvite_python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sylvite_python PRIVATE sylvite::sylvite)
 set_target_properties(sylvite_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY sylvite)
-configure_file(sylvite/__init__.py sylvite/__init__.py COPYONLY)
 
-if(SYLVITE_BUILD_TESTS)
-  foreach(name core pytorch_tables)
-    add_test(NAME python.${name}
-             COMMAND Python::Interpreter "${PROJECT_SOURCE_DIR}/tests/python/${name}_test.py")
-    set_tests_properties(python.${name} PROPERTIES LABELS python
-                         ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}")
-  endforeach()
+if(SKBUILD)
+  install(TARGETS sylvite_python LIBRARY DESTINATION sylvite)
+  return()
 endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" sylvite/*.py)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${source}" "${CMAKE_CURRENT_BINARY_DIR}/${source}"
+       SYMBOLIC)
+endforeach()

@@ -10,8 +10,7 @@ from tools import lint as linters
 from tools import packages
 from tools.build import Part, build, compile_commands
 from tools.bundle import pack
-from tools.prerequisites import lack_for_python_module
-from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, announce, run
+from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, run
 
 Arguments = argparse.Namespace
 
@@ -23,12 +22,20 @@ def demo(_: Arguments) -> None:
 
 
 def test(arguments: Arguments) -> None:
-    """Run the tests. Other options go to ctest, as in `-R matmul`."""
-    if lack := lack_for_python_module():
-        announce(f"Leaving out the Python module's test. {lack}")
-        build("tests/all", "examples/all", parts=[Part.TESTS])
-    else:
-        build("tests/all", "examples/all", "sylvite_python", parts=[Part.TESTS, Part.PYTHON])
+    """Run the tests. Other options go to ctest, as in `-R matmul`, or to pytest."""
+    if arguments.python:
+        build("sylvite_python", parts=[Part.PYTHON])
+        packages.install("peers", "python-test")
+        run(
+            PYTHON,
+            "-m",
+            "pytest",
+            f"--rootdir={ROOT}",
+            ROOT / "tests" / "python",
+            *arguments.others,
+        )
+        return
+    build("tests/all", "examples/all", parts=[Part.TESTS])
     # Huge tests run one at a time, for the memory that each takes.
     selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
     reporting = ["--output-on-failure", "--no-tests=error", "--progress"]
@@ -48,6 +55,10 @@ def bench(arguments: Arguments) -> None:
         build("sylvite_peers", parts=[Part.BENCH, Part.PYTHON])
         packages.install("peers")
         run(PYTHON, ROOT / "bench" / "compare.py", f"--filter={arguments.filter}", *options)
+    elif arguments.torch:
+        build("sylvite_python", parts=[Part.PYTHON])
+        packages.install("peers")
+        run(PYTHON, ROOT / "bench" / "drop_in.py", f"--filter={arguments.filter}", *options)
     else:
         build("sylvite_bench", parts=[Part.BENCH])
         run(BUILD / "bench" / "sylvite_bench", f"--benchmark_filter={arguments.filter}", *options)
@@ -102,14 +113,18 @@ def make_parser() -> argparse.ArgumentParser:
 
     add(demo)
 
-    option = add(test).add_argument
+    option = add(test).add_mutually_exclusive_group().add_argument
     option("--huge", action="store_true", help="run the huge-tensor tests in place of the others")
+    option("--python", action="store_true", help="test the Python package; downloads PyTorch")
 
     option = add(install).add_argument
     option("prefix", type=Path, metavar="PREFIX", help="the folder to install into")
 
-    option = add(bench).add_argument
+    benchmarks = add(bench)
+    option = benchmarks.add_mutually_exclusive_group().add_argument
     option("--peers", action="store_true", help="compare with PyTorch and NumPy, as a table")
+    option("--torch", action="store_true", help="compare sylvite.torch with what it replaces")
+    option = benchmarks.add_argument
     option("--filter", default=".", metavar="REGEX", help="only workloads whose names match")
     option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
 

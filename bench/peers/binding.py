@@ -1,6 +1,6 @@
 """A way to reach Sylvite, and the arguments that it takes besides tensors and numbers.
 
-Names and their order are those of sylvite.h, which `sylvite._core` follows too.
+Names and their order are those of sylvite.h.
 """
 
 from collections.abc import Callable

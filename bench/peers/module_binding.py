@@ -4,15 +4,11 @@ from collections.abc import Callable
 from enum import Enum
 from functools import partial
 
-import torch
-
 from peers.binding import BagGradients, BagLookup, Call, ChangingFloat, ChangingIndices
-from peers.contest import in_numpy
 from sylvite import _core
 
 
 def converted(argument: object) -> object:
-    """Shares a tensor's memory. PyTorch's `__dlpack__` takes microseconds; NumPy's does not."""
     match argument:
         case Enum():
             return getattr(_core, type(argument).__name__)[argument.name]
@@ -21,9 +17,7 @@ def converted(argument: object) -> object:
         case BagGradients():
             return _core.BagGradients(**converted_values(argument._asdict()))
         case list():
-            return list(map(converted, argument))
-        case torch.Tensor() as tensor if in_numpy(tensor):
-            return tensor.numpy()
+            return tuple(map(converted, argument))
     return argument
 
 
@@ -34,7 +28,7 @@ def converted_values(named: dict[str, object]) -> dict[str, object]:
 def next_value(argument: ChangingIndices | ChangingFloat) -> Callable[[], object]:
     if isinstance(argument, ChangingFloat):
         return argument.next
-    sets, pick = list(argument.sets.numpy()), argument.pick
+    sets, pick = argument.sets.unbind(), argument.pick
     return lambda: sets[pick()]
 
 
@@ -47,9 +41,18 @@ class ModuleBinding:
     def last_kernel(self) -> str:
         return str(self.context.last_kernel)
 
+    def function(self, operator: str, options: dict[str, object]) -> Callable[..., None]:
+        """Takes the C function's arguments. The module wants a bag's as one object."""
+        lookup, context = partial(_core.BagLookup, **options), self.context
+        if operator == "embedding_bag":
+            return lambda *args: _core.embedding_bag(lookup(*args[:3]), args[3], context)
+        if operator == "embedding_bag_backward":
+            backward = _core.embedding_bag_backward
+            return lambda *args: backward(args[0], lookup(*args[1:4]), args[4], context)
+        return partial(getattr(_core, operator), **options, context=context)
+
     def bind(self, operator: str, *arguments: object, **options: object) -> Call:
-        keywords = converted_values(options)
-        function = partial(getattr(_core, operator), **keywords, context=self.context)
+        function = self.function(operator, converted_values(options))
         values = list(map(converted, arguments))
         changes = [
             (i, next_value(each))

@@ -21,7 +21,7 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch.nn import functional
 
-from sylvite import _core
+import sylvite
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LONGEST_PASSAGE = 4  # Sentences.
@@ -50,7 +50,7 @@ def tokenise_passages(sentences: list[str]) -> tuple[torch.Tensor, torch.Tensor]
     return torch.tensor(list(chain(*bags))), torch.tensor(list(offsets))
 
 
-def make_steps(sentences: list[str], context: _core.Context) -> list[Step]:
+def make_steps(sentences: list[str], context: sylvite.Context) -> list[Step]:
     weights = load_file(hf_hub_download(MODEL, "model.safetensors"))
     table = weights["embeddings.word_embeddings.weight"].clone()
     query = weights["encoder.layer.0.attention.self.query.weight"].clone()
@@ -61,29 +61,34 @@ def make_steps(sentences: list[str], context: _core.Context) -> list[Step]:
     exact_pooled = functional.embedding_bag(tokens, table.double(), offsets, mode="mean")
     exact_scores = exact_pooled.view(shape) @ query.double().T
 
-    # Sylvite takes the tensors too, but NumPy views of them cost less to pass.
     bag_rows = pooled.flatten(0, 1)
-    bag_arrays = (tensor.numpy() for tensor in (table, tokens, offsets, bag_rows))
-    matmul_arrays = (tensor.numpy() for tensor in (pooled, query, scores))
     return [
         Step(
             f"embedding_bag: mean of {len(tokens)} tokens in {len(offsets)} passages, "
             f"from a {tuple(table.shape)} table",
-            partial(_core.embedding_bag, *bag_arrays, mode=_core.BagMode.mean, context=context),
+            partial(
+                sylvite.embedding_bag,
+                table,
+                tokens,
+                offsets,
+                mode="mean",
+                out=bag_rows,
+                context=context,
+            ),
             bag_rows,
             partial(functional.embedding_bag, tokens, table, offsets, mode="mean"),
             exact_pooled,
         ),
         Step(
             f"matmul: {shape} by layer 0's query weight, {tuple(query.shape)} transposed",
-            partial(_core.matmul, *matmul_arrays, transpose_b=True, context=context),
+            partial(sylvite.matmul, pooled, query, transpose_b=True, out=scores, context=context),
             scores,
             partial(torch.matmul, pooled, query.T, out=their_out),
             exact_scores,
         ),
         Step(
             f"logcumsumexp: {shape} along the passages",
-            partial(_core.logcumsumexp, scores.numpy(), 1, scanned.numpy(), context=context),
+            partial(sylvite.logcumsumexp, scores, 1, out=scanned, context=context),
             scanned,
             partial(torch.logcumsumexp, scores, 1, out=their_out),
             exact_scores.logcumsumexp(1),
@@ -96,7 +101,7 @@ def seconds_per_call(call: Callable[[], object]) -> float:
     return median(timeit.repeat(call, number=1, repeat=50))
 
 
-def run(step: Step, context: _core.Context) -> None:
+def run(step: Step, context: sylvite.Context) -> None:
     step.ours()
     our_error, their_error = (
         float((result - step.expected).abs().max()) for result in (step.out, step.pytorch())
@@ -124,7 +129,7 @@ def main() -> None:
         parser.error(f"{path} needs at least {LONGEST_PASSAGE} sentences, one on each line")
 
     threads = torch.get_num_threads()
-    context = _core.Context(threads=threads)
+    context = sylvite.Context(threads=threads)
     steps = make_steps(sentences, context)
     print(f"{MODEL} on {len(sentences)} sentences; PyTorch {torch.__version__}; threads: {threads}")
     for step in steps:

@@ -1,5 +1,62 @@
-"""Tensor operators written in Halide. The bindings in `_core` are private and may change."""
+"""embedding_bag, logcumsumexp and broadcasting matmul, on any array that speaks DLPack.
 
+Inputs are never copied, and a result is the same kind of array as the first argument.
+`sylvite.torch` has the same operators with PyTorch's signatures, autograd and compilation.
+"""
+
+from sylvite._arrays import Context
+from sylvite._bags import (
+    BagGradients,
+    BagLookup,
+    embedding_bag,
+    embedding_bag_backward,
+    embedding_bag_backward_shape,
+    embedding_bag_shape,
+    embedding_bag_tables,
+    embedding_bag_tables_shape,
+)
 from sylvite._core import __version__
+from sylvite._logcumsumexp import (
+    logcumsumexp,
+    logcumsumexp_backward,
+    logcumsumexp_backward_shape,
+    logcumsumexp_shape,
+)
+from sylvite._matmul import matmul, matmul_backward, matmul_backward_shape, matmul_shape
+from sylvite._shapes import Shape
+from sylvite._tables import (
+    embedding_renorm,
+    embedding_renorm_shape,
+    pack_table,
+    pack_table_shape,
+    unpack_table,
+    unpack_table_shape,
+)
 
-__all__ = ["__version__"]
+__all__ = [
+    "BagGradients",
+    "BagLookup",
+    "Context",
+    "Shape",
+    "__version__",
+    "embedding_bag",
+    "embedding_bag_backward",
+    "embedding_bag_backward_shape",
+    "embedding_bag_shape",
+    "embedding_bag_tables",
+    "embedding_bag_tables_shape",
+    "embedding_renorm",
+    "embedding_renorm_shape",
+    "logcumsumexp",
+    "logcumsumexp_backward",
+    "logcumsumexp_backward_shape",
+    "logcumsumexp_shape",
+    "matmul",
+    "matmul_backward",
+    "matmul_backward_shape",
+    "matmul_shape",
+    "pack_table",
+    "pack_table_shape",
+    "unpack_table",
+    "unpack_table_shape",
+]

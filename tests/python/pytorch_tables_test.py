@@ -1,68 +1,46 @@
-"""Quantised tables pass between Sylvite and PyTorch unchanged. Skipped without PyTorch."""
-
-import unittest
+"""Quantised tables pass between Sylvite and PyTorch unchanged."""
 
 import numpy as np
+import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sylvite import _core
-
-try:
-    import torch
-except ImportError:
-    torch = None
+import sylvite
 
 ROWS, WIDTH = 5000, 38
-FORMATS = {"byte": _core.TableFormat.rowwise_8bit, "4bit": _core.TableFormat.rowwise_4bit}
-ROW_BYTES = {"byte": WIDTH + 8, "4bit": WIDTH // 2 + 4}
+THEIR_NAMES = {"rowwise_8bit": "byte", "rowwise_4bit": "4bit"}
+pytestmark = pytest.mark.parametrize("table_format", THEIR_NAMES)
+
+random = np.random.default_rng(0)
+TABLE = random.uniform(-1, 1, (ROWS, WIDTH)).astype(np.float32)
+CENTRES = random.choice([0, 0.3, -7, 1000], (ROWS, 1))
+SPREADS = np.exp2(random.uniform(-30, 14, (ROWS, 1)))
+INDICES, OFFSETS = random.integers(ROWS, size=400), np.arange(0, 400, 4)
 
 
-def pytorch(name, operation, *arrays):
-    function = getattr(torch.ops.quantized, f"embedding_bag_{name}_{operation}")
-    return function(*map(torch.from_numpy, arrays)).numpy()
+def pytorch(table_format, operation, *arrays):
+    name = f"embedding_bag_{THEIR_NAMES[table_format]}_{operation}"
+    return getattr(torch.ops.quantized, name)(*map(torch.from_numpy, arrays)).numpy()
 
 
-def pack(name, table):
-    packed = np.empty((ROWS, ROW_BYTES[name]), np.uint8)
-    _core.pack_table(table, FORMATS[name], packed)
-    return packed
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_both_pack_rows_of_any_magnitude_to_the_same_bytes(table_format, dtype):
+    table = (CENTRES + SPREADS * TABLE).astype(dtype)
+    # Of a least value that is both 0 and -0, PyTorch's vector lanes pick the sign.
+    table[table == 0] = 0
+    ours = sylvite.pack_table(table, table_format)
+    assert_array_equal(ours, pytorch(table_format, "prepack", table))
 
 
-@unittest.skipUnless(torch, "PyTorch is not installed")
-class PyTorchTablesTest(unittest.TestCase):
-    def setUp(self):
-        self.random = np.random.default_rng(0)
-        self.table = self.random.uniform(-1, 1, (ROWS, WIDTH)).astype(np.float32)
-
-    def test_both_pack_rows_of_any_magnitude_to_the_same_bytes(self):
-        centres = self.random.choice([0, 0.3, -7, 1000], (ROWS, 1))
-        spreads = np.exp2(self.random.uniform(-30, 14, (ROWS, 1)))
-        for name in FORMATS:
-            for dtype in (np.float16, np.float32):
-                with self.subTest(name=name, dtype=dtype):
-                    table = (centres + spreads * self.table).astype(dtype)
-                    # Of a least value that is both 0 and -0, PyTorch's vector lanes pick the sign.
-                    table[table == 0] = 0
-                    assert_array_equal(pack(name, table), pytorch(name, "prepack", table))
-
-    def test_each_unpacks_the_others_table(self):
-        for name, table_format in FORMATS.items():
-            with self.subTest(name):
-                ours = np.empty_like(self.table)
-                _core.unpack_table(pytorch(name, "prepack", self.table), table_format, ours)
-                theirs = pytorch(name, "unpack", pack(name, self.table))
-                assert_allclose(ours, theirs, rtol=0, atol=2**-22)
-
-    def test_each_pools_the_others_table(self):
-        indices, offsets = self.random.integers(ROWS, size=400), np.arange(0, 400, 4)
-        for name, table_format in FORMATS.items():
-            with self.subTest(name):
-                ours = np.empty((len(offsets), WIDTH), np.float32)
-                packed = pytorch(name, "prepack", self.table)
-                _core.embedding_bag(packed, indices, offsets, ours, table_format=table_format)
-                theirs = pytorch(name, "rowwise_offsets", pack(name, self.table), indices, offsets)
-                assert_allclose(ours, theirs, rtol=0, atol=1e-5)
+def test_each_unpacks_the_others_table(table_format):
+    ours = sylvite.unpack_table(pytorch(table_format, "prepack", TABLE), table_format)
+    theirs = pytorch(table_format, "unpack", sylvite.pack_table(TABLE, table_format))
+    assert_allclose(ours, theirs, rtol=0, atol=2**-22)
 
 
-if __name__ == "__main__":
-    unittest.main()
+def test_each_pools_the_others_table(table_format):
+    packed = pytorch(table_format, "prepack", TABLE)
+    ours = sylvite.embedding_bag(packed, INDICES, OFFSETS, table_format=table_format)
+    packed = sylvite.pack_table(TABLE, table_format)
+    theirs = pytorch(table_format, "rowwise_offsets", packed, INDICES, OFFSETS)
+    assert_allclose(ours, theirs, rtol=0, atol=1e-5)

@@ -1,0 +1,64 @@
+// Python's arrays as the C API's tensors, and its shapes as Python's tuples.
+#pragma once
+
+#include <sylvite/sylvite.h>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace sylvite::python {
+
+namespace nb = nanobind;
+
+// An array that it keeps alive, a shape without data, or None.
+class Array {
+ public:
+  Array() = default;
+  Array(std::vector<std::int64_t> sizes, sylvite_dtype dtype);
+
+  // Nothing if the object does not lend its memory, or not for writing.
+  static std::optional<Array> borrow(nb::handle object, bool writable);
+
+  operator const sylvite_tensor*() const;
+  [[nodiscard]] sylvite_device device() const {
+    return tensor_ ? tensor_->device : sylvite_device{};
+  }
+
+ private:
+  nb::object owner_;
+  nb::ndarray<nb::ro> exported_;
+  std::optional<sylvite_tensor> tensor_;
+};
+
+struct Output : Array {};
+
+// For a new, dense result. The allocator maps each large one afresh, and faulting in its small
+// pages would take longer than computing it.
+void prefer_huge_pages(const sylvite_tensor& tensor);
+
+// (sizes, (type code, bits))
+nb::tuple to_python(const sylvite_shape& shape);
+
+void define_arrays(nb::module_& module);
+
+}  // namespace sylvite::python
+
+namespace nanobind::detail {
+
+template <std::derived_from<sylvite::python::Array> Argument>
+struct type_caster<Argument, int> {
+  NB_TYPE_CASTER(Argument, const_name("Array"))
+
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    auto array = Argument::borrow(source, std::same_as<Argument, sylvite::python::Output>);
+    if (array) value = Argument{std::move(*array)};
+    return array.has_value();
+  }
+};
+
+}  // namespace nanobind::detail

@@ -1,0 +1,62 @@
+// Where a call from Python gets its context. It runs without the GIL.
+#pragma once
+
+#include <sylvite/sylvite.h>
+
+#include <nanobind/nanobind.h>
+#include <sylvite/sylvite.hpp>
+
+#include <map>
+#include <mutex>
+
+namespace sylvite::python {
+
+namespace nb = nanobind;
+
+// A context serves one call at a time, so Python threads that share one take turns.
+struct SharedContext {
+  explicit SharedContext(const sylvite_context_options& options) : context(options) {}
+
+  Context context;
+  std::mutex turn;
+};
+
+// Refers to a callable that takes a context and returns a status.
+class Work {
+ public:
+  template <class Call>
+  Work(const Call& call)
+      : call_(&call), invoke_([](const void* erased, sylvite_context* context) {
+          return (*static_cast<const Call*>(erased))(context);
+        }) {}
+
+  void operator()(sylvite_context* context) const { detail::check(invoke_(call_, context)); }
+
+ private:
+  const void* call_;
+  sylvite_status (*invoke_)(const void*, sylvite_context*);
+};
+
+class Runner {
+ public:
+  virtual ~Runner() = default;
+  virtual void run(sylvite_device device, Work work) = 0;
+};
+
+// A null runner means the library's shared threads on the CPU. On CUDA it means the legacy default
+// stream, which `__dlpack__` orders after the array's producer, and a wait for the result.
+void run(Runner* runner, sylvite_device device, Work work);
+
+// Made on first need, under the GIL. They are never destroyed, since a captured graph may still use
+// their scratch, and the driver may be gone before they are.
+class CudaContexts {
+ public:
+  SharedContext& get(const sylvite_context_options& options);
+
+ private:
+  std::map<std::int32_t, SharedContext*> contexts_;
+};
+
+void define_runners(nb::module_& module);
+
+}  // namespace sylvite::python

@@ -1,0 +1,144 @@
+#include "python/core/torch_tensors.h"
+
+#include <algorithm>
+#include <new>
+#include <span>
+
+#include "python/core/array.h"
+
+namespace sylvite::python {
+
+namespace {
+
+constexpr std::int32_t kOtherType = -1;
+
+// Unlike nanobind's calls, these add next to nothing to the 20 ns that the callee takes.
+bool is_true(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  const nb::object owned = nb::steal(result);
+  return result != Py_False && (result == Py_True || PyObject_IsTrue(result) == 1);
+}
+bool ask(nb::handle function) { return is_true(PyObject_CallNoArgs(function.ptr())); }
+bool ask(nb::handle method, nb::handle object) {
+  return is_true(PyObject_CallOneArg(method.ptr(), object.ptr()));
+}
+
+nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
+
+}  // namespace
+
+TorchTensors::TorchTensors(const TorchRunner& runner)
+    : exchange_(runner.exchange()),
+      torch_(nb::module_::import_("torch")),
+      tensor_type_(torch_.attr("Tensor")),
+      parameter_type_(torch_.attr("nn").attr("Parameter")),
+      watchers_{torch_.attr("_C").attr("_is_torch_function_mode_enabled"),
+                torch_.attr("_C").attr("_len_torch_dispatch_stack"),
+                torch_.attr("_C").attr("_are_functorch_transforms_active"),
+                torch_.attr("_C").attr("_is_tracing")},
+      forward_ad_(nb::module_::import_("torch.autograd.forward_ad").attr("__dict__")),
+      profiler_(nb::module_::import_("torch.autograd.profiler").attr("__dict__")),
+      autocast_(torch_.attr("_C").attr("_is_any_autocast_enabled")),
+      grad_enabled_(torch_.attr("is_grad_enabled")),
+      requires_grad_(interned("requires_grad")),
+      is_neg_(tensor_type_.attr("is_neg")),
+      is_conj_(tensor_type_.attr("is_conj")),
+      new_empty_(tensor_type_.attr("new_empty")),
+      increment_version_(torch_.attr("_C").attr("_increment_version")),
+      dual_level_name_(interned("_current_level")),
+      profiling_name_(interned("_is_profiler_enabled")),
+      cpu_(runner.find<std::int32_t()>("aoti_torch_device_type_cpu")()),
+      f32_(runner.find<std::int32_t()>("aoti_torch_dtype_float32")()),
+      f64_(runner.find<std::int32_t()>("aoti_torch_dtype_float64")()),
+      f16_(runner.find<std::int32_t()>("aoti_torch_dtype_float16")()),
+      bf16_(runner.find<std::int32_t()>("aoti_torch_dtype_bfloat16")()) {
+  runner.bind(empty_strided_, "aoti_torch_empty_strided");
+  runner.bind(to_python_, "torch_tensor_to_pyobject");
+  runner.bind(release_, "aoti_torch_delete_tensor_object");
+}
+
+bool TorchTensors::calls_are_watched() const {
+  // Should either variable go, every call takes the long way, which is still right.
+  PyObject* const dual_level = PyDict_GetItem(forward_ad_.ptr(), dual_level_name_.ptr());
+  return dual_level == nullptr || PyLong_AsLong(dual_level) >= 0 ||
+         PyDict_GetItem(profiler_.ptr(), profiling_name_.ptr()) != Py_False ||
+         std::ranges::any_of(watchers_, [](nb::handle watcher) { return ask(watcher); });
+}
+
+bool TorchTensors::autocast_is_on() const { return ask(autocast_); }
+
+bool TorchTensors::describe(nb::handle object, sylvite_tensor& tensor) const {
+  return is_ordinary(object, tensor) &&
+         !(is_true(PyObject_GetAttr(object.ptr(), requires_grad_.ptr())) && ask(grad_enabled_));
+}
+
+bool TorchTensors::are_ordinary(nb::handle arguments) const {
+  if (nb::isinstance<nb::tuple>(arguments) || nb::isinstance<nb::list>(arguments)) {
+    for (const nb::handle each : arguments) {
+      if (!are_ordinary(each)) return false;
+    }
+    return true;
+  }
+  sylvite_tensor unused;
+  return !PyObject_TypeCheck(arguments.ptr(),
+                             reinterpret_cast<PyTypeObject*>(tensor_type_.ptr())) ||
+         is_ordinary(arguments, unused);
+}
+
+bool TorchTensors::is_ordinary(nb::handle object, sylvite_tensor& tensor) const {
+  if (!object.type().is(tensor_type_) && !object.type().is(parameter_type_)) return false;
+  if (exchange_.describe(object.ptr(), &tensor) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  if (tensor.device.type > SYLVITE_DEVICE_CUDA) return false;
+  // PyTorch has tensors of zeros that take no memory.
+  if (tensor.data == nullptr && std::ranges::count(std::span(tensor.shape, tensor.ndim), 0) == 0)
+    return false;
+  return !ask(is_neg_, object) && !(tensor.dtype.code == SYLVITE_COMPLEX && ask(is_conj_, object));
+}
+
+std::int32_t TorchTensors::scalar_type(sylvite_dtype dtype) const {
+  if (dtype.code == SYLVITE_BFLOAT) return bf16_;
+  if (dtype.code != SYLVITE_FLOAT) return kOtherType;
+  return dtype.bits == 32 ? f32_ : (dtype.bits == 64 ? f64_ : f16_);
+}
+
+nb::object TorchTensors::empty_on_cpu(const sylvite_shape& shape, std::int32_t type) const {
+  std::int64_t strides[SYLVITE_MAX_RANK];
+  std::int64_t elements = 1;
+  for (int d = shape.ndim - 1; d >= 0; --d) {
+    strides[d] = elements;
+    elements *= std::max<std::int64_t>(shape.sizes[d], 1);
+  }
+  void *tensor = nullptr, *object = nullptr;
+  if (empty_strided_(shape.ndim, shape.sizes, strides, type, cpu_, 0, &tensor) != 0)
+    throw std::bad_alloc();
+  const int status = to_python_(tensor, nullptr, &object);
+  release_(tensor);
+  if (status != 0) throw std::bad_alloc();
+  return nb::steal(static_cast<PyObject*>(object));
+}
+
+nb::object TorchTensors::empty(const sylvite_shape& shape, nb::handle like,
+                               const sylvite_tensor& described, sylvite_tensor& result) const {
+  const std::int32_t type = scalar_type(shape.dtype);
+  nb::object tensor;
+  // Through Python this takes as long as all of a small product. `to_python_` came in PyTorch 2.14.
+  if (to_python_ != nullptr && described.device.type == SYLVITE_DEVICE_CPU && type != kOtherType) {
+    tensor = empty_on_cpu(shape, type);
+  } else {
+    nb::list sizes;
+    for (const std::int64_t size : std::span(shape.sizes, shape.ndim)) sizes.append(size);
+    tensor = new_empty_(like, sizes);
+  }
+  if (exchange_.describe(tensor.ptr(), &result) != 0) throw nb::python_error();
+  prefer_huge_pages(result);
+  return tensor;
+}
+
+void TorchTensors::mark_changed(nb::handle tensor) const {
+  increment_version_(nb::make_tuple(tensor));
+}
+
+}  // namespace sylvite::python

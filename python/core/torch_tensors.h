@@ -1,0 +1,52 @@
+// Reads and makes PyTorch's tensors without its dispatcher.
+#pragma once
+
+#include <sylvite/sylvite.h>
+
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+
+#include "python/core/torch_runner.h"
+
+namespace sylvite::python {
+
+class TorchTensors {
+ public:
+  explicit TorchTensors(const TorchRunner& runner);
+
+  // Whether a mode, transform, tracer or profiler has to see each operator.
+  [[nodiscard]] bool calls_are_watched() const;
+  [[nodiscard]] bool autocast_is_on() const;
+
+  // False unless the object is an ordinary tensor whose memory holds its values.
+  bool is_ordinary(nb::handle object, sylvite_tensor& tensor) const;
+  // The same, and false if it needs a gradient.
+  bool describe(nb::handle object, sylvite_tensor& tensor) const;
+  // Whether every tensor in these nested lists and tuples is ordinary.
+  [[nodiscard]] bool are_ordinary(nb::handle arguments) const;
+
+  // A row-major tensor with the type and device of `like`, which `described` describes.
+  nb::object empty(const sylvite_shape& shape, nb::handle like, const sylvite_tensor& described,
+                   sylvite_tensor& result) const;
+
+  // Lets autograd notice that a tensor which it saved has changed.
+  void mark_changed(nb::handle tensor) const;
+
+ private:
+  [[nodiscard]] nb::object empty_on_cpu(const sylvite_shape& shape, std::int32_t type) const;
+  [[nodiscard]] std::int32_t scalar_type(sylvite_dtype dtype) const;
+
+  const Exchange& exchange_;
+  nb::object torch_, tensor_type_, parameter_type_;
+  nb::object watchers_[4], forward_ad_, profiler_, autocast_, grad_enabled_;
+  nb::object requires_grad_, is_neg_, is_conj_, new_empty_, increment_version_;
+  nb::object dual_level_name_, profiling_name_;
+  std::int32_t cpu_, f32_, f64_, f16_, bf16_;
+  int (*empty_strided_)(std::int64_t rank, const std::int64_t* sizes, const std::int64_t* strides,
+                        std::int32_t type, std::int32_t device, std::int32_t index, void** tensor);
+  int (*to_python_)(void* tensor, void* type, void** object);
+  int (*release_)(void* tensor);
+};
+
+}  // namespace sylvite::python

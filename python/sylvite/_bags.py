@@ -1,0 +1,190 @@
+"""Pooled lookups in embedding tables, and their gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, cast
+
+from sylvite import _core
+from sylvite._arrays import Array, Call, Context
+from sylvite._shapes import Shape, Symbols
+from sylvite._tables import TableFormat, format_named
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Mode = Literal["sum", "mean", "max"]
+MODES = dict(_core.BagMode.__members__)
+OUTPUTS = ("offset2bag", "bag_size", "max_indices")
+GRADIENTS = {
+    "weight": ("weight",),
+    "sparse": ("sparse_rows", "sparse_values", "sparse_count"),
+    "per_sample_weights": ("per_sample_weights",),
+}
+
+
+class BagOptions(TypedDict, total=False):
+    mode: Mode  # By default, "sum".
+    include_last_offset: bool
+    padding_idx: int | None
+    per_sample_weights: object
+    table_format: TableFormat
+    scale_grad_by_freq: bool
+    # `weight` is only the rows from `first_row` on, of a table of `total_rows`.
+    total_rows: int
+    first_row: int
+    # int64 arrays for a lookup to fill in. The gradient under max reads `max_indices`.
+    offset2bag: object
+    bag_size: object
+    max_indices: object
+
+
+class BagLookup(Generic[Array]):
+    """One table's arguments, as for `embedding_bag`."""
+
+    def __init__(
+        self, weight: Array, indices: object, offsets: object = None, **options: Unpack[BagOptions]
+    ) -> None:
+        if unknown := options.keys() - BagOptions.__annotations__.keys():
+            raise TypeError(f"embedding_bag has no option {min(unknown)!r}")
+        self._weight, self._indices, self._offsets, self._options = (
+            weight,
+            indices,
+            offsets,
+            options,
+        )
+
+    def _bind(self, call: Call | Symbols, *, forward: bool = True) -> _core.BagLookup:
+        options: dict[str, Any] = dict(self._options)
+        for name, value in options.items():
+            if name == "mode":
+                if value not in MODES:
+                    raise ValueError(f"mode is {value!r}, but it must be sum, mean or max")
+                options[name] = MODES[value]
+            elif name == "table_format":
+                options[name] = format_named(value)
+            elif name in OUTPUTS and forward:
+                options[name] = call.write(name, value)
+            elif name in OUTPUTS or name == "per_sample_weights":
+                options[name] = call.read(name, value)
+        return _core.BagLookup(
+            call.read("weight", self._weight),
+            call.read("indices", self._indices),
+            call.read("offsets", self._offsets),
+            **options,
+        )
+
+
+@dataclass(frozen=True)
+class BagGradients(Generic[Array]):
+    """Those that were not asked for are None."""
+
+    weight: Array | None = None
+    sparse_rows: Array | None = None  # Ascending, and each row once.
+    sparse_values: Array | None = None
+    per_sample_weights: Array | None = None
+
+
+def embedding_bag(
+    weight: Array,
+    indices: object,
+    offsets: object = None,
+    *,
+    out: Array | None = None,
+    out_dtype: object = None,
+    context: Context | None = None,
+    **options: Unpack[BagOptions],
+) -> Array:
+    """Pools weight[indices[offsets[b] : offsets[b + 1]]] for each bag b.
+
+    `indices` may instead be (bags, length), with no offsets. A 16-bit table can give an `out_dtype`
+    of float32.
+    """
+    call = Call(weight, context)
+    lookup = BagLookup(weight, indices, offsets, **options)._bind(call)
+    result, written = call.output(_core.embedding_bag_shape(lookup), out, out_dtype)
+    _core.embedding_bag(lookup, written, call.runner)
+    return cast(Array, call.result(result))
+
+
+def embedding_bag_shape(
+    weight: object, indices: object, offsets: object = None, **options: Unpack[BagOptions]
+) -> Shape:
+    symbols = Symbols()
+    lookup = BagLookup(weight, indices, offsets, **options)._bind(symbols)
+    return symbols.shape(_core.embedding_bag_shape(lookup))
+
+
+def _listed(lookups: Iterable[BagLookup[Array]]) -> list[BagLookup[Array]]:
+    listed = list(lookups)
+    if not all(isinstance(lookup, BagLookup) for lookup in listed):
+        raise TypeError("each of lookups must be a sylvite.BagLookup")
+    return listed
+
+
+def embedding_bag_tables(
+    lookups: Iterable[BagLookup[Array]],
+    *,
+    out: Array | None = None,
+    out_dtype: object = None,
+    context: Context | None = None,
+) -> Array:
+    """Several lookups with the same number of bags, with their results side by side."""
+    listed = _listed(lookups)
+    call = Call(listed[0]._weight if listed else None, context)
+    bound = tuple(lookup._bind(call) for lookup in listed)
+    result, written = call.output(_core.embedding_bag_tables_shape(bound), out, out_dtype)
+    _core.embedding_bag_tables(bound, written, call.runner)
+    return cast(Array, call.result(result))
+
+
+def embedding_bag_tables_shape(lookups: Iterable[BagLookup[Any]]) -> Shape:
+    symbols = Symbols()
+    bound = tuple(lookup._bind(symbols) for lookup in _listed(lookups))
+    return symbols.shape(_core.embedding_bag_tables_shape(bound))
+
+
+def embedding_bag_backward(
+    grad_out: Array,
+    weight: object,
+    indices: object,
+    offsets: object = None,
+    *,
+    of: Sequence[Literal["weight", "sparse", "per_sample_weights"]] = ("weight",),
+    context: Context | None = None,
+    **options: Unpack[BagOptions],
+) -> BagGradients[Array]:
+    """The gradients named in `of`, of an `embedding_bag` call with the same arguments.
+
+    "weight" is the table's dense gradient, and "sparse" is its rows that get one.
+    """
+    if isinstance(of, str) or not set(of) <= GRADIENTS.keys():
+        raise ValueError(f"of is {of!r}, but it must be a list drawn from {', '.join(GRADIENTS)}")
+    call = Call(grad_out, context)
+    incoming = call.read("grad_out", grad_out)
+    lookup = BagLookup(weight, indices, offsets, **options)._bind(call, forward=False)
+    shapes = _core.embedding_bag_backward_shape(incoming, lookup)
+    outputs = {name: call.output(shapes[name])[0] for each in of for name in GRADIENTS[each]}
+    _core.embedding_bag_backward(incoming, lookup, _core.BagGradients(**outputs), call.runner)
+
+    results = {name: call.result(output) for name, output in outputs.items()}
+    if "sparse" in of:
+        count = int(results.pop("sparse_count"))
+        results |= {name: results[name][:count] for name in ("sparse_rows", "sparse_values")}
+    return BagGradients(**results)
+
+
+def embedding_bag_backward_shape(
+    grad_out: object,
+    weight: object,
+    indices: object,
+    offsets: object = None,
+    **options: Unpack[BagOptions],
+) -> BagGradients[Shape]:
+    """For the sparse gradient, this gives the most rows that it can have."""
+    symbols = Symbols()
+    lookup = BagLookup(weight, indices, offsets, **options)._bind(symbols, forward=False)
+    shapes = _core.embedding_bag_backward_shape(symbols.read("grad_out", grad_out), lookup)
+    del shapes["sparse_count"]
+    return BagGradients(**{name: symbols.shape(shape) for name, shape in shapes.items()})

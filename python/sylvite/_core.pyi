@@ -1,0 +1,85 @@
+# The private module that python/core/ builds. Operators write to outputs that the caller made.
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, TypeAlias
+
+_TypeCode: TypeAlias = tuple[int, int]
+_Inferred: TypeAlias = tuple[tuple[int, ...], _TypeCode]
+
+__version__: str
+
+class Array:
+    @property
+    def on_cpu(self) -> bool: ...
+
+def borrow(array: object, writable: bool, /) -> Array | None: ...
+def describe(sizes: Sequence[int], dtype: _TypeCode, /) -> Array: ...
+def empty(sizes: Sequence[int], dtype: _TypeCode, /) -> object: ...
+def prefer_huge_pages(array: object, /) -> None: ...
+
+class Isa(Enum):
+    best = 0
+    baseline = 1
+    avx2 = 2
+    avx512 = 3
+    avx512_dot = 4
+
+class Runner: ...
+
+class Context(Runner):
+    def __init__(self, *, threads: int = 0, isa: Isa = ...) -> None: ...
+    @property
+    def last_kernel(self) -> str: ...
+
+class TorchRunner(Runner):
+    def synchronize(self, gpu: int, /) -> None: ...
+
+class Eager:
+    def __init__(self, runner: TorchRunner, allows_tf32: Callable[[], bool], /) -> None: ...
+    def is_unwatched(self, arguments: tuple[object, ...], /) -> bool: ...
+    def embedding_bag(self, arguments: tuple[object, ...], /) -> Any: ...
+    def embedding_bag_tables(self, arguments: list[tuple[object, ...]], /) -> Any: ...
+    def logcumsumexp(
+        self, input: object, dim: object, reverse: object, exclusive: object, out: object, /
+    ) -> Any: ...
+    def matmul(self, input: object, other: object, out: object, /) -> Any: ...
+
+class BagMode(Enum):
+    sum = 0
+    mean = 1
+    max = 2
+
+class TableFormat(Enum):
+    floats = 0
+    rowwise_8bit = 1
+    rowwise_4bit = 2
+
+class BagLookup:
+    def __init__(
+        self, weight: object, indices: object, offsets: object, *options: object, **named: object
+    ) -> None: ...
+
+class BagGradients:
+    def __init__(self, **outputs: object) -> None: ...
+
+embedding_bag: Callable[..., None]
+embedding_bag_backward: Callable[..., None]
+embedding_bag_tables: Callable[..., None]
+embedding_renorm: Callable[..., None]
+pack_table: Callable[..., None]
+unpack_table: Callable[..., None]
+logcumsumexp: Callable[..., None]
+logcumsumexp_backward: Callable[..., None]
+matmul: Callable[..., None]
+matmul_backward: Callable[..., None]
+
+embedding_bag_shape: Callable[..., _Inferred]
+embedding_bag_backward_shape: Callable[..., dict[str, _Inferred]]
+embedding_bag_tables_shape: Callable[..., _Inferred]
+embedding_renorm_shape: Callable[..., _Inferred]
+pack_table_shape: Callable[..., _Inferred]
+unpack_table_shape: Callable[..., _Inferred]
+logcumsumexp_shape: Callable[..., _Inferred]
+logcumsumexp_backward_shape: Callable[..., _Inferred]
+matmul_shape: Callable[..., _Inferred]
+matmul_backward_shape: Callable[..., tuple[_Inferred, _Inferred]]

@@ -1,0 +1,71 @@
+"""Broadcasting matrix products, and their gradients."""
+
+from typing import cast
+
+from sylvite import _core
+from sylvite._arrays import Array, Call, Context
+from sylvite._shapes import Shape, Symbols
+
+
+def matmul(
+    a: Array,
+    b: object,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    allow_tf32: bool = False,
+    out: Array | None = None,
+    out_dtype: object = None,
+    context: Context | None = None,
+) -> Array:
+    """a @ b, as `numpy.matmul`. A broadcast operand is never copied.
+
+    int8 operands give int32, and 16-bit ones can give an `out_dtype` of float32.
+    """
+    call = Call(a, context)
+    operands, flags = (call.read("a", a), call.read("b", b)), (transpose_a, transpose_b)
+    result, written = call.output(_core.matmul_shape(*operands, *flags), out, out_dtype)
+    _core.matmul(*operands, written, *flags, allow_tf32, call.runner)
+    return cast(Array, call.result(result))
+
+
+def matmul_shape(
+    a: object, b: object, *, transpose_a: bool = False, transpose_b: bool = False
+) -> Shape:
+    symbols = Symbols()
+    operands = symbols.read("a", a), symbols.read("b", b)
+    return symbols.shape(_core.matmul_shape(*operands, transpose_a, transpose_b))
+
+
+def matmul_backward(
+    grad_out: Array,
+    a: object,
+    b: object,
+    *,
+    of_a: bool = True,
+    of_b: bool = True,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    allow_tf32: bool = False,
+    context: Context | None = None,
+) -> tuple[Array | None, Array | None]:
+    """The gradients of `a` and `b`, each shaped like its operand, or None if it is not wanted."""
+    call = Call(grad_out, context)
+    operands = call.read("grad_out", grad_out), call.read("a", a), call.read("b", b)
+    shapes = _core.matmul_backward_shape(*operands, transpose_a, transpose_b)
+    grad_a, grad_b = (
+        call.output(shape)[0] if wanted else None
+        for shape, wanted in zip(shapes, (of_a, of_b), strict=True)
+    )
+    flags = transpose_a, transpose_b, allow_tf32
+    _core.matmul_backward(*operands, grad_a, grad_b, *flags, call.runner)
+    return call.result(grad_a), call.result(grad_b)
+
+
+def matmul_backward_shape(
+    grad_out: object, a: object, b: object, *, transpose_a: bool = False, transpose_b: bool = False
+) -> tuple[Shape, Shape]:
+    symbols = Symbols()
+    operands = symbols.read("grad_out", grad_out), symbols.read("a", a), symbols.read("b", b)
+    of_a, of_b = _core.matmul_backward_shape(*operands, transpose_a, transpose_b)
+    return symbols.shape(of_a), symbols.shape(of_b)

@@ -1,0 +1,207 @@
+"""Lookups in one table or many, their gradients and max_norm, as PyTorch operators."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+import sylvite
+from sylvite._bags import BagOptions, Mode
+from sylvite.torch._operator import TAGS, Arguments, Gradients, Operator, shape_of
+from sylvite.torch._sparse import SparseTables, sparse_gradient
+
+MODES: tuple[Mode, ...] = ("sum", "mean", "max")
+
+
+class Settings(NamedTuple):
+    """One table's options. An operator takes all its tables' as one list of numbers."""
+
+    mode: int
+    include_last_offset: int
+    has_padding_idx: int
+    padding_idx: int
+    scale_grad_by_freq: int
+    sparse: int
+
+    @property
+    def is_max(self) -> bool:
+        return MODES[self.mode] == "max"
+
+    def options(self, per_sample_weights: object, max_indices: object = None) -> BagOptions:
+        return {
+            "mode": MODES[self.mode],
+            "include_last_offset": bool(self.include_last_offset),
+            "padding_idx": self.padding_idx if self.has_padding_idx else None,
+            "scale_grad_by_freq": bool(self.scale_grad_by_freq),
+            "per_sample_weights": per_sample_weights,
+            "max_indices": max_indices,
+        }
+
+
+class Table(NamedTuple):
+    weight: Tensor
+    indices: Tensor
+    offsets: Tensor | None
+    per_sample_weights: Tensor | None
+    settings: Settings
+
+    def is_well_formed(self) -> bool:
+        """Enough for `bags` and the width to be read."""
+        counted = self.indices if self.offsets is None else self.offsets
+        return bool(self.weight.dim() == 2 and counted.dim() > 0 and self.bags() >= 0)
+
+    def bags(self) -> Any:
+        if self.offsets is None:
+            return self.indices.shape[0]
+        return self.offsets.shape[0] - self.settings.include_last_offset
+
+    def shape_lookup(self) -> sylvite.BagLookup[Any]:
+        options = self.settings.options(shape_of(self.per_sample_weights))
+        return sylvite.BagLookup(*map(shape_of, self[:3]), **options)
+
+
+def _tables(args: Arguments) -> list[Table]:
+    numbers = iter(args[4])
+    settings = map(Settings, *[numbers] * len(Settings._fields))
+    return [Table(*each) for each in zip(*args[:4], settings, strict=True)]
+
+
+def _infer(tables: list[Table]) -> sylvite.Shape:
+    if len(tables) > 1:
+        return sylvite.embedding_bag_tables_shape(table.shape_lookup() for table in tables)
+    (table,) = tables
+    options = table.settings.options(shape_of(table.per_sample_weights))
+    return sylvite.embedding_bag_shape(*map(shape_of, table[:3]), **options)
+
+
+def _winner_widths(tables: list[Table], kept: bool) -> list[Any]:
+    return [each.weight.shape[1] if kept and each.settings.is_max else 0 for each in tables]
+
+
+class EmbeddingBag(Operator):
+    """Gives the pooled rows side by side and, for a gradient under max, the winning rows."""
+
+    name = "embedding_bag"
+    schema = (
+        "(Tensor[] weights, Tensor[] indices, Tensor?[] offsets, Tensor?[] per_sample_weights, "
+        "int[] settings, bool keep_winners) -> (Tensor, Tensor)"
+    )
+
+    def compute(self, *args: Any) -> Any:
+        tables = _tables(args)
+        if not all(table.is_well_formed() for table in tables):
+            _infer(tables)  # Raises the library's message.
+        winners = self._empty_winners(tables, args[5])
+        columns = winners.split(_winner_widths(tables, args[5]), 1)
+        options = [
+            table.settings.options(table.per_sample_weights, kept if kept.shape[1] else None)
+            for table, kept in zip(tables, columns, strict=True)
+        ]
+        if len(tables) == 1:
+            return sylvite.embedding_bag(*tables[0][:3], **options[0]), winners
+        pairs = zip(tables, options, strict=True)
+        lookups = [sylvite.BagLookup(*table[:3], **each) for table, each in pairs]
+        return sylvite.embedding_bag_tables(lookups), winners
+
+    def _empty_winners(self, tables: list[Table], kept: bool) -> Tensor:
+        shape = tables[0].bags(), sum(_winner_widths(tables, kept))
+        return tables[0].weight.new_empty(shape, dtype=torch.int64)
+
+    def fake(self, *args: Any) -> Any:
+        tables = _tables(args)
+        dtype = getattr(torch, _infer(tables).dtype)
+        shape = tables[0].bags(), sum(table.weight.shape[1] for table in tables)
+        return tables[0].weight.new_empty(shape, dtype=dtype), self._empty_winners(tables, args[5])
+
+    def inputs(self, args: Arguments) -> Sequence[Tensor]:
+        return [*args[0], *(each for each in args[3] if each is not None)]
+
+    def differentiated(self, args: Arguments, tangents: Gradients | None) -> Any:
+        return super().differentiated((*args[:5], True), tangents)
+
+    def save(self, ctx: Any, args: Arguments, output: Any) -> None:
+        tables = _tables(args)
+        ctx.tables = [(*each.weight.shape, each.weight.dtype, each.settings) for each in tables]
+        ctx.sparse_tables = SparseTables(each.weight for each in tables if each.settings.sparse)
+        ctx.winner_widths = _winner_widths(tables, True)
+        ctx.mark_non_differentiable(output[1])
+        # A table is kept only if it is read, since max_norm may change it before the backward pass.
+        read = [
+            table.weight if weights is not None and weights.requires_grad else None
+            for table, weights in zip(tables, args[3], strict=True)
+        ]
+        ctx.save_for_backward(output[1], *read, *args[1], *args[2], *args[3])
+
+    def gradients(self, ctx: Any, grad: Tensor) -> Gradients:
+        winners, *saved = ctx.saved_tensors
+        count = len(ctx.tables)
+        grads = grad.split([width for _, width, _, _ in ctx.tables], 1)
+        all_winners = winners.split(ctx.winner_widths, 1)
+        of_tables: list[Tensor | None] = []
+        of_samples: list[Tensor | None] = []
+        for i, (rows, _, dtype, settings) in enumerate(ctx.tables):
+            weight, *entries = saved[i::count]
+            lookup = *entries, all_winners[i] if settings.is_max else None, rows, dtype, settings
+            of_tables.append(bag_backward_op(grads[i], None, *lookup) if ctx.wanted[i] else None)
+            if entries[2] is not None:
+                of_samples.append(
+                    None if weight is None else bag_backward_op(grads[i], weight, *lookup)
+                )
+        ctx.sparse_tables.keep_coalesced()
+        return of_tables + of_samples
+
+
+class EmbeddingBagGradient(Operator):
+    """Given `weight`, the gradient of per_sample_weights. Otherwise the table's."""
+
+    name = "embedding_bag_backward"
+    schema = (
+        "(Tensor grad_out, Tensor? weight, Tensor indices, Tensor? offsets, "
+        "Tensor? per_sample_weights, Tensor? winners, SymInt rows, ScalarType dtype, "
+        "int[] settings) -> Tensor"
+    )
+
+    def compute(self, *args: Any) -> Any:
+        grad_out, weight, indices, offsets, sample_weights, winners, rows, dtype, numbers = args
+        settings = Settings(*numbers)
+        of: Any = (
+            "per_sample_weights"
+            if weight is not None
+            else "sparse"
+            if settings.sparse
+            else "weight"
+        )
+        if weight is None:
+            weight = grad_out.new_empty((), dtype=dtype).expand(rows, grad_out.shape[1])
+        options = settings.options(sample_weights, winners)
+        found = sylvite.embedding_bag_backward(
+            grad_out, weight, indices, offsets, of=[of], **options
+        )
+        if of == "sparse":
+            return sparse_gradient(found.sparse_rows, found.sparse_values, weight.shape)
+        return getattr(found, of)
+
+    def fake(self, *args: Any) -> Any:
+        grad_out, weight, indices, *_, rows, dtype, numbers = args
+        if weight is not None:
+            return grad_out.new_empty(indices.shape, dtype=dtype)
+        shape = rows, grad_out.shape[1]
+        if not Settings(*numbers).sparse:
+            return grad_out.new_empty(shape, dtype=dtype)
+        values = grad_out.new_empty((0, shape[1]), dtype=dtype)
+        return sparse_gradient(indices.new_empty(0, dtype=torch.int64), values, shape)
+
+
+@torch.library.custom_op("sylvite::embedding_renorm_", mutates_args=["weight"], tags=TAGS)
+def renorm_op(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
+    sylvite.embedding_renorm(weight, indices, max_norm, norm_type)
+
+
+@renorm_op.register_fake
+def _check_renorm(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
+    sylvite.embedding_renorm_shape(shape_of(weight), shape_of(indices), max_norm, norm_type)
+
+
+bag_op = EmbeddingBag()
+bag_backward_op = EmbeddingBagGradient()

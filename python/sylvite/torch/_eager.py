@@ -1,0 +1,19 @@
+"""The short way to the library, for calls that nothing in PyTorch has to see."""
+
+import torch
+
+from sylvite import _core
+from sylvite._arrays import torch_runner
+
+
+def allows_tf32() -> bool:
+    return bool(torch.backends.cuda.matmul.fp32_precision == "tf32")
+
+
+_eager = _core.Eager(torch_runner(), allows_tf32)
+is_unwatched = _eager.is_unwatched
+# These return None for a call that has to go the long way.
+eager_bag = _eager.embedding_bag
+eager_tables = _eager.embedding_bag_tables
+eager_logcumsumexp = _eager.logcumsumexp
+eager_matmul = _eager.matmul

@@ -1,0 +1,68 @@
+"""Which calls Sylvite has kernels for, and what becomes of the others."""
+
+from collections.abc import Collection
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+ORDINARY_TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
+MAX_RANK = 16
+SIZE_LIMIT = 2**31
+
+_enabled = True
+
+
+def set_fallback(enabled: bool) -> None:
+    """Whether a call that Sylvite has no kernel for goes to PyTorch, or raises a TypeError."""
+    global _enabled  # noqa: PLW0603
+    _enabled = enabled
+
+
+def fall_back(operator: str, obstacle: str) -> None:
+    if not _enabled:
+        raise TypeError(f"{operator}: Sylvite has no kernel for {obstacle}, and fallback is off")
+
+
+@torch.compiler.assume_constant_result
+def _serves(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return not torch.version.hip and torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type in ("cpu", "meta")
+
+
+def _obstacle_in(tensor: torch.Tensor, device: torch.device) -> str | None:
+    if tensor.is_nested:
+        return "a nested tensor"
+    if tensor.layout != torch.strided:
+        return f"the layout {tensor.layout}"
+    if tensor.device != device:
+        return "tensors on several devices"
+    if tensor.dim() > MAX_RANK:
+        return f"a rank above {MAX_RANK}"
+    for size in tensor.shape:
+        if statically_known_true(size >= SIZE_LIMIT):
+            return "a size of 2^31 or more"
+    return None
+
+
+def obstacle(
+    values: Collection[torch.Tensor],
+    others: Collection[torch.Tensor | None] = (),
+    dtypes: Collection[torch.dtype] = FLOATS,
+) -> str | None:
+    """Why Sylvite cannot take these tensors, if it cannot. `values` must have one of `dtypes`."""
+    if torch.jit.is_tracing():
+        return "torch.jit.trace"
+    tensors = [*values, *(tensor for tensor in others if tensor is not None)]
+    for tensor in tensors:
+        if type(tensor) not in ORDINARY_TYPES:
+            return f"a {type(tensor).__name__}"
+        if found := _obstacle_in(tensor, tensors[0].device):
+            return found
+    for tensor in values:
+        if tensor.dtype not in dtypes:
+            return f"the type {tensor.dtype}"
+    return None if _serves(tensors[0].device) else f"the device {tensors[0].device}"

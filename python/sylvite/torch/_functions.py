@@ -1,0 +1,153 @@
+"""The functions that users call. Each tries three ways in turn: straight to the library, if nothing
+in PyTorch has to see the call; PyTorch's own operator, if Sylvite has no kernel; or the dispatcher.
+"""
+
+import warnings
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+
+from sylvite.torch._bags import MODES, Settings, bag_op, renorm_op
+from sylvite.torch._eager import eager_bag, eager_logcumsumexp, eager_matmul, eager_tables
+from sylvite.torch._fallback import FLOATS, fall_back, obstacle
+from sylvite.torch._logcumsumexp import Scan, logcumsumexp_op
+from sylvite.torch._matmul import matmul_op
+
+SCAN_TYPES = (*FLOATS, torch.complex64, torch.complex128)
+
+
+def _into(operator: str, out: Tensor | None, result: Tensor) -> Tensor:
+    """Follows PyTorch's rules for `out=`."""
+    if out is None:
+        return result
+    if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
+        raise RuntimeError(f"{operator}: out is given, so no argument may require a gradient")
+    if (out.dtype, out.device) != (result.dtype, result.device):
+        raise ValueError(
+            f"{operator}: out is {out.dtype} on {out.device}, "
+            f"but the result is {result.dtype} on {result.device}"
+        )
+    if out.shape != result.shape:
+        if out.numel() > 0:
+            message = f"An output with one or more elements was resized, to {list(result.shape)}"
+            warnings.warn(message, stacklevel=3)
+        out.resize_(result.shape)
+    return out.copy_(result)
+
+
+def logcumsumexp(
+    input: Tensor,
+    dim: int,
+    *,
+    reverse: bool = False,
+    exclusive: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`torch.logcumsumexp`. `reverse` sums over j >= i, and `exclusive` leaves out j = i."""
+    if not is_dynamo_compiling():
+        result = eager_logcumsumexp(input, dim, reverse, exclusive, out)
+        if result is not None:
+            return result
+    if found := obstacle([input], [out], SCAN_TYPES):
+        fall_back("logcumsumexp", found)
+        return _into("logcumsumexp", out, Scan(dim, reverse, exclusive).in_pytorch(input))
+    return _into("logcumsumexp", out, logcumsumexp_op(input, dim, reverse, exclusive))
+
+
+def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`torch.matmul`. A broadcast operand is never copied, nor its gradient expanded."""
+    if not is_dynamo_compiling():
+        result = eager_matmul(input, other, out)
+        if result is not None:
+            return result
+    if found := obstacle([input, other], [out]):
+        fall_back("matmul", found)
+        return torch.matmul(input, other) if out is None else torch.matmul(input, other, out=out)
+    if out is not None and torch._C._is_any_autocast_enabled():
+        with torch.autocast(out.device.type, enabled=False):
+            return _into("matmul", out, matmul_op(input, other))
+    return _into("matmul", out, matmul_op(input, other))
+
+
+class Lookup(NamedTuple):
+    """The arguments of `embedding_bag`."""
+
+    input: Tensor
+    weight: Tensor
+    offsets: Tensor | None
+    max_norm: float | None
+    norm_type: float
+    scale_grad_by_freq: bool
+    mode: str
+    sparse: bool
+    per_sample_weights: Tensor | None
+    include_last_offset: bool
+    padding_idx: int | None
+
+    def obstacle(self) -> str | None:
+        if self.max_norm is not None and not (self.max_norm >= 0 and self.norm_type > 0):
+            return "a negative max_norm, or a norm_type of 0 or less"
+        return obstacle([self.weight], [self.input, self.offsets, self.per_sample_weights])
+
+    def settings(self) -> Settings:
+        if self.mode not in MODES:
+            raise ValueError(f"mode is {self.mode!r}, but it must be sum, mean or max")
+        return Settings(
+            MODES.index(self.mode),
+            int(self.include_last_offset),
+            int(self.padding_idx is not None),
+            0 if self.padding_idx is None else self.padding_idx,
+            int(self.scale_grad_by_freq),
+            int(self.sparse),
+        )
+
+
+def _pool(arguments: list[Any]) -> Tensor:
+    lookups = [Lookup(*each) for each in arguments]
+    for lookup in lookups:
+        if found := lookup.obstacle():
+            fall_back("embedding_bag", found)
+            results = [torch.nn.functional.embedding_bag(*each) for each in arguments]
+            return results[0] if len(results) == 1 else torch.cat(results, 1)
+    settings = [number for lookup in lookups for number in lookup.settings()]
+    for lookup in lookups:
+        if lookup.max_norm is not None:
+            renorm_op(lookup.weight.detach(), lookup.input, lookup.max_norm, lookup.norm_type)
+    return bag_op(
+        [lookup.weight for lookup in lookups],
+        [lookup.input for lookup in lookups],
+        [lookup.offsets for lookup in lookups],
+        [lookup.per_sample_weights for lookup in lookups],
+        settings,
+        False,
+    )[0]
+
+
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    """`torch.nn.functional.embedding_bag`. A sparse gradient has each row once, in order."""
+    arguments = (
+        input, weight, offsets, max_norm, norm_type, scale_grad_by_freq, mode, sparse,
+        per_sample_weights, include_last_offset, padding_idx,
+    )  # fmt: skip
+    result = None if is_dynamo_compiling() else eager_bag(arguments)
+    return _pool([arguments]) if result is None else result
+
+
+def embedding_bag_tables(arguments: list[Any]) -> Tensor:
+    """Takes a tuple of `embedding_bag`'s arguments for each table."""
+    result = None if is_dynamo_compiling() else eager_tables(arguments)
+    return _pool(arguments) if result is None else result

@@ -1,0 +1,146 @@
+"""logcumsumexp and its gradient as PyTorch operators, each differentiable to any order."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+import sylvite
+from sylvite.torch._fallback import fall_back
+from sylvite.torch._operator import (
+    Arguments,
+    Gradients,
+    Operator,
+    batch_first,
+    shape_of,
+)
+
+
+class Scan(NamedTuple):
+    dim: int
+    reverse: bool
+    exclusive: bool
+
+    def by(self, plain: Callable[..., Tensor], empty_sum: float, *operands: Tensor) -> Tensor:
+        """This scan, from a `plain` one that runs forwards along the last dimension."""
+        rows = [torch.atleast_1d(each).transpose(self.dim, -1) for each in operands]
+        result = plain(*(each.flip(-1) if self.reverse else each for each in rows))
+        if self.exclusive:
+            result = pad(result, (1, 0), value=empty_sum)[..., :-1]
+        result = result.flip(-1) if self.reverse else result
+        return result.transpose(self.dim, -1).reshape_as(operands[0])
+
+    def in_pytorch(self, input: Tensor) -> Tensor:
+        if not (self.reverse or self.exclusive):
+            return torch.logcumsumexp(input, self.dim)
+        return self.by(lambda rows: torch.logcumsumexp(rows, -1), -inf, input)
+
+    def derivative(self, input: Tensor, direction: Tensor) -> Tensor:
+        wide = torch.promote_types(input.dtype, torch.float32)
+        return self.by(_running_mean, 0, input.to(wide), direction.to(wide)).to(input.dtype)
+
+    def batched(
+        self, op: Any, info: Any, dims: Arguments, operands: Sequence[Tensor]
+    ) -> tuple[Tensor, int]:
+        batches = [
+            batch_first(*each, info.batch_size) for each in zip(operands, dims, strict=False)
+        ]
+        shape = batches[0].shape
+        sylvite.logcumsumexp_shape(sylvite.Shape((None,) * (len(shape) - 1), "float32"), self.dim)
+        rows = [each.unsqueeze(1) if each.dim() == 1 else each for each in batches]
+        return op(*rows, *self._replace(dim=self.dim + (self.dim >= 0))).view(shape), 0
+
+
+def _running_mean(logits: Tensor, values: Tensor) -> Tensor:
+    """Of `values`, weighted by exp(logits). Each pass doubles how far back the sums reach."""
+    shift = logits.detach().cummax(-1).values.clamp(min=torch.finfo(logits.dtype).min)
+    weights = (logits - shift).exp()
+    sums = torch.stack([weights * values, weights])
+    reach = 1
+    while reach < logits.shape[-1]:
+        decay = (shift[..., :-reach] - shift[..., reach:]).exp()
+        sums = sums + pad(sums[..., :-reach] * decay, (reach, 0))
+        reach *= 2
+    return sums[0] / sums[1].masked_fill(sums[1] == 0, 1)
+
+
+class Logcumsumexp(Operator):
+    name = "logcumsumexp"
+    schema = "(Tensor input, int dim, bool reverse, bool exclusive) -> Tensor"
+
+    def compute(self, *args: Any) -> Any:
+        input, dim, reverse, exclusive = args
+        return sylvite.logcumsumexp(input, dim, reverse=reverse, exclusive=exclusive)
+
+    def fake(self, *args: Any) -> Any:
+        input, dim, *_ = args
+        sylvite.logcumsumexp_shape(shape_of(input), dim)
+        return input.new_empty(input.shape)
+
+    def inputs(self, args: Arguments) -> Sequence[Tensor]:
+        return args[:1]
+
+    def differentiated(self, args: Arguments, tangents: Gradients | None) -> Any:
+        if not args[0].is_complex():
+            return super().differentiated(args, tangents)
+        fall_back(self.name, "the derivative of a complex scan")
+        return Scan(*args[1:]).in_pytorch(args[0]).contiguous()
+
+    def save(self, ctx: Any, args: Arguments, output: Any) -> None:
+        ctx.save_for_backward(args[0])
+        ctx.scan = Scan(*args[1:])
+
+    def gradients(self, ctx: Any, grad: Tensor) -> Gradients:
+        return [logcumsumexp_backward_op(grad, *ctx.saved_tensors, *ctx.scan)]
+
+    def tangent(self, args: Arguments, tangents: Gradients) -> Tensor:
+        return Scan(*args[1:]).derivative(args[0], *tangents)
+
+    def batched(self, info: Any, dims: Arguments, *args: Any) -> tuple[Any, Any]:
+        return Scan(*args[1:]).batched(self.op, info, dims, args[:1])
+
+
+class LogcumsumexpGradient(Operator):
+    name = "logcumsumexp_backward"
+    schema = "(Tensor grad_out, Tensor input, int dim, bool reverse, bool exclusive) -> Tensor"
+
+    def compute(self, *args: Any) -> Any:
+        *operands, reverse, exclusive = args
+        return sylvite.logcumsumexp_backward(*operands, reverse=reverse, exclusive=exclusive)
+
+    def fake(self, *args: Any) -> Any:
+        grad_out, input, dim, *_ = args
+        sylvite.logcumsumexp_backward_shape(shape_of(grad_out), shape_of(input), dim)
+        return input.new_empty(input.shape)
+
+    def _curvature(self, args: Arguments, direction: Tensor) -> Tensor:
+        """The Hessian, which is symmetric, times a direction."""
+        grad_out, input, *scan = args
+        along = grad_out * Scan(*scan).derivative(input, direction)
+        return direction * self.op(*args) - self.op(along, input, *scan)
+
+    def save(self, ctx: Any, args: Arguments, output: Any) -> None:
+        ctx.save_for_backward(*args[:2])
+        ctx.scan = Scan(*args[2:])
+
+    def gradients(self, ctx: Any, grad: Tensor) -> Gradients:
+        grad_out, input = ctx.saved_tensors
+        return [
+            ctx.scan.derivative(input, grad) if ctx.wanted[0] else None,
+            self._curvature((grad_out, input, *ctx.scan), grad) if ctx.wanted[1] else None,
+        ]
+
+    def tangent(self, args: Arguments, tangents: Gradients) -> Tensor:
+        of_grad_out, of_input = tangents
+        linear = 0 if of_grad_out is None else self.op(of_grad_out, *args[1:])
+        return linear + (0 if of_input is None else self._curvature(args, of_input))
+
+    def batched(self, info: Any, dims: Arguments, *args: Any) -> tuple[Any, Any]:
+        return Scan(*args[2:]).batched(self.op, info, dims, args[:2])
+
+
+logcumsumexp_op = Logcumsumexp()
+logcumsumexp_backward_op = LogcumsumexpGradient()

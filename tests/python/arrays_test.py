@@ -1,0 +1,161 @@
+"""Any DLPack array goes in without a copy, and its kind comes out."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sylvite
+
+SQUARE = np.arange(4, dtype=np.float32).reshape(2, 2)
+
+
+class OnlyDlpack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+@pytest.mark.parametrize(
+    ("make", "kind"),
+    [
+        (np.array, np.ndarray),
+        (torch.tensor, torch.Tensor),
+        (jnp.array, jax.Array),
+        (OnlyDlpack, np.ndarray),
+    ],
+)
+def test_a_result_is_the_kind_of_the_first_argument(make, kind):
+    product = sylvite.matmul(make(SQUARE), SQUARE)
+    assert isinstance(product, kind)
+    assert_array_equal(product.tolist(), SQUARE @ SQUARE)
+    found = sylvite.embedding_bag_backward(
+        make(SQUARE), SQUARE, np.array([[1], [1]]), of=["sparse"]
+    )
+    assert isinstance(found.sparse_values, kind)
+    assert (found.sparse_rows.tolist(), found.sparse_values.tolist()) == ([1], [[2, 4]])
+
+
+@pytest.mark.parametrize("ones", [torch.ones(3, dtype=torch.bfloat16), jnp.ones(3, jnp.bfloat16)])
+def test_bfloat16(ones):
+    total = sylvite.matmul(ones, ones)
+    assert (total.dtype, total.shape, float(total)) == (ones.dtype, (), 3)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy, OnlyDlpack])
+def test_arrays_are_used_in_place(wrap):
+    """A copy of an input could not overlap the output, and one of the output would be lost."""
+    square = SQUARE.copy()
+    with pytest.raises(ValueError, match="overlap"):
+        sylvite.matmul(wrap(square), SQUARE, out=square)
+    out = wrap(square)
+    assert sylvite.matmul(SQUARE, SQUARE, out=out) is out
+    assert_array_equal(square, SQUARE @ SQUARE)
+
+
+def test_jax_arrays_are_not_copied():
+    square = jnp.array(SQUARE)
+    same_memory = torch.from_dlpack(square)
+    with pytest.raises(ValueError, match="overlap"):
+        sylvite.matmul(square, SQUARE, out=same_memory)
+
+
+def test_a_strided_view_is_written_through():
+    whole = np.zeros(6)
+    sylvite.logcumsumexp(np.zeros(3), 0, out=whole[::-2], reverse=True, exclusive=True)
+    assert_allclose(whole, [0, -np.inf, 0, 0, 0, np.log(2)], atol=1e-15)
+
+
+@pytest.mark.parametrize("frozen", [np.broadcast_to(SQUARE, (2, 2)), jnp.array(SQUARE)])
+def test_immutable_arrays_are_inputs_only(frozen):
+    assert_array_equal(sylvite.matmul(frozen, frozen), SQUARE @ SQUARE)
+    with pytest.raises(TypeError, match=r"out, .* no writable"):
+        sylvite.matmul(SQUARE, SQUARE, out=frozen)
+    with pytest.raises(TypeError, match=r"weight, .* no writable"):
+        sylvite.embedding_renorm(frozen, np.array([0]), 1.0)
+
+
+def test_tensors_whose_meaning_would_be_lost_are_refused():
+    learned = torch.ones(2, requires_grad=True)
+    with pytest.raises(ValueError, match="requires a gradient"):
+        sylvite.logcumsumexp(learned, 0)
+    with torch.no_grad():
+        assert sylvite.matmul(learned, learned) == 2
+    with pytest.raises(ValueError, match="resolve_conj"):
+        sylvite.logcumsumexp(torch.tensor([1j]).conj(), 0)
+    with pytest.raises(TypeError, match="DLPack"):
+        sylvite.logcumsumexp(torch.ones(2).to_sparse(), 0)
+
+
+def test_autograd_notices_a_tensor_that_was_written():
+    x = torch.ones(2)
+    product = torch.ones(2, requires_grad=True) @ x
+    sylvite.logcumsumexp(x, 0, out=x)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        product.backward()
+
+
+def test_other_threads_run_during_a_call():
+    """With no switch for an hour, the watcher sees the scan half done only if it has the GIL."""
+    x = np.zeros(1 << 24, np.float32)
+    done, seen = threading.Event(), threading.Event()
+
+    def watch():
+        while not done.wait(1e-4):
+            if x[1] != 0 and x[-1] == 0:
+                seen.set()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(3600)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(watch)
+        for _ in range(100):
+            x[-1] = x[1] = 0
+            sylvite.logcumsumexp(
+                x.reshape(-1, 64), 1, out=x.reshape(-1, 64), context=sylvite.Context(threads=1)
+            )
+            if seen.is_set():
+                break
+        done.set()
+    sys.setswitchinterval(interval)
+    assert seen.is_set()
+
+
+@pytest.mark.parametrize("context", [None, sylvite.Context(threads=2)])
+def test_threads_may_share_a_context(context):
+    def square(value):
+        a = np.full((128, 128), value, np.float32)
+        return sylvite.matmul(a, a, context=context)
+
+    with ThreadPoolExecutor(4) as pool:
+        for value, out in enumerate(pool.map(square, range(32))):
+            assert_array_equal(out, 128 * value**2)
+
+
+def test_importing_loads_no_framework():
+    script = "import sys, sylvite; print(*{'torch', 'jax', 'numpy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("package", ["cupy", "jax.numpy"])
+def test_other_frameworks_on_a_gpu(package):
+    arrays = pytest.importorskip(package)
+    square = arrays.asarray(SQUARE)
+    product = sylvite.matmul(square, square)
+    assert type(product) is type(square)
+    assert_array_equal(product.tolist(), SQUARE @ SQUARE)
+    with pytest.raises(IndexError, match="is 2"):
+        sylvite.embedding_bag(square, arrays.asarray([[2]]))

@@ -1,0 +1,25 @@
+"""Each example checks its own results, and fails if they are wrong."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def output_of(name):
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / name], text=True)
+    assert re.search(r"Sylvite [\d.]+ ms, stock PyTorch [\d.]+ ms", printed)
+    return printed
+
+
+def test_cox_matches_the_packages_coefficients():
+    rows = re.findall(r"^\w+ +(-?[\d.]+) +(-?[\d.]+)$", output_of("cox.py"), re.MULTILINE)
+    assert len(rows) == 5
+    assert all(abs(float(ours) - float(theirs)) < 1e-6 for ours, theirs in rows)
+
+
+def test_mingru_learns():
+    losses = [float(each) for each in re.findall(r"loss ([\d.]+)", output_of("mingru.py"))]
+    assert losses[-1] < 0.6 * losses[0]
