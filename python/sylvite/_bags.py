@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, cast
 
@@ -64,6 +64,8 @@ class BagLookup(Generic[Array]):
                 options[name] = MODES[value]
             elif name == "table_format":
                 options[name] = format_named(value)
+            elif name in ("include_last_offset", "scale_grad_by_freq"):
+                options[name] = bool(value)
             elif name in OUTPUTS and forward:
                 options[name] = call.write(name, value)
             elif name in OUTPUTS or name == "per_sample_weights":
@@ -159,7 +161,7 @@ def embedding_bag_backward(
 
     "weight" is the table's dense gradient, and "sparse" is its rows that get one.
     """
-    if isinstance(of, str) or not set(of) <= GRADIENTS.keys():
+    if isinstance(of, (str, Iterator)) or not set(of) <= GRADIENTS.keys():
         raise ValueError(f"of is {of!r}, but it must be a list drawn from {', '.join(GRADIENTS)}")
     call = Call(grad_out, context)
     incoming = call.read("grad_out", grad_out)

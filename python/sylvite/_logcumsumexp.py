@@ -23,7 +23,7 @@ def logcumsumexp(
     call = Call(input, context)
     x = call.read("input", input)
     result, written = call.output(_core.logcumsumexp_shape(x, dim), out)
-    _core.logcumsumexp(x, dim, written, reverse, exclusive, call.runner)
+    _core.logcumsumexp(x, dim, written, bool(reverse), bool(exclusive), call.runner)
     return cast(Array, call.result(result))
 
 
@@ -46,7 +46,7 @@ def logcumsumexp_backward(
     call = Call(grad_out, context)
     operands = call.read("grad_out", grad_out), call.read("input", input), dim
     result, written = call.output(_core.logcumsumexp_backward_shape(*operands), out)
-    _core.logcumsumexp_backward(*operands, written, reverse, exclusive, call.runner)
+    _core.logcumsumexp_backward(*operands, written, bool(reverse), bool(exclusive), call.runner)
     return cast(Array, call.result(result))
 
 

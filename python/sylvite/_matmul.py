@@ -23,9 +23,10 @@ def matmul(
     int8 operands give int32, and 16-bit ones can give an `out_dtype` of float32.
     """
     call = Call(a, context)
-    operands, flags = (call.read("a", a), call.read("b", b)), (transpose_a, transpose_b)
+    operands = call.read("a", a), call.read("b", b)
+    flags = bool(transpose_a), bool(transpose_b)
     result, written = call.output(_core.matmul_shape(*operands, *flags), out, out_dtype)
-    _core.matmul(*operands, written, *flags, allow_tf32, call.runner)
+    _core.matmul(*operands, written, *flags, bool(allow_tf32), call.runner)
     return cast(Array, call.result(result))
 
 
@@ -34,7 +35,7 @@ def matmul_shape(
 ) -> Shape:
     symbols = Symbols()
     operands = symbols.read("a", a), symbols.read("b", b)
-    return symbols.shape(_core.matmul_shape(*operands, transpose_a, transpose_b))
+    return symbols.shape(_core.matmul_shape(*operands, bool(transpose_a), bool(transpose_b)))
 
 
 def matmul_backward(
@@ -52,13 +53,13 @@ def matmul_backward(
     """The gradients of `a` and `b`, each shaped like its operand, or None if it is not wanted."""
     call = Call(grad_out, context)
     operands = call.read("grad_out", grad_out), call.read("a", a), call.read("b", b)
-    shapes = _core.matmul_backward_shape(*operands, transpose_a, transpose_b)
+    flags = bool(transpose_a), bool(transpose_b)
+    shapes = _core.matmul_backward_shape(*operands, *flags)
     grad_a, grad_b = (
         call.output(shape)[0] if wanted else None
         for shape, wanted in zip(shapes, (of_a, of_b), strict=True)
     )
-    flags = transpose_a, transpose_b, allow_tf32
-    _core.matmul_backward(*operands, grad_a, grad_b, *flags, call.runner)
+    _core.matmul_backward(*operands, grad_a, grad_b, *flags, bool(allow_tf32), call.runner)
     return call.result(grad_a), call.result(grad_b)
 
 
@@ -67,5 +68,5 @@ def matmul_backward_shape(
 ) -> tuple[Shape, Shape]:
     symbols = Symbols()
     operands = symbols.read("grad_out", grad_out), symbols.read("a", a), symbols.read("b", b)
-    of_a, of_b = _core.matmul_backward_shape(*operands, transpose_a, transpose_b)
+    of_a, of_b = _core.matmul_backward_shape(*operands, bool(transpose_a), bool(transpose_b))
     return symbols.shape(of_a), symbols.shape(of_b)

@@ -159,3 +159,10 @@ def test_other_frameworks_on_a_gpu(package):
     assert_array_equal(product.tolist(), SQUARE @ SQUARE)
     with pytest.raises(IndexError, match="is 2"):
         sylvite.embedding_bag(square, arrays.asarray([[2]]))
+
+
+def test_flags_may_be_numpy_booleans():
+    x, yes = np.ones((2, 3)), np.True_
+    assert sylvite.logcumsumexp(x, 0, reverse=yes)[-1, 0] == 1
+    assert sylvite.matmul(x, x, transpose_b=yes).shape == (2, 2)
+    assert len(sylvite.embedding_bag(x, np.arange(2), np.arange(3), include_last_offset=yes)) == 2

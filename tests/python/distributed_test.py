@@ -99,6 +99,14 @@ def every_mode(rank, ranks, _folder):
     with pytest.raises(error, match=message):
         table(torch.tensor([[ROWS if rank == 1 else 0]]))
     assert_close(table(torch.tensor([[rank]]))[0], gathered[rank])
+    with pytest.raises(RuntimeError):  # Not one of the library's errors.
+        table(torch.tensor([[0]]).to_sparse() if rank == 1 else torch.tensor([[0]]))
+
+    # Only rank 1 has anything to learn, and it needs the others' rows for that.
+    weights = torch.ones(1, 1, requires_grad=True) if rank == 1 else None
+    table.requires_grad_(False)(torch.tensor([[0]]), None, weights).sum().backward()
+    if rank == 1:
+        assert_close(weights.grad[0, 0], gathered[0].sum())
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

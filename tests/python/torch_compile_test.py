@@ -190,3 +190,29 @@ def test_autocast(compiled, device):
     assert_close(*(torch.autograd.grad(each[0].sum(), x) for each in (ours, theirs)))
     with torch.no_grad():
         assert_close(run(st, x, w), theirs)
+
+
+@torch._dynamo.config.patch(compiled_autograd=True)
+@pytest.mark.parametrize("sparse", [False, True])
+def test_compiled_autograd(sparse):
+    def gradients(backward, dim):
+        torch.manual_seed(dim)
+        table, w = st.EmbeddingBag(5, 3, sparse=sparse), torch.randn(3, 4, requires_grad=True)
+        backward(st.logcumsumexp(st.matmul(table(torch.randint(5, (4, 2))), w), dim).sum())
+        return table.weight.grad.to_dense(), w.grad
+
+    compiled = torch.compile(lambda loss: loss.backward(), backend="aot_eager")
+    for dim in (0, 1):
+        assert_close(gradients(compiled, dim), gradients(torch.Tensor.backward, dim))
+
+
+@torch.compiler.config.patch(force_disable_caches=True)  # Their keys ignore fake kernels.
+def test_float32_sample_weights_of_a_16_bit_table_through_inductor():
+    table, indices = torch.randn(5, 4, dtype=torch.bfloat16), torch.randint(5, (3, 2))
+    weights = torch.randn(3, 2, requires_grad=True)
+
+    def pool(weights):
+        return st.embedding_bag(indices, table, mode="sum", per_sample_weights=weights * 2)
+
+    runs = torch.compile(pool, fullgraph=True), pool
+    assert_close(*(values_and_gradients(run, [weights], []) for run in runs))

@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.data import DataLoader
+from torch.utils.flop_counter import FlopCounterMode
 
 import sylvite.torch as st
 
@@ -137,6 +138,43 @@ def test_results_are_ordinary_tensors():
         assert st.matmul(result, result).is_inference()
 
 
+@pytest.mark.usefixtures("no_fallback")
+@pytest.mark.parametrize("other", [torch.float64, torch.bfloat16])
+def test_tables_of_different_types(other):
+    tables = st.EmbeddingBagTables()
+    tables += [torch.nn.EmbeddingBag(5, 2, mode="sum", dtype=each) for each in (other, None)]
+    indices = torch.tensor([[4], [1]])
+    results = tables([indices] * 2), torch.cat([table(indices) for table in tables], 1)
+    assert_close(*results)
+    assert_close(*(torch.autograd.grad(each.sum(), [*tables.parameters()]) for each in results))
+
+
+def test_inference_mode_records_nothing_under_enable_grad():
+    w = torch.randn(3, 3, requires_grad=True)
+    with torch.inference_mode(), torch.enable_grad():
+        assert not st.matmul(st.matmul(w, w), w).requires_grad
+
+
+def test_a_product_serves_as_a_sparse_table():
+    a, b = torch.randn(5, 2, requires_grad=True), torch.randn(2, 3)
+
+    def gradient(sparse):
+        pooled = st.embedding_bag(torch.tensor([[4, 1]]), st.matmul(a, b), sparse=sparse)
+        return torch.autograd.grad(pooled.sum(), a)
+
+    assert_close(gradient(True), gradient(False))
+
+
+def test_the_flop_counter_sees_products():
+    def flops(ops):
+        a, b = torch.ones(2, 3, 4, requires_grad=True), torch.ones(4, 5, requires_grad=True)
+        with FlopCounterMode(display=False) as counter:
+            ops.matmul(a, b).sum().backward()
+        return counter.get_total_flops()
+
+    assert flops(st) == flops(torch)
+
+
 class Subclass(torch.Tensor):
     pass
 
@@ -155,6 +193,16 @@ def nested_bags(ops):
     return (st if ops is st else functional).embedding_bag(bags, torch.eye(3))
 
 
+def narrow_indices(ops):
+    indices, offsets = torch.tensor([2, 0], dtype=torch.uint8), torch.tensor([0, 1])
+    return (st if ops is st else functional).embedding_bag(indices, torch.eye(3), offsets)
+
+
+def vmapped_max_norm(ops):
+    lookup = (st if ops is st else functional).embedding_bag
+    return torch.vmap(lambda w: lookup(torch.tensor([[0]]), w, max_norm=1.0))(torch.ones(2, 3, 4))
+
+
 @pytest.mark.parametrize(
     ("obstacle", "call"),
     [
@@ -166,6 +214,8 @@ def nested_bags(ops):
         ("rank", lambda ops: ops.logcumsumexp(torch.ones([1] * 16 + [3]), -1)),
         ("complex scan", complex_gradient),
         ("Nested", nested_bags),
+        ("uint8", narrow_indices),
+        ("torch.func", vmapped_max_norm),
         ("torch.jit.trace", traced),
     ],
 )

@@ -75,7 +75,7 @@ def share_batch(
     error, own_bags, bag_count = None, weight.new_empty(0), 0
     try:
         own_bags, bag_count = _bag_of_each_entry(weight, rows, input, offsets, options)
-    except (ValueError, IndexError, TypeError) as caught:
+    except Exception as caught:  # Whatever it is, the others wait for this rank's header.
         error = caught
     count = len(own_bags)
     header = error is not None, count, bag_count, sample_weights is not None, weights_need_gradient

@@ -96,6 +96,9 @@ class ShardedEmbeddingBag(nn.Module):
                     total_rows=self.num_embeddings,
                     first_row=self.first_row,
                 )
+        if batch.weights_need_gradient and learns and not weights_learn:
+            # Another rank's weights need this one's backward pass, even if the table is frozen.
+            per_sample_weights = self.weight.new_zeros(input.shape, requires_grad=True)
         training = learns and self.weight.requires_grad
         return ShardedLookup.apply(
             self.weight, per_sample_weights, batch, self._options() | window, self.sparse, training

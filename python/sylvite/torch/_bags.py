@@ -183,9 +183,9 @@ class EmbeddingBagGradient(Operator):
         return getattr(found, of)
 
     def fake(self, *args: Any) -> Any:
-        grad_out, weight, indices, *_, rows, dtype, numbers = args
+        grad_out, weight, indices, _, sample_weights, _, rows, dtype, numbers = args
         if weight is not None:
-            return grad_out.new_empty(indices.shape, dtype=dtype)
+            return sample_weights.new_empty(indices.shape)
         shape = rows, grad_out.shape[1]
         if not Settings(*numbers).sparse:
             return grad_out.new_empty(shape, dtype=dtype)

@@ -16,6 +16,7 @@ from sylvite.torch._logcumsumexp import Scan, logcumsumexp_op
 from sylvite.torch._matmul import matmul_op
 
 SCAN_TYPES = (*FLOATS, torch.complex64, torch.complex128)
+NARROW_INDEX_TYPES = (torch.uint8, torch.int8, torch.int16)
 
 
 def _into(operator: str, out: Tensor | None, result: Tensor) -> Tensor:
@@ -89,6 +90,11 @@ class Lookup(NamedTuple):
     def obstacle(self) -> str | None:
         if self.max_norm is not None and not (self.max_norm >= 0 and self.norm_type > 0):
             return "a negative max_norm, or a norm_type of 0 or less"
+        if self.max_norm is not None and torch._C._are_functorch_transforms_active():
+            return "max_norm under torch.func"
+        for entries in (self.input, self.offsets):
+            if isinstance(entries, Tensor) and entries.dtype in NARROW_INDEX_TYPES:
+                return f"indices or offsets of {entries.dtype}"
         return obstacle([self.weight], [self.input, self.offsets, self.per_sample_weights])
 
     def settings(self) -> Settings:
@@ -96,7 +102,7 @@ class Lookup(NamedTuple):
             raise ValueError(f"mode is {self.mode!r}, but it must be sum, mean or max")
         return Settings(
             MODES.index(self.mode),
-            int(self.include_last_offset),
+            1 if self.include_last_offset else 0,
             int(self.padding_idx is not None),
             0 if self.padding_idx is None else self.padding_idx,
             int(self.scale_grad_by_freq),
@@ -111,6 +117,9 @@ def _pool(arguments: list[Any]) -> Tensor:
             fall_back("embedding_bag", found)
             results = [torch.nn.functional.embedding_bag(*each) for each in arguments]
             return results[0] if len(results) == 1 else torch.cat(results, 1)
+    if len({lookup.weight.dtype == torch.float64 for lookup in lookups}) > 1:
+        # One call cannot mix float64 with narrower types.
+        return torch.cat([_pool([each]) for each in arguments], 1)
     settings = [number for lookup in lookups for number in lookup.settings()]
     for lookup in lookups:
         if lookup.max_norm is not None:

@@ -1,11 +1,13 @@
 """matmul as a PyTorch operator, and the summed product that all its derivatives are."""
 
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy
 import torch
 from torch import Tensor
+from torch.utils.flop_counter import register_flop_formula
 
 import sylvite
 from sylvite.torch._eager import allows_tf32, eager_matmul
@@ -136,3 +138,9 @@ class SummedMatmul(Product):
 
 matmul_op = Matmul()
 summed_op = SummedMatmul()
+
+
+@register_flop_formula([torch.ops.sylvite.matmul, torch.ops.sylvite.summed_matmul])
+def _flops(a: torch.Size, b: torch.Size, *_shape: Any, **_result: Any) -> int:
+    columns = b[-1] if len(b) > 1 else 1
+    return 2 * prod([*torch.broadcast_shapes(a[:-2], b[:-2]), *a[-2:], columns])

@@ -41,7 +41,7 @@ class EmbeddingBagTables(nn.ModuleList):
     The result is theirs side by side. Their own `forward`s and hooks do not run.
     """
 
-    def __init__(self, tables: Iterable[nn.EmbeddingBag]) -> None:
+    def __init__(self, tables: Iterable[nn.EmbeddingBag] | None = None) -> None:
         super().__init__(tables)
         for i, table in enumerate(self):
             if not isinstance(table, nn.EmbeddingBag):

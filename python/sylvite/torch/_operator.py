@@ -49,7 +49,12 @@ class Operator:
     def __init__(self) -> None:
         LIBRARY.define(self.name + self.schema, tags=TAGS)
         self.op = getattr(torch.ops.sylvite, self.name).default
-        methods = {"forward": staticmethod(self._record), "backward": staticmethod(self._replay)}
+        methods = {
+            "forward": staticmethod(self._record),
+            # Compiled autograd needs a plain function, and a key.
+            "backward": staticmethod(lambda *args: self._replay(*args)),  # noqa: PLW0108
+            "_compiled_autograd_key": staticmethod(torch.autograd.Function._compiled_autograd_key),
+        }
         self._node: Any = type(type(self).__name__, (_SingleLevelFunction,), methods)
         for backend in ("CPU", "CUDA"):
             LIBRARY.impl(self.name, torch._disable_dynamo(torch.no_grad()(self.compute)), backend)
@@ -62,7 +67,9 @@ class Operator:
         if torch.compiler.is_dynamo_compiling() or not is_unwatched(args):
             return self.op(*args)
         if torch.is_grad_enabled() and any(each.requires_grad for each in self.inputs(args)):
-            return self.differentiated(args, None)
+            # Inference mode records nothing, even under enable_grad.
+            inference = torch.is_inference_mode_enabled()
+            return self.op(*args) if inference else self.differentiated(args, None)
         return self.compute(*args)
 
     def compute(self, *args: Any) -> Any:
@@ -143,4 +150,5 @@ class Operator:
         return output
 
     def _replay(self, ctx: Any, grad: Tensor, *_of_other_outputs: Tensor) -> Gradients:
-        return (None, *self.gradients(ctx, grad))
+        # It is sparse if the output served as the table of a sparse lookup.
+        return (None, *self.gradients(ctx, grad.to_dense() if grad.is_sparse else grad))

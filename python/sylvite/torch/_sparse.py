@@ -26,7 +26,7 @@ class SparseTables:
 
     def keep_coalesced(self) -> None:
         """Call this during the backward pass."""
-        if self._leaves:
+        if self._leaves and not torch.compiler.is_dynamo_compiling():
             torch.autograd.Variable._execution_engine.queue_callback(self._mark)
 
     def _mark(self) -> None:
