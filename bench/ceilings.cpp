@@ -98,8 +98,8 @@ template <class Loop>
 }
 
 template <class Loop>
-double on_widest_vectors(const Loop& loop) {
-  if (__builtin_cpu_supports("avx512f")) return on_avx512(loop);
+double on_widest_vectors(const Loop& loop, int most_bytes = 64) {
+  if (most_bytes >= 64 && __builtin_cpu_supports("avx512f")) return on_avx512(loop);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return on_avx2(loop);
   return loop.template run<16>();
 }
@@ -115,12 +115,12 @@ double bandwidth(int threads, double (*work)(std::byte* part, std::size_t bytes)
 
 }  // namespace
 
-double fma_peak_f32(int threads) {
-  return best_rate(threads, [](int) { return on_widest_vectors(MultiplyAdd<float>{}); });
+double fma_peak_f32(int threads, int vector_bytes) {
+  return best_rate(threads, [=](int) { return on_widest_vectors(MultiplyAdd<float>{}, vector_bytes); });
 }
 
-double fma_peak_f64(int threads) {
-  return best_rate(threads, [](int) { return on_widest_vectors(MultiplyAdd<double>{}); });
+double fma_peak_f64(int threads, int vector_bytes) {
+  return best_rate(threads, [=](int) { return on_widest_vectors(MultiplyAdd<double>{}, vector_bytes); });
 }
 
 double read_bandwidth(int threads) {

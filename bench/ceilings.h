@@ -4,9 +4,9 @@
 
 namespace sylvite::bench {
 
-// In floating-point operations a second, on the widest vectors.
-double fma_peak_f32(int threads);
-double fma_peak_f64(int threads);
+// In floating-point operations a second, on the widest vectors that are no wider than these.
+double fma_peak_f32(int threads, int vector_bytes = 64);
+double fma_peak_f64(int threads, int vector_bytes = 64);
 
 // In bytes a second, beyond the cache. A copy counts what it reads and what it writes.
 double read_bandwidth(int threads);

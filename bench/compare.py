@@ -1,42 +1,79 @@
-"""Time Sylvite beside PyTorch and NumPy, and print the ratios.
+"""Time Sylvite beside PyTorch, NumPy, JAX and oneDNN, and print the ratios.
 
 Needs the target `sylvite_peers` built, and that build's python/ folder on PYTHONPATH.
 """
 
 import argparse
 import os
+from functools import partial
+from pathlib import Path
 
 from peers.workloads import matching, read_workloads
 
+HELD_TO_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type=",
+}
 
-def prepare_environment(threads: int) -> None:
+
+def prepare_environment(threads: int, avx2: bool) -> None:
     """Set what the peers read once, as they load."""
     for slows_openblas in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(slows_openblas, None)
     for pool in ("OMP", "MKL", "OPENBLAS"):
         os.environ[f"{pool}_NUM_THREADS"] = str(threads)
+    # JAX takes a thread for each processor that it may run on.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    os.environ.update(JAX_ENABLE_X64="1", JAX_PLATFORMS="cpu")
     # Every tensor comes from PyTorch's allocator. This gives the large ones huge pages, as NumPy
     # does for its own temporaries.
     os.environ["THP_MEM_ALLOC_ENABLE"] = "1"
+    os.environ.update(HELD_TO_AVX2 if avx2 else {})
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    option = parser.add_argument
+    option("--filter", default="", help="a regular expression for workload names")
+    option("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    option("--rounds", type=int, default=9, help="turns that each contestant gets")
+    option("--avx2", action="store_true", help="hold Sylvite and the peers to AVX2")
+    results = Path(__file__).parents[1] / ".dev" / "results"
+    option("--output", type=Path, default=results, metavar="FOLDER", help="default: %(default)s")
+    option = parser.add_mutually_exclusive_group().add_argument
+    option("--sweep", action="store_true", help="run random shapes in place of the workloads")
+    option("--growth", action="store_true", help="compare each workload with ten times its size")
+    return parser
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression for workload names")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=int, default=9, help="turns that each contestant gets")
+    parser = make_parser()
     arguments = parser.parse_args()
     if min(arguments.threads, arguments.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
+    prepare_environment(arguments.threads, arguments.avx2)
+    # These load the peers.
+    from peers import comparison, growth, machine, module_binding, saving, sweep  # noqa: PLC0415
+
     try:
-        workloads = matching(read_workloads(), arguments.filter)
+        every = sweep.random_workloads() if arguments.sweep else read_workloads()
+        workloads = matching(every, arguments.filter)
     except ValueError as error:
         parser.error(str(error))
-
-    prepare_environment(arguments.threads)
-    from peers.comparison import compare  # noqa: PLC0415 (loads the peers)
-
-    compare(workloads, arguments.threads, arguments.rounds)
+    new_binding = partial(module_binding.ModuleBinding, arguments.threads, arguments.avx2)
+    if arguments.growth:
+        growth.print_growth(workloads, new_binding, arguments.rounds)
+        return
+    ceilings = machine.measure_machine(arguments.threads, arguments.avx2)
+    if arguments.sweep:
+        results = sweep.sweep(workloads, ceilings, new_binding())
+    else:
+        results = comparison.compare(workloads, ceilings, new_binding(), arguments.rounds)
+    saving.save(results, arguments.output)
 
 
 if __name__ == "__main__":

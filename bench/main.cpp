@@ -77,8 +77,8 @@ int main(int argc, char** argv) try {
 
   Suite suite(threads);
   for (const Workload& workload : all_workloads()) suite.add(workload);
-  suite.add_ceiling("ceiling/fma/f32", "FLOP/s", fma_peak_f32);
-  suite.add_ceiling("ceiling/fma/f64", "FLOP/s", fma_peak_f64);
+  suite.add_ceiling("ceiling/fma/f32", "FLOP/s", [](int n) { return fma_peak_f32(n); });
+  suite.add_ceiling("ceiling/fma/f64", "FLOP/s", [](int n) { return fma_peak_f64(n); });
   suite.add_ceiling("ceiling/read", "bytes/s", read_bandwidth);
   suite.add_ceiling("ceiling/copy", "bytes/s", copy_bandwidth);
   const bool matched = benchmark::RunSpecifiedBenchmarks() > 0;

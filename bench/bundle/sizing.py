@@ -71,6 +71,14 @@ def element_bits(workload: Workload) -> int:
     return int(workload.type_name.lstrip("bcfi"))
 
 
+def batch_keys(workload: Workload) -> tuple[str, ...]:
+    """The shapes whose first size sets how much work a call is."""
+    if "a" not in workload.settings:
+        return (next(key for key in ("bags", "samples", "shape", "table") if key in workload.settings),)
+    a, b = workload.shape("a"), workload.shape("b")
+    return ("a", "b") if len(a) == len(b) > 2 and b[0] > 1 else ("a",)
+
+
 def scaled(workload: Workload, cache_bytes: int) -> Workload:
     """The same kind of work, on several times as much data as the cache holds."""
     wanted = CACHE_MULTIPLE * cache_bytes * 8 // element_bits(workload)
@@ -83,8 +91,6 @@ def scaled(workload: Workload, cache_bytes: int) -> Workload:
     elif "shape" in workload.settings:
         larger = grown(workload, ("shape",), scan_elements, wanted)
     else:
-        a, b = workload.shape("a"), workload.shape("b")
-        same_batch = len(a) == len(b) > 2 and b[0] > 1
-        larger = grown(workload, ("a", "b") if same_batch else ("a",), matmul_elements, wanted)
+        larger = grown(workload, batch_keys(workload), matmul_elements, wanted)
     stem, _, type_name = workload.name.rpartition("/")
     return Workload(f"{stem}-scaled/{type_name}", larger.settings | {"scaled": ""})

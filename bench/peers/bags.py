@@ -9,7 +9,7 @@ from torch.nn import functional
 from peers.binding import Pick
 from peers.workloads import Workload
 
-FEWEST_SETS = 8
+FEWEST_SETS, MOST_SETS = 8, 20_000
 
 
 @dataclass(frozen=True)
@@ -52,4 +52,4 @@ def random_bags(workload: Workload) -> Bags:
     rows, _ = workload.shape("table")
     bags, length = workload.shape("bags")
     draw = skewed_bags if "skewed" in workload.settings else uniform_bags
-    return draw(rows, bags, length, max(FEWEST_SETS, 4 * rows // (bags * length)))
+    return draw(rows, bags, length, min(max(FEWEST_SETS, 4 * rows // (bags * length)), MOST_SETS))

@@ -9,7 +9,8 @@ from peers.binding import Call
 from peers.workloads import Workload
 
 OURS = "Sylvite"
-PEERS = ("PyTorch", "NumPy")
+PEERS = ("PyTorch", "NumPy", "JAX", "oneDNN")
+BY_HAND = "by hand"  # What people write in place of the operator. It is shown, but is no peer.
 DTYPES = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
@@ -76,7 +77,12 @@ def filled(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
-def random(workload: Workload, shape: tuple[int, ...]) -> torch.Tensor:
+def random(workload: Workload, shape: tuple[int, ...], name: str = "") -> torch.Tensor:
+    """The settings `transposed` and `sliced` list the operands that are laid out so."""
+    if name in workload.settings.get("transposed", "-").split(",") and len(shape) > 1:
+        return random(workload, (*shape[:-2], shape[-1], shape[-2])).mT
+    if name in workload.settings.get("sliced", "-").split(","):
+        return random(workload, (*shape[:-1], shape[-1] + 3))[..., 1:-2]
     return filled(empty(workload, shape))
 
 

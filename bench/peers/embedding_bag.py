@@ -1,12 +1,14 @@
-"""embedding_bag beside PyTorch's, which takes no output. NumPy has no such operator."""
+"""embedding_bag beside PyTorch's, which is FBGEMM's for plain sums and takes no output."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch.nn import functional
 
-from peers.bags import FEWEST_SETS, first_set, random_bags, uniform_bags
+from peers import jax_peer
+from peers.bags import FEWEST_SETS, Bags, first_set, random_bags, uniform_bags
 from peers.binding import BagLookup, BagMode, Binding, Call, ChangingIndices, Pick
 from peers.contest import OURS, Contest, Contestant, empty, random, writing_to
 from peers.quantised import BY_BITS
@@ -15,6 +17,7 @@ from peers.workloads import Workload
 # A popular row rounds the same way each time that it joins an f32 sum, so a long skewed bag's error
 # grows with its length. A tenth of the worst case is ample.
 ROUNDING_PER_TERM = 2**-24 / 10
+MOST_JAX_SETS = 1024  # Each takes a while to convert.
 
 Peer = Callable[[], torch.Tensor]
 
@@ -44,11 +47,29 @@ def rotating(
     }
 
 
+def in_jax(
+    table: torch.Tensor, bags: Bags, mode: str, padding: int | None, rotation: Pick
+) -> Contestant:
+    """It has no such operator, but for bags of one length can fuse a gather and a reduction."""
+
+    def pool(jax: Any, rows: Any, indices: Any) -> Any:
+        gathered = rows.at[indices].get(mode="promise_in_bounds")
+        counts = None if padding is None else (indices != padding)[..., None]
+        return getattr(jax.numpy, mode)(gathered, 1, where=counts)
+
+    run, rows = jax_peer.compiled(pool), jax_peer.from_torch(table)
+    turns = min(len(bags.sets), MOST_JAX_SETS)
+    sets = [jax_peer.from_torch(each.view(len(bags.offsets), -1).clone()) for each in bags.sets[:turns]]
+    return Contestant(
+        lambda: run(rows, sets[rotation() % turns]), lambda: torch.from_dlpack(run(rows, sets[0]))
+    )
+
+
 def float_contest(workload: Workload, sylvite: Binding) -> Contest:
     rows, width = workload.shape("table")
     mode = workload.settings["mode"]
     padding = int(workload.settings["padding_idx"]) if "padding_idx" in workload.settings else None
-    table, bags = random(workload, (rows, width)), random_bags(workload)
+    table, bags = random(workload, (rows, width), "table"), random_bags(workload)
     offsets, out = bags.offsets, empty(workload, (len(bags.offsets), width))
     their_sets, rotation = bags.sets.unbind(), bags.rotation()
 
@@ -62,6 +83,9 @@ def float_contest(workload: Workload, sylvite: Binding) -> Contest:
             their_sets[pick()], table, offsets, mode=mode, padding_idx=padding
         )
 
+    contestants = rotating(out, ours, pytorch, rotation)
+    if table.is_cpu and not workload.settings.keys() & {"skewed", "without_jax"}:
+        contestants["JAX"] = in_jax(table, bags, mode, padding, rotation)
     plain_sums: dict[str, Call] = {}
     if "plain_sum_target" in workload.settings:
         plain_sums["our sum"] = ours(rotation, "sum", None)
@@ -69,7 +93,7 @@ def float_contest(workload: Workload, sylvite: Binding) -> Contest:
     gathered = bags.count * table[0].nbytes
     one_long_chain = "skewed" in workload.settings and out.is_cuda
     return Contest(
-        contestants=rotating(out, ours, pytorch, rotation),
+        contestants=contestants,
         expected=reference(table, bags.sets[0], offsets, mode, padding),
         amount=gathered,
         unit="B",

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import torch
 
+from peers import jax_peer
 from peers.binding import Binding
-from peers.contest import OURS, Contest, empty, in_numpy, random, returning, writing_to
+from peers.contest import BY_HAND, OURS, Contest, empty, in_numpy, random, returning, writing_to
 from peers.workloads import Workload
 
 
@@ -15,7 +16,7 @@ class Scan:
     def __init__(self, workload: Workload) -> None:
         shape, self.dim = workload.shape("shape"), int(workload.settings["dim"])
         self.reverse = "reverse" in workload.settings
-        self.x, self.out = random(workload, shape), empty(workload, shape)
+        self.x, self.out = random(workload, shape, "x"), empty(workload, shape)
         if "ramp" in workload.settings:
             ramp = torch.arange(shape[self.dim]) * float(workload.settings["ramp"])
             self.x.movedim(self.dim, -1).add_(ramp)
@@ -24,6 +25,12 @@ class Scan:
         if self.reverse:  # PyTorch has neither the option nor negative strides.
             return torch.logcumsumexp(x.flip(self.dim), self.dim, out=out).flip(self.dim)
         return torch.logcumsumexp(x, self.dim, out=out)
+
+    def by_hand(self) -> torch.Tensor:
+        """In place, and with no shift against overflow: the fastest that this way can be."""
+        terms = self.x.flip(self.dim).exp_() if self.reverse else torch.exp(self.x, out=self.out)
+        logs = terms.cumsum_(self.dim).log_()
+        return logs.flip(self.dim) if self.reverse else logs
 
 
 def without_whole_turns(y: torch.Tensor) -> torch.Tensor:
@@ -40,6 +47,12 @@ def contest(workload: Workload, sylvite: Binding) -> Contest:
         source, sink = (np.flip(t.numpy(), dim if scan.reverse else ()) for t in (x, out))
         accumulate = partial(np.logaddexp.accumulate, source, axis=dim, out=sink)
         contestants["NumPy"] = writing_to(out, accumulate)
+    if x.is_cpu and not x.is_complex():
+        contestants[BY_HAND] = returning(scan.by_hand)
+    if x.is_cpu and not x.is_complex() and "without_jax" not in workload.settings:
+        contestants["JAX"] = jax_peer.contestant(
+            lambda jax, x: jax.lax.cumlogsumexp(x, dim, scan.reverse), x
+        )
     return Contest(
         {name: each.seen_as(without_whole_turns) for name, each in contestants.items()},
         expected=without_whole_turns(scan.pytorch(x.cdouble() if x.is_complex() else x.double())),

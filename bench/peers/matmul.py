@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import torch
 
+from peers import jax_peer
 from peers.binding import Binding, Call
-from peers.contest import OURS, Contest, Contestant, in_numpy, random, spoil, writing_to
+from peers.contest import BY_HAND, OURS, Contest, Contestant, in_numpy, random, returning, spoil, writing_to
 from peers.workloads import Workload
 
 Product = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -17,8 +18,22 @@ reference = partial(torch.einsum, "...ik,...kj->...ij")
 
 
 def operands(workload: Workload) -> tuple[torch.Tensor, torch.Tensor, bool]:
-    a, b = random(workload, workload.shape("a")), random(workload, workload.shape("b"))
+    a, b = (random(workload, workload.shape(name), name) for name in "ab")
     return a, b, "transpose_b" in workload.settings
+
+
+def others_on_the_cpu(a: torch.Tensor, b: torch.Tensor, transpose_b: bool) -> dict[str, Contestant]:
+    right = b.mT if transpose_b else b
+    others = {"JAX": jax_peer.contestant(lambda _, x, y: x @ (y.mT if transpose_b else y), a, b)}
+    is_one_matrix = right.shape[:-2].numel() == 1 and right.dim() <= a.dim()
+    if is_one_matrix and a.dtype == torch.float32:  # For bf16, PyTorch itself calls oneDNN.
+        weight = right.reshape(right.shape[-2:]).T
+        linear = torch.ops.mkldnn._linear_pointwise.default
+        others["oneDNN"] = returning(partial(linear, a, weight, None, "none", [], ""))
+    if a.shape[:-2] != right.shape[:-2] and right.dim() > 2:
+        # It permutes and reshapes the operands into one batched product, as people do by hand.
+        others[BY_HAND] = returning(partial(reference, a, right))
+    return others
 
 
 def contest(workload: Workload, sylvite: Binding) -> Contest:
@@ -34,6 +49,8 @@ def contest(workload: Workload, sylvite: Binding) -> Contest:
     if in_numpy(a) and floats:
         calls["NumPy"] = partial(np.matmul, a.numpy(), right.numpy(), out=out.numpy())
     contestants = {name: writing_to(out, call) for name, call in calls.items()}
+    if a.is_cpu and floats:
+        contestants |= others_on_the_cpu(a, b, transpose_b)
     amount, traffic = 2 * out.numel() * a.shape[-1], a.nbytes + b.nbytes + out.nbytes
     return Contest(contestants, expected, amount, unit="FLOP" if floats else "OP", traffic=traffic)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from enum import Enum
 from functools import partial
 
+import torch
+
 from peers.binding import BagGradients, BagLookup, Call, ChangingFloat, ChangingIndices
 from sylvite import _core
 
@@ -18,6 +20,8 @@ def converted(argument: object) -> object:
             return _core.BagGradients(**converted_values(argument._asdict()))
         case list():
             return tuple(map(converted, argument))
+        case torch.Tensor():
+            return _core.borrow(argument, False)
     return argument
 
 
@@ -28,15 +32,18 @@ def converted_values(named: dict[str, object]) -> dict[str, object]:
 def next_value(argument: ChangingIndices | ChangingFloat) -> Callable[[], object]:
     if isinstance(argument, ChangingFloat):
         return argument.next
-    sets, pick = argument.sets.unbind(), argument.pick
+    sets, pick = list(map(converted, argument.sets)), argument.pick
     return lambda: sets[pick()]
 
 
 class ModuleBinding:
     device = "cpu"
 
-    def __init__(self, threads: int) -> None:
-        self.context = _core.Context(threads=threads)
+    def __init__(self, threads: int, avx2: bool = False) -> None:
+        self.context = _core.Context(threads=threads, isa=_core.Isa["avx2" if avx2 else "best"])
+
+    def scratch_bytes(self) -> int:
+        return int(getattr(self.context, "_scratch_bytes"))  # noqa: B009 (not in the stubs)
 
     def last_kernel(self) -> str:
         return str(self.context.last_kernel)
@@ -59,6 +66,9 @@ class ModuleBinding:
             for i, each in enumerate(arguments)
             if isinstance(each, ChangingIndices | ChangingFloat)
         ]
+
+        if not changes:
+            return partial(function, *values)
 
         def call() -> None:
             for i, change in changes:

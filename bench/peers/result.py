@@ -16,9 +16,19 @@ class Result:
     seconds: float
     peer_seconds: dict[str, float]
     wrong_peers: list[str]  # These failed the check, and were not timed.
+    by_hand_seconds: float | None
     plain_sum_seconds: float | None
     rate: float  # Units a second.
     unit: str
+    traffic: int  # In bytes.
+
+    @property
+    def share_of_ceiling(self) -> float:
+        """Of the FMA peak or of memory's bandwidth, whichever is nearer. Caches can beat the latter."""
+        bandwidth = max(self.machine.read_bandwidth, self.machine.copy_bandwidth)
+        peak = self.machine.fma_peak.get(self.workload.type_name, self.machine.fma_peak["f32"])
+        of_memory = self.traffic / self.seconds / bandwidth
+        return max(of_memory, self.rate / peak if self.unit in ("FLOP", "OP") else 0)
 
     @property
     def ratio(self) -> float | None:

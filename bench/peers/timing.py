@@ -14,7 +14,7 @@ FEWEST_TURNS = 3
 
 def wait_until_idle() -> None:
     """Pools spin for a while after their last task, and would slow the next contestant."""
-    nap = 0.01
+    nap = 0.004
     for _ in range(100):
         before = time.process_time()
         time.sleep(nap)
@@ -22,12 +22,12 @@ def wait_until_idle() -> None:
             return
 
 
-def take_turn(call: Call) -> float:
+def take_turn(call: Call, seconds: float = TURN_SECONDS) -> float:
     """The median of a burst of calls, which leaves out the cold ones at its start."""
     wait_until_idle()
     durations = []
     now = start = time.perf_counter()
-    while now - start < TURN_SECONDS:
+    while now - start < seconds:
         before = time.perf_counter()
         call()
         now = time.perf_counter()

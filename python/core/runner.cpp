@@ -2,7 +2,11 @@
 
 #include <nanobind/stl/string.h>
 
+#include <malloc.h>
+
+#include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 
 namespace sylvite::python {
@@ -22,7 +26,13 @@ enum class Isa : std::int32_t {
 class OwnThreads : public Runner {
  public:
   OwnThreads(std::int32_t threads, Isa isa)
-      : shared_({.threads = threads, .isa = static_cast<std::int32_t>(isa)}) {}
+      : shared_({.threads = threads,
+                 .isa = static_cast<std::int32_t>(isa),
+                 .allocate = allocate,
+                 .deallocate = deallocate,
+                 .allocator_state = &scratch_bytes_}) {}
+
+  [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
   void run(sylvite_device /*device*/, Work work) override {
     const nb::gil_scoped_release released;
@@ -37,6 +47,19 @@ class OwnThreads : public Runner {
   }
 
  private:
+  using Count = std::atomic<std::size_t>;
+
+  static void* allocate(void* count, std::size_t bytes, std::size_t alignment) {
+    void* const memory = std::aligned_alloc(alignment, bytes);
+    *static_cast<Count*>(count) += malloc_usable_size(memory);
+    return memory;
+  }
+  static void deallocate(void* count, void* memory) {
+    *static_cast<Count*>(count) -= malloc_usable_size(memory);
+    std::free(memory);
+  }
+
+  Count scratch_bytes_ = 0;
   SharedContext shared_;
 };
 
@@ -72,6 +95,7 @@ void define_runners(nb::module_& module) {
   nb::class_<Runner>(module, "Runner");  // NOLINT(bugprone-unused-raii)
   nb::class_<OwnThreads, Runner>(module, "Context")
       .def(nb::init<std::int32_t, Isa>(), nb::kw_only(), "threads"_a = 0, "isa"_a = Isa::best)
+      .def_prop_ro("_scratch_bytes", &OwnThreads::scratch_bytes)
       .def_prop_ro("last_kernel", &OwnThreads::last_kernel);
 }
 

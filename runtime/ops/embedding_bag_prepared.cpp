@@ -58,7 +58,7 @@ std::int64_t BagLists::stretch() const {
   // One bag of all the entries then takes about as long over its pieces as each of those takes.
   // Being a power of two no larger than a block, it also keeps tables apart.
   const auto root = static_cast<std::uint64_t>(std::sqrt(entries));
-  return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_ceil(root) / 4), 128, kBlock);
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_ceil(root) / 4), 256, kBlock);
 }
 
 std::int64_t BagLists::pieces() const {

@@ -72,6 +72,11 @@ class Scheduler {
       Func kept = s_.kept.in();
       as_tile(kept, b_.part_steps + 3).unroll(s_.step);
       const Var thread = thread_for_each_part(kept);
+      // Or else each would be loaded again after the stores to shared memory.
+      if (!b_.steps_adjacent) {
+        Func loaded = s_.elements.in({s_.kept, s_.close_before});
+        in_registers(loaded, kept, thread).unroll(s_.step);
+      }
       in_registers(s_.close_before, kept, thread);
       in_registers(s_.kept, kept, thread).unroll(s_.step);
     }

@@ -1,0 +1,28 @@
+"""JAX as a contestant: compiled beforehand, and waited for."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from peers.contest import Contestant
+
+
+def from_torch(tensor: torch.Tensor) -> Any:
+    """JAX has no strides, so it gets a row-major tensor, outside the call that is timed."""
+    import jax  # noqa: PLC0415 (a run on a GPU does without it)
+
+    return jax.numpy.from_dlpack(tensor.contiguous())
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` takes the jax module, and then arrays."""
+    import jax  # noqa: PLC0415
+
+    run = jax.jit(lambda *arrays: function(jax, *arrays))
+    return lambda *arrays: run(*arrays).block_until_ready()
+
+
+def contestant(function: Callable[..., Any], *tensors: torch.Tensor) -> Contestant:
+    run, arrays = compiled(function), list(map(from_torch, tensors))
+    return Contestant(lambda: run(*arrays), lambda: torch.from_dlpack(run(*arrays)))
