@@ -12,6 +12,8 @@ option(SYLVITE_BUILD_PYTHON "Build the Python module" OFF)
 option(SYLVITE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(SYLVITE_PREBUILT_KERNELS ""
     CACHE PATH "The kernels/ folder of another build, to use in place of running Halide")
+set(SYLVITE_TUNING_DIR "$ENV{SYLVITE_TUNING_DIR}"
+    CACHE PATH "A folder of tuning results to compile in, besides schedules/tuned/")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "Sylvite builds for x86-64 Linux only.")

@@ -40,6 +40,10 @@ else()
   message(STATUS "No CUDA toolkit: leaving out the CUDA benchmarks")
 endif()
 
+if(NOT SYLVITE_PREBUILT_KERNELS)
+  add_subdirectory(tuning)
+endif()
+
 # What compare_cuda.py loads. It has a C++ library of its own, so PyTorch's may be of any version.
 add_library(sylvite_shared MODULE "${PROJECT_SOURCE_DIR}/include/sylvite/sylvite.h")
 set_target_properties(sylvite_shared PROPERTIES LINKER_LANGUAGE CXX)

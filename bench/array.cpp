@@ -45,16 +45,19 @@ std::int64_t product(std::span<const std::int64_t> sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies{});
 }
 
+void check_value(std::int64_t i, double actual, double expected, double tolerance, double scale) {
+  if (std::abs(actual - expected) <= tolerance * std::max(std::abs(expected), scale)) return;
+  throw std::runtime_error("out[" + std::to_string(i) + "] is " + std::to_string(actual) +
+                           ", but should be " + std::to_string(expected));
+}
+
 void check_sample(std::int64_t count, const Values& actual, const Values& expected,
                   double tolerance, double scale) {
   constexpr int kSamples = 32;
   std::uniform_int_distribution<std::int64_t> position(0, count - 1);
   for (int sample = 0; sample < kSamples; ++sample) {
     const std::int64_t i = position(generator());
-    const double wanted = expected(i);
-    if (std::abs(actual(i) - wanted) <= tolerance * std::max(std::abs(wanted), scale)) continue;
-    throw std::runtime_error("out[" + std::to_string(i) + "] is " + std::to_string(actual(i)) +
-                             ", but should be " + std::to_string(wanted));
+    check_value(i, actual(i), expected(i), tolerance, scale);
   }
 }
 
@@ -78,7 +81,14 @@ View Array::send_to(const Device& device) {
   return std::visit([&]<class T>(T*) { return send_as<T>(device, shape_); }, elements_);
 }
 
-void Array::fetch_from(const Device& device) { device.fetch(pages_.get(), mirror_.get(), bytes()); }
+void Array::fetch_from(const Device& device) { device.copy(pages_.get(), mirror_.get(), bytes()); }
+
+void Array::refill(const Device& device, const std::function<void()>& call) {
+  std::fill_n(data(), bytes(), std::byte{0xff});
+  device.copy(mirror_.get(), pages_.get(), bytes());
+  call();
+  fetch_from(device);
+}
 
 std::int64_t Array::element_bytes() const {
   return std::visit([]<class T>(T*) { return std::int64_t{sizeof(T)}; }, elements_);

@@ -21,8 +21,11 @@ using Values = std::function<double(std::int64_t i)>;
 
 std::int64_t product(std::span<const std::int64_t> sizes);
 
-// Throws unless a random sample of the first `count` values is close to what is expected. The
-// tolerance is relative to the expected value, or to `scale` if that is larger.
+// Throws unless element i is close to what is expected. The tolerance is relative to the expected
+// value, or to `scale` if that is larger.
+void check_value(std::int64_t i, double actual, double expected, double tolerance, double scale);
+
+// The same for a random sample of the first `count` values.
 void check_sample(std::int64_t count, const Values& actual, const Values& expected,
                   double tolerance, double scale = 1);
 
@@ -43,6 +46,8 @@ class Array {
     return device.view(static_cast<T*>(mirror_.get()), shape);
   }
   void fetch_from(const Device& device);
+  // Fetches what `call` writes. Whatever it leaves out is NaN, or -1.
+  void refill(const Device& device, const std::function<void()>& call);
 
   [[nodiscard]] std::int64_t size() const { return product(shape_); }
   [[nodiscard]] std::int64_t element_bytes() const;

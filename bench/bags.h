@@ -32,6 +32,7 @@ class Bags {
   [[nodiscard]] std::int64_t bytes() const;  // Of what one call reads.
 
   [[nodiscard]] View next_indices();
+  void rewind() { next_set_ = 0; }
   [[nodiscard]] View offsets() const { return device_.view(offsets_mirror_.get(), {size()}); }
 
   // For checking a result. These describe the first set.

@@ -4,7 +4,10 @@
 
 #include <sylvite/sylvite.hpp>
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 
 namespace sylvite::bench {
@@ -17,12 +20,19 @@ class Device {
 
   [[nodiscard]] const Context& context() const { return context_; }
 
-  // The device's memory with the contents of `host`, and the way back.
+  // The device's memory with the contents of `host`, and a copy from either to the other.
   [[nodiscard]] virtual std::shared_ptr<void> mirror(std::shared_ptr<void> host,
                                                      std::size_t /*bytes*/) const {
     return host;
   }
-  virtual void fetch(void* /*host*/, const void* /*mirror*/, std::size_t /*bytes*/) const {}
+  virtual void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) const {}
+
+  // For `count` calls in a row.
+  virtual double seconds(const std::function<void()>& call, std::int64_t count) const {
+    const auto start = std::chrono::steady_clock::now();
+    for (std::int64_t i = 0; i < count; ++i) call();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 
   template <class T>
   [[nodiscard]] View view(T* mirror, const Dims& shape) const {

@@ -50,12 +50,16 @@ Trial embedding_bag_trial(const Workload& workload, const Device& device) {
                      offsets = std::optional(bags->offsets()), out_view = out->send_to(device)] {
     embedding_bag(table_view, bags->next_indices(), offsets, out_view, options, device.context());
   };
-  call();
-  out->fetch_from(device);
-  out->check(
-      [&](std::int64_t i) { return pooled(*table, bags->entries(i / width), i % width, options); });
+  const auto checked_result = [=, &device]() -> const Array& {
+    bags->rewind();
+    out->refill(device, call);
+    out->check([&](std::int64_t i) {
+      return pooled(*table, bags->entries(i / width), i % width, options);
+    });
+    return *out;
+  };
   const std::int64_t gathered = bags->count() * table->row_bytes();
-  return {call, "bytes", gathered, gathered + bags->bytes() + out->bytes()};
+  return {call, "bytes", gathered, gathered + bags->bytes() + out->bytes(), checked_result};
 }
 
 Trial embedding_bag_tables_trial(const Workload& workload, const Device& device) {

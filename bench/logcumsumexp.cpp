@@ -93,11 +93,13 @@ Trial logcumsumexp_trial(const Workload& workload, const Device& device) {
                      out_view = out->send_to(device)] {
     logcumsumexp(input_view, scan.dim, out_view, scan.options, device.context());
   };
-  call();
-  out->fetch_from(device);
-  const auto x = [&](std::int64_t i) { return input->get(i); };
-  out->check([&](std::int64_t i) { return scan.result(x, i); });
-  return {call, "elements", input->size(), input->bytes() + out->bytes()};
+  const auto checked_result = [=, &device]() -> const Array& {
+    out->refill(device, call);
+    const auto x = [&](std::int64_t i) { return input->get(i); };
+    out->check([&](std::int64_t i) { return scan.result(x, i); });
+    return *out;
+  };
+  return {call, "elements", input->size(), input->bytes() + out->bytes(), checked_result};
 }
 
 Trial logcumsumexp_backward_trial(const Workload& workload, const Device& device) {

@@ -117,11 +117,14 @@ Trial matmul_trial(const Workload& workload, const Device& device) {
                      out_view = out->send_to(device)] {
     matmul(a, b, out_view, p.options, device.context());
   };
-  call();
-  out->fetch_from(device);
-  out->check([&](std::int64_t i) { return p.out(i); });
-  return {call, integers ? "OP" : "FLOP", 2 * p.terms(),
-          p.a->bytes() + p.b->bytes() + out->bytes()};
+  const double typical = std::max(std::sqrt(static_cast<double>(p.depth)) / 30, 1.0);
+  const auto checked_result = [=, &device]() -> const Array& {
+    out->refill(device, call);
+    out->check([&](std::int64_t i) { return p.out(i); }, typical);
+    return *out;
+  };
+  const std::int64_t traffic = p.a->bytes() + p.b->bytes() + out->bytes();
+  return {call, integers ? "OP" : "FLOP", 2 * p.terms(), traffic, checked_result, typical};
 }
 
 Trial matmul_backward_trial(const Workload& workload, const Device& device) {

@@ -23,6 +23,7 @@ const Trial& Trials::prepare(const Workload& workload) {
   latest_name_ = workload.name();
   try {
     latest_ = kMakers.at(workload.operator_name())(workload, device_);
+    if (latest_.checked_result) latest_.checked_result();
   } catch (const std::exception& error) {
     throw std::runtime_error(workload.name() + ": " + error.what());
   }

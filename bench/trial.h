@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 
+#include "array.h"
 #include "device.h"
 #include "workload.h"
 
@@ -16,6 +17,10 @@ struct Trial {
   const char* unit;      // Of `amount`.
   std::int64_t amount;   // What one call gets through.
   std::int64_t traffic;  // The bytes that one call reads and writes, each counted once.
+
+  // For the operators that can be tuned: calls again on the first inputs, and checks a sample.
+  std::function<const Array&()> checked_result;
+  double typical_value = 1;  // A long sum has as large an error when it happens to end near 0.
 };
 
 Trial embedding_bag_trial(const Workload& workload, const Device& device);

@@ -45,6 +45,22 @@ function(sylvite_compile_kernel objects folder name program)
   endif()
 endfunction()
 
+# Sets kernel_arguments, for the generator, and kernel_info, for the runtime's KernelInfo.
+function(sylvite_describe_kernel name generator variant form isa type rows vectors)
+  string(REPLACE ":" ";" types ${type})
+  list(GET types 0 input)
+  list(GET types -1 output)
+  set(kernel_arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
+                       second_type=${halide_type_${output}} tile_rows=${rows}
+                       tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}})
+  if(form)
+    list(APPEND kernel_arguments form=${form})
+  endif()
+  set(kernel_info "{\"${name}\", \"${variant}\", \"${form}\", Isa::${isa}, ${input}, ${output}, \
+${rows}, ${vectors}, ${vector_bytes_${isa}}}")
+  return(PROPAGATE kernel_arguments kernel_info)
+endfunction()
+
 # sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [FORM <form>]
 #                 [TILE <rows> <vectors>] [SET <parameter>=<value>...] [STRICT] [BY_ARRAY])
 #
@@ -71,22 +87,12 @@ function(sylvite_kernels generator variant)
   if(arg_BY_ARRAY)
     set(entry _argv)
   endif()
-  list(GET tile 0 rows)
-  list(GET tile 1 vectors)
 
   foreach(isa IN LISTS arg_ISA)
     foreach(type IN LISTS arg_TYPES)
-      string(REPLACE ":" ";" types ${type})
-      list(GET types 0 input)
-      list(GET types -1 output)
       string(REPLACE ":" "_to_" name ${stem}_${type}_${isa})
-      set(arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
-                    second_type=${halide_type_${output}}
-                    tile_rows=${rows} tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}}
-                    ${arg_SET})
-      if(arg_FORM)
-        list(APPEND arguments form=${arg_FORM})
-      endif()
+      sylvite_describe_kernel(${name} ${generator} ${variant} "${arg_FORM}" ${isa} ${type} ${tile})
+      set(arguments ${kernel_arguments} ${arg_SET})
 
       string(REPLACE _dot "" group ${isa})
       sylvite_compile_kernel(sylvite_objects_${group} ${group} ${name} ${program} ${arguments}
@@ -98,10 +104,8 @@ function(sylvite_kernels generator variant)
 
       set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}
                    "#include \"${group}/${name}.h\"\n")
-      set_property(
-        GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
-        "    Kernel{{\"${name}\", \"${variant}\", \"${arg_FORM}\", Isa::${isa}, ${input}, "
-        "${output}, ${rows}, ${vectors}, ${vector_bytes_${isa}}}, &${name}${entry}},\n")
+      set_property(GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
+                   "    Kernel{${kernel_info}, &${name}${entry}},\n")
     endforeach()
   endforeach()
 endfunction()
@@ -109,7 +113,6 @@ endfunction()
 function(sylvite_write_kernel_table generator)
   get_property(includes GLOBAL PROPERTY sylvite_includes_${generator})
   get_property(rows GLOBAL PROPERTY sylvite_rows_${generator})
-  string(REPLACE ";" "" rows "${rows}")
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel_table.h.in"
                  "${PROJECT_BINARY_DIR}/generated/tables/${generator}.h")
 endfunction()

@@ -10,6 +10,10 @@ else()
     message(FATAL_ERROR "Halide 21 was not found: use ./dev, or add it to CMAKE_PREFIX_PATH.")
   endif()
 
+  get_target_property(halide_library Halide::Halide LOCATION)
+  cmake_path(GET halide_library PARENT_PATH autoschedulers)
+  set(SYLVITE_AUTOSCHEDULERS "${autoschedulers}" PARENT_SCOPE)
+
   # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
   add_library(
     sylvite_generator_support STATIC EXCLUDE_FROM_ALL

@@ -178,21 +178,26 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
                       variant, output.type());
     output = stages.pooled;
     start_at_zero(table, winners, indices, weights, bounds, sizes, output);
-    allow_any_strides(table);
+    if (!using_autoscheduler()) allow_any_strides(table);
     if (unit > 1) output.dim(0).set_extent(output.dim(0).extent() / unit * unit);
 
-    table.set_estimates({{0, 64}, {0, 1'000'000}});
-    winners.set_estimates({{0, 64}, {0, 1'000'000}});
-    indices.set_estimates({{0, 2000}});
-    weights.set_estimates({{0, 2000}});
-    bounds.set_estimates({{0, 21}});
-    sizes.set_estimates({{0, 20}});
-    mean.set_estimate(false);
-    first_row.set_estimate(0);
-    output.set_estimates({{0, 64}, {0, 20}});
-    if (using_autoscheduler()) return;
+    if (using_autoscheduler()) return estimate_sizes();
     schedule_cpu(stages, ImageParam(table), ImageParam(indices),
                  {.tile = tile(), .prefetch_distance = prefetch_distance}, get_pipeline());
+  }
+
+ private:
+  void estimate_sizes() {
+    const auto [width, rows, bags, entries] = estimates<4>();
+    table.set_estimates({{0, width}, {0, rows}});
+    winners.set_estimates({{0, width}, {0, rows}});
+    indices.set_estimates({{0, entries}});
+    weights.set_estimates({{0, entries}});
+    bounds.set_estimates({{0, bags + 1}});
+    sizes.set_estimates({{0, bags}});
+    mean.set_estimate(false);
+    first_row.set_estimate(0);
+    output.set_estimates({{0, width}, {0, bags}});
   }
 };
 

@@ -4,6 +4,8 @@
 
 #include <Halide.h>
 
+#include <array>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -22,10 +24,19 @@ class KernelGenerator : public Halide::Generator<Derived> {
   Halide::GeneratorParam<int> tile_vectors{"tile_vectors", 1};
   // Not read from the target, so that AVX-512's tiles can also be compiled for, and run on, AVX2.
   Halide::GeneratorParam<int> vector_bytes{"vector_bytes", 32};
+  // For an autoscheduler, as in 2x3. Each generator says what they are the sizes of.
+  Halide::GeneratorParam<std::string> estimated{"estimated", ""};
 
  protected:
   [[nodiscard]] bool for_cuda() const {
     return this->get_target().has_feature(Halide::Target::CUDA);
+  }
+  template <std::size_t Count>
+  [[nodiscard]] std::array<int, Count> estimates() const {
+    std::array<int, Count> numbers{};
+    std::istringstream text(estimated.value());
+    for (int& number : numbers) (text >> number).ignore();
+    return numbers;
   }
   [[nodiscard]] Halide::Type accumulator() const { return accumulator_for(type); }
   [[nodiscard]] Tile tile() const {

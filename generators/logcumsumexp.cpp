@@ -109,13 +109,7 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
     Logcumsumexp stages = algorithm();
     output = stages.scan;
     constrain(stages.scan.output_buffers());
-
-    input.set_estimates({{0, 1024}, {0, 1024}, {0, 8}, {0, form_.input_parts}});
-    extra.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
-    stages.scan.set_estimates({{0, 1024}, {0, 1024}, {0, 8}});
-    exclusive.set_estimate(false);
-    task_tiles.set_estimate(1);
-    if (this->using_autoscheduler()) return;
+    if (this->using_autoscheduler()) return estimate_sizes(stages.scan);
 
     // There is one total for about a thousand elements, and one row of them at a time.
     constexpr Tile kScalar{.rows = 1, .vectors = 1, .lanes = 1};
@@ -139,6 +133,15 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
     whole(lane, step, slab) = Tuple(parts);
     if (kValues) return logcumsumexp(form_, whole, steps, exclusive);
     return (variant == Layout::totals ? sums_of_sums : sums_of_elements)(form_, whole, steps);
+  }
+
+  void estimate_sizes(Func scan) {
+    const auto [lanes, steps, slabs] = this->template estimates<3>();
+    input.set_estimates({{0, lanes}, {0, steps}, {0, slabs}, {0, form_.input_parts}});
+    extra.set_estimates({{0, lanes}, {0, steps}, {0, slabs}});
+    scan.set_estimates({{0, lanes}, {0, steps}, {0, slabs}});
+    exclusive.set_estimate(false);
+    task_tiles.set_estimate(1);
   }
 
   void constrain(std::vector<OutputImageParam> outputs) {

@@ -66,6 +66,16 @@ Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, i
 
 namespace {
 
+// The sizes are n, m, k, batch and outer, and then 1 if b is contiguous along k.
+void estimate_product(const std::array<int, 6>& sizes, auto& a, auto& b, auto& addend, auto& out) {
+  const auto [n, m, k, batch, outer, b_is_transposed] = sizes;
+  a.set_estimates({{0, k}, {0, m}, {0, batch}, {0, outer}});
+  b.set_estimates({{0, n}, {0, k}, {0, batch}, {0, outer}});
+  addend.set_estimates({{0, n}, {0, m}, {0, batch}, {0, outer}});
+  out.set_estimates({{0, n}, {0, m}, {0, batch}, {0, outer}});
+  if (b_is_transposed != 0) b.dim(0).set_stride(Expr()).dim(1).set_stride(1);
+}
+
 class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
  public:
   enum class Method { packed, streaming, dot };
@@ -92,7 +102,6 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   }
 
   void generate() {
-    estimate_sizes();
     const Expr depth = a.dim(0).extent();
     const MatmulTask task{.columns = task_columns, .rows = task_rows, .batches = task_batches};
     const Var x("x"), y("y"), batch("batch"), outer("outer");
@@ -104,6 +113,8 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     Func padded("padded");
     if (using_autoscheduler()) {
       output = matmul(wide_a, wide_b, addend, depth).result;
+      estimate_product(estimates<6>(), a, b, addend, output);
+      for (auto* size : {&task_columns, &task_rows, &task_batches}) size->set_estimate(1);
     } else if (!form.value().empty()) {
       allow_any_strides(a, b);
       Groups groups = in_groups(a, b, addend, form.value() == "pairs" ? 2 : 4, tile().columns());
@@ -130,15 +141,6 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       schedule_cpu_dot(stages, tile(), task);
     }
     start_at_zero(a, b, addend, output);
-    output.set_estimates(kEstimate);
-  }
-
- private:
-  inline static const Region kEstimate = {{0, 768}, {0, 768}, {0, 1}, {0, 1}};
-
-  void estimate_sizes() {
-    for (auto* operand : {&a, &b, &addend}) operand->set_estimates(kEstimate);
-    for (auto* size : {&task_columns, &task_rows, &task_batches}) size->set_estimate(1);
   }
 };
 
@@ -182,6 +184,11 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
     output(at) = round_to(second_type, stages.result(at));
     start_at_zero(a, b, addend, output);
     allow_any_strides(a, b, addend, output);
+    if (using_autoscheduler()) {
+      depth.set_estimate(estimates<3>().back());
+      has_addend.set_estimate(false);
+      return estimate_product(estimates<6>(), a, b, addend, output);
+    }
     if (direct)
       return schedule_cuda_direct(stages, output, tile_rows, tile_vectors, get_pipeline());
     schedule_cuda(stages, whole_a, whole_b, ImageParam(a), ImageParam(b), output,

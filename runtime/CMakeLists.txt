@@ -1,4 +1,5 @@
 # Run time: plain C++ that checks, plans and calls the generated kernels.
+include(Tunings)
 find_package(Threads REQUIRED)
 
 add_library(sylvite_runtime_headers INTERFACE)
@@ -70,16 +71,27 @@ target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VE
 add_dependencies(sylvite_runtime sylvite_kernels_baseline sylvite_kernels_avx2
                  sylvite_kernels_avx512 sylvite_kernels_cuda)
 
+# An archive's objects, all but the tuned kernels and their table.
+function(sylvite_untuned_objects result name avx512_group)
+  set(${result} $<TARGET_OBJECTS:sylvite_runtime> $<TARGET_OBJECTS:${name}_isa>)
+  foreach(group baseline avx2 ${avx512_group} cuda)
+    get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
+    list(APPEND ${result} ${kernels})
+  endforeach()
+  return(PROPAGATE ${result})
+endfunction()
+
+# sylvite_archive(<name> <AVX-512 group> [EXCLUDE_FROM_ALL] [TUNINGS <folder>...])
+#
 # Merges everything into one object in which only the C API is global. Halide's runtime symbols are
 # weak and its hooks are global, so they would otherwise fuse with a user's own Halide.
 function(sylvite_archive name avx512_group)
-  add_library(${name}_isa OBJECT EXCLUDE_FROM_ALL isa.cpp)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" TUNINGS)
+  add_library(${name}_isa OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/runtime/isa.cpp")
   target_link_libraries(${name}_isa PRIVATE sylvite_runtime_headers)
-  set(objects $<TARGET_OBJECTS:sylvite_runtime> $<TARGET_OBJECTS:${name}_isa>)
-  foreach(group baseline avx2 ${avx512_group} cuda)
-    get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
-    list(APPEND objects ${kernels})
-  endforeach()
+  sylvite_untuned_objects(objects ${name} ${avx512_group})
+  sylvite_tuned_kernels(tuned_objects ${name}_tuned ${arg_TUNINGS})
+  list(APPEND objects ${tuned_objects})
 
   add_custom_command(
     OUTPUT ${name}.o
@@ -88,18 +100,21 @@ function(sylvite_archive name avx512_group)
             ${name}_merged.o
     COMMAND "${CMAKE_LINKER}" -r --gc-sections --gc-keep-exported -o ${name}.o ${name}_merged.o
     BYPRODUCTS ${name}_merged.o
-    DEPENDS sylvite_runtime ${name}_isa sylvite_kernels_${avx512_group} ${objects}
+    DEPENDS sylvite_runtime ${name}_isa ${name}_tuned sylvite_kernels_${avx512_group} ${objects}
     COMMENT "Merging ${name}.o"
     COMMAND_EXPAND_LISTS VERBATIM)
 
-  add_library(${name} STATIC ${ARGN} "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+  add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS} "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                                $<INSTALL_INTERFACE:include>)
   target_link_libraries(${name} INTERFACE stdc++ m Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-sylvite_archive(sylvite avx512)
+if(SYLVITE_TUNING_DIR AND NOT IS_DIRECTORY "${SYLVITE_TUNING_DIR}")
+  message(FATAL_ERROR "SYLVITE_TUNING_DIR is ${SYLVITE_TUNING_DIR}, which is not a folder.")
+endif()
+sylvite_archive(sylvite avx512 TUNINGS ${SYLVITE_TUNING_DIR} "${PROJECT_SOURCE_DIR}/schedules/tuned")
 add_library(sylvite::sylvite ALIAS sylvite)
 
 # Where the real AVX-512 kernels cannot run, tests get their tile sizes compiled for AVX2.

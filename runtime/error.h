@@ -24,6 +24,12 @@ class Failure : public std::runtime_error {
   const char* culprit_;
 };
 
+// A kernel has found its arguments outside what it was generated for.
+struct KernelRefusal : Failure {
+  explicit KernelRefusal(const std::string& why)
+      : Failure(SYLVITE_DEVICE_ERROR, "a kernel failed: " + why) {}
+};
+
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(sylvite_status status, const Parts&... parts) {
   std::ostringstream message;

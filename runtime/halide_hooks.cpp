@@ -11,9 +11,8 @@ extern "C" {
 
 void halide_error(void* user_context, const char* message) {
   if (user_context == nullptr) return;
-  Worker::in_hook(user_context, [&](Worker& /*worker*/) {
-    sylvite::runtime::fail(SYLVITE_DEVICE_ERROR, "a kernel failed: ", message);
-  });
+  Worker::in_hook(user_context,
+                  [&](Worker& /*worker*/) { throw sylvite::runtime::KernelRefusal(message); });
 }
 
 void* halide_malloc(void* user_context, size_t x) {

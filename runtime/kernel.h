@@ -15,29 +15,11 @@
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 #include "runtime/isa.h"
+#include "runtime/kernel_info.h"
 #include "runtime/layout.h"
 #include "runtime/tensor.h"
 
 namespace sylvite::runtime {
-
-struct KernelInfo {
-  const char* name;
-  std::string_view variant;
-  std::string_view form;
-  Isa isa;
-  DType input;
-  DType output;  // The same as `input`, unless the kernel's job is to convert.
-  int tile_rows;
-  int tile_vectors;
-  int vector_bytes;
-
-  [[nodiscard]] std::int64_t tile_bytes() const {
-    return std::int64_t{tile_vectors} * vector_bytes;
-  }
-  [[nodiscard]] std::int64_t tile_columns() const {
-    return tile_bytes() / accumulator_for(input).bytes();
-  }
-};
 
 // Tells most kernels apart with one comparison. Comparing names would be much of a small call.
 constexpr std::uint64_t fingerprint(std::string_view variant, std::string_view form, DType input,

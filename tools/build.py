@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tools import packages
 from tools.prerequisites import lack_for_python_module, require_toolchain
-from tools.workspace import BUILD, PYTHON, ROOT, VENV, announce, run
+from tools.workspace import BUILD, PYTHON, ROOT, VENV, announce, own_tuning_folder, run
 
 CONFIGURED_PARTS = BUILD / "configured-parts"
 
@@ -24,10 +24,12 @@ class Part(Enum):
 def configure(wanted: set[Part]) -> None:
     """Parts stay on once configured: turning one off would make Ninja forget its objects."""
     configured = CONFIGURED_PARTS.exists()
-    names = CONFIGURED_PARTS.read_text().split() if configured else []
+    names, old_tunings = json.loads(CONFIGURED_PARTS.read_text()) if configured else ([], "")
+    folder = own_tuning_folder()
+    tunings = str(folder or "")
     parts = [part for part in Part if part in wanted or part.name in names]
     packages.install("build", *(group for part in parts for group in part.value))
-    if configured and len(parts) == len(names):
+    if configured and len(parts) == len(names) and tunings == old_tunings:
         return
     announce("Configuring")
     CONFIGURED_PARTS.unlink(missing_ok=True)
@@ -38,9 +40,10 @@ def configure(wanted: set[Part]) -> None:
         "--preset=default",
         f"-DCMAKE_PREFIX_PATH={VENV}",
         f"-DPython_EXECUTABLE={PYTHON}",
+        f"-DSYLVITE_TUNING_DIR={tunings}",
         *(f"-DSYLVITE_BUILD_{part.name}={'ON' if part in parts else 'OFF'}" for part in Part),
     )
-    CONFIGURED_PARTS.write_text(" ".join(part.name for part in parts))
+    CONFIGURED_PARTS.write_text(json.dumps([[part.name for part in parts], tunings]))
 
 
 def build(*targets: str, parts: Iterable[Part] = ()) -> None:

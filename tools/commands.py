@@ -4,13 +4,16 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 
 from tools import lint as linters
 from tools import packages
 from tools.build import Part, build, compile_commands
 from tools.bundle import pack
-from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, run
+from tools.tuning.case import DTYPE_BYTES, EXAMPLES, ISAS, Case, parse_shapes
+from tools.tuning.run import prepare_folder, search
+from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, own_tuning_folder, run
 
 Arguments = argparse.Namespace
 
@@ -64,6 +67,19 @@ def bench(arguments: Arguments) -> None:
         run(BUILD / "bench" / "sylvite_bench", f"--benchmark_filter={arguments.filter}", *options)
 
 
+def tune(arguments: Arguments) -> None:
+    """Search for a faster kernel for one call, and store it for the next build."""
+    try:
+        case = Case(**{field.name: getattr(arguments, field.name) for field in fields(Case)})
+    except ValueError as error:
+        sys.exit(f"dev: {error}")
+    folder = prepare_folder(own_tuning_folder() or ROOT / "schedules" / "tuned")
+    build("sylvite_tuning_cpu", parts=[Part.BENCH])
+    if arguments.isa == "cuda" and ROOT / "bench" / "tuning" / "cuda.cpp" in compile_commands():
+        build("sylvite_tuning_cuda")
+    search(case, arguments.isa, arguments.threads, arguments.budget, folder)
+
+
 def bundle(arguments: Arguments) -> None:
     """Pack the CUDA tests, example and benchmarks into one file that runs on a GPU machine."""
     parts = [Part.TESTS, Part.BENCH]
@@ -99,6 +115,22 @@ def existing_path(text: str) -> Path:
     return Path(text)
 
 
+def add_tuning_options(parser: argparse.ArgumentParser) -> None:
+    option = parser.add_argument
+    shapes = "; ".join(f"{operator}: {example}" for operator, example in EXAMPLES.items())
+    option("operator", choices=EXAMPLES)
+    option("--shape", dest="shapes", type=parse_shapes, required=True, metavar="SIZES", help=shapes)
+    option("--dtype", type=str.lower, choices=DTYPE_BYTES, default="f32", help="default: f32")
+    option("--budget", type=positive_integer, default=90, metavar="SECONDS", help="default: 90")
+    option("--isa", type=str.lower, choices=[*ISAS, "cuda"], default="best", help="default: best")
+    option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
+    option("--transpose-b", action="store_true", help="matmul: b's last two sizes are n and k")
+    option("--dim", type=int, help="logcumsumexp; default: the last")
+    option("--reverse", action="store_true", help="logcumsumexp")
+    option("--mode", choices=["sum", "mean", "max"], help="embedding_bag; default: sum")
+    option("--skewed", action="store_true", help="embedding_bag: Zipf indices, and one long bag")
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -122,11 +154,13 @@ def make_parser() -> argparse.ArgumentParser:
 
     benchmarks = add(bench)
     option = benchmarks.add_mutually_exclusive_group().add_argument
-    option("--peers", action="store_true", help="compare with PyTorch and NumPy, as a table")
+    option("--peers", action="store_true", help="compare with the peers, as a table and a chart")
     option("--torch", action="store_true", help="compare sylvite.torch with what it replaces")
     option = benchmarks.add_argument
     option("--filter", default=".", metavar="REGEX", help="only workloads whose names match")
     option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
+
+    add_tuning_options(add(tune))
 
     option = add(bundle).add_argument
     archive = WORKSPACE / "sylvite-gpu.pyz"

@@ -12,6 +12,11 @@ PYTHON = VENV / "bin" / "python"
 PROCESSORS = len(os.sched_getaffinity(0))
 
 
+def own_tuning_folder() -> Path | None:
+    named = os.environ.get("SYLVITE_TUNING_DIR")
+    return Path(named).expanduser().resolve() if named else None
+
+
 def announce(step: str) -> None:
     print(f"==> {step}", flush=True)
 

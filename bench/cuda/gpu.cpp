@@ -31,11 +31,11 @@ std::shared_ptr<void> Gpu::mirror(std::shared_ptr<void> host, std::size_t bytes)
   return memory;
 }
 
-void Gpu::fetch(void* host, const void* mirror, std::size_t bytes) const {
-  check(cudaMemcpy(host, mirror, bytes, cudaMemcpyDeviceToHost));
+void Gpu::copy(void* to, const void* from, std::size_t bytes) const {
+  check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
 }
 
-double gpu_seconds(const std::function<void()>& call, std::int64_t count) {
+double Gpu::seconds(const std::function<void()>& call, std::int64_t count) const {
   const auto start = make_event();
   const auto end = make_event();
   check(cudaEventRecord(start.get()));
@@ -47,16 +47,16 @@ double gpu_seconds(const std::function<void()>& call, std::int64_t count) {
   return milliseconds / 1e3;
 }
 
-double gpu_copy_bandwidth() {
+double Gpu::copy_bandwidth() const {
   constexpr std::size_t kBytes = std::size_t{1} << 30;
   constexpr int kCopies = 16;
   const auto source = allocate(kBytes);
   const auto sink = allocate(kBytes);
-  const auto copy = [&] {
+  const auto copy_once = [&] {
     check(cudaMemcpyAsync(sink.get(), source.get(), kBytes, cudaMemcpyDeviceToDevice));
   };
-  gpu_seconds(copy, kCopies);  // Wakes the clocks.
-  return 2.0 * kBytes * kCopies / gpu_seconds(copy, kCopies);
+  seconds(copy_once, kCopies);  // Wakes the clocks.
+  return 2.0 * kBytes * kCopies / seconds(copy_once, kCopies);
 }
 
 }  // namespace sylvite::bench

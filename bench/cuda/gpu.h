@@ -17,14 +17,13 @@ class Gpu : public Device {
 
   [[nodiscard]] std::shared_ptr<void> mirror(std::shared_ptr<void> host,
                                              std::size_t bytes) const override;
-  void fetch(void* host, const void* mirror, std::size_t bytes) const override;
+  void copy(void* to, const void* from, std::size_t bytes) const override;
+  // Between two device events.
+  double seconds(const std::function<void()>& call, std::int64_t count) const override;
+
+  // In bytes read and written a second, far beyond the cache.
+  [[nodiscard]] double copy_bandwidth() const;
 };
-
-// The time between two device events, around `count` calls in a row.
-double gpu_seconds(const std::function<void()>& call, std::int64_t count);
-
-// In bytes read and written a second, far beyond the cache.
-double gpu_copy_bandwidth();
 
 }  // namespace sylvite::bench
 

@@ -29,7 +29,7 @@ class Suite {
   }
 
   void check_and_time(const std::vector<Workload>& workloads) {
-    const double ceiling = gpu_copy_bandwidth();
+    const double ceiling = gpu_.copy_bandwidth();
     benchmark::AddCustomContext("GPU copy GB/s", std::to_string(std::lround(ceiling / 1e9)));
     for (const Workload& workload : workloads) {
       const auto run = [=, this](benchmark::State& state) { time(state, workload, ceiling); };
@@ -58,7 +58,7 @@ class Suite {
     const auto calls = state.max_iterations;
     double seconds = 0;
     while (state.KeepRunningBatch(calls)) {
-      seconds = gpu_seconds(trial->call, calls);
+      seconds = gpu_.seconds(trial->call, calls);
       state.SetIterationTime(seconds);
     }
     const double bandwidth = static_cast<double>(trial->traffic * calls) / seconds;

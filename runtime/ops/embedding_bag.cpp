@@ -5,6 +5,7 @@
 #include "runtime/ops/embedding_bag_checks.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
+#include "runtime/tuning.h"
 
 using namespace sylvite::runtime;
 
@@ -14,12 +15,20 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
                                      const sylvite_embedding_bag_options* options) {
   return guarded("embedding_bag", [&] {
     Call call(context);
-    const BagProblem p = read_bag_problem(call, {weight, indices, offsets}, read_options(options),
+    BagProblem p = read_bag_problem(call, {weight, indices, offsets}, read_options(options),
                                           Tensor("out", out));
     check_disjoint({p.out, p.offset2bag, p.bag_size, p.max_indices},
                    {p.weight, p.indices, p.offsets, p.per_sample_weights});
-    call.report_kernel(
-        (call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu)(call.worker(), {&p, 1}));
+    const auto describe = [&](CallKey& key) {
+      key.add_shape(p.weight.sizes);
+      key.push_back(static_cast<std::int64_t>(p.mode));
+    };
+    const auto pool = call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu;
+    with_tuned_kernel("embedding_bag", call.worker().isa, p.weight.type, describe,
+                      [&](const TunedKernel* tuned) {
+                        p.tuned = tuned;
+                        call.report_kernel(pool(call.worker(), {&p, 1}));
+                      });
   });
 }
 

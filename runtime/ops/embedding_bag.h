@@ -7,6 +7,7 @@
 #include "runtime/layout.h"
 #include "runtime/ops/table_format.h"
 #include "runtime/tensor.h"
+#include "runtime/tuned_kernel.h"
 #include "runtime/worker.h"
 
 namespace sylvite::runtime {
@@ -49,6 +50,7 @@ struct BagProblem : BagEntries {
   // Where `out` is in an output that several tables share.
   std::int64_t first_column = 0;
   std::int64_t column_stride = 0;
+  const TunedKernel* tuned = nullptr;
 
   [[nodiscard]] std::int64_t width() const { return out.sizes[1]; }
   [[nodiscard]] DType weights_type() const {

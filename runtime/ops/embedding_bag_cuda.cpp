@@ -9,6 +9,7 @@
 #include "runtime/ops/embedding_bag.h"
 #include "runtime/ops/embedding_bag_prepared.h"
 #include "runtime/ops/plane.h"
+#include "runtime/tuning.h"
 #include "tables/embedding_bag_cuda.h"
 
 namespace sylvite::runtime {
@@ -95,14 +96,17 @@ class Pooler {
 
  private:
   // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
-  [[nodiscard]] const BagKernel& choose_kernel(std::string_view variant, DType out,
-                                               bool for_pieces) const {
+  [[nodiscard]] BagKernel choose_kernel(std::string_view variant, DType out, bool for_pieces) const {
+    const auto suits = [&](const KernelInfo& kernel) {
+      return kernel.tile_vectors == lanes_ && kernel.output == out &&
+             kernel.input == stored_type(first_, lanes_) && kernel.variant == variant &&
+             kernel.form == first_.format.form();
+    };
+    if (first_.tuned != nullptr && suits(*first_.tuned)) return as_row<BagKernel>(*first_.tuned);
     const int most_rows = for_pieces || lists_.entries >= 16 * lists_.bags ? kMostInGroup : 4;
     const BagKernel* best = nullptr;
     for (const BagKernel& kernel : embedding_bag_cuda_kernels) {
-      if (kernel.tile_vectors == lanes_ && kernel.output == out &&
-          kernel.input == stored_type(first_, lanes_) && kernel.variant == variant &&
-          kernel.form == first_.format.form() && kernel.tile_rows <= most_rows &&
+      if (suits(kernel) && kernel.tile_rows <= most_rows &&
           (best == nullptr || kernel.tile_rows > best->tile_rows)) {
         best = &kernel;
       }
@@ -113,7 +117,7 @@ class Pooler {
 
   const char* launch(std::string_view variant, Elements pooled_pieces, bool for_pieces,
                      Elements out, Axis columns, Axis items) const {
-    const BagKernel& kernel = choose_kernel(variant, out.type, for_pieces);
+    const BagKernel kernel = choose_kernel(variant, out.type, for_pieces);
     const Tensor* const winners =
         first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
     const std::int64_t vectors = widest_ / lanes_;

@@ -5,6 +5,7 @@
 
 #include "runtime/kernel.h"
 #include "runtime/ops/convert.h"
+#include "runtime/tuning.h"
 #include "tables/embedding_bag.h"
 
 namespace sylvite::runtime {
@@ -59,8 +60,10 @@ const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
     return pool(worker, pooling, Matrix::dense(copy, table.rows, table.columns), entries, to);
   }
   const DType type = table.first.type;
-  const BagKernel& kernel = find_kernel(embedding_bag_kernels, pooling.variant, worker.isa, type,
-                                        type, pooling.format.form());
+  const BagKernel kernel = pooling.tuned != nullptr && pooling.tuned->variant == pooling.variant
+                               ? as_row<BagKernel>(*pooling.tuned)
+                               : find_kernel(embedding_bag_kernels, pooling.variant, worker.isa,
+                                             type, type, pooling.format.form());
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
   if (to.first.type == result && (to.column_stride == 1 || to.columns == 1) &&
       std::abs(to.row_stride) <= kMaxExtent) {

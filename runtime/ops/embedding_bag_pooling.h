@@ -34,6 +34,7 @@ struct Pooling {
   std::int64_t first_row = 0;  // What argmax adds to a row.
   TableFormat format{};
   const Tensor* winners = nullptr;  // For routed. Its rows are contiguous.
+  const TunedKernel* tuned = nullptr;
 };
 
 // Pools each bag into a row of `to`, and returns the kernel's name.

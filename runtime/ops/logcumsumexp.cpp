@@ -7,6 +7,7 @@
 #include "runtime/error.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
+#include "runtime/tuning.h"
 
 namespace sylvite::runtime {
 
@@ -86,7 +87,19 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
     if (x.empty()) return;
     call.worker().expect_work(static_cast<double>(x.count) * (x.type.is_complex() ? 4 : 1));
     const auto scan = call.on_cuda() ? logcumsumexp_cuda : logcumsumexp_cpu;
-    call.report_kernel(scan(call.worker(), describe(x, x, y, along, given)));
+    ScanProblem problem = describe(x, x, y, along, given);
+    const auto spell_out = [&](CallKey& key) {
+      key.add_shape(x.sizes);
+      key.push_back(along);
+      key.add_flag(given.reverse != 0);
+    };
+    with_tuned_kernel("logcumsumexp", call.worker().isa, x.type, spell_out,
+                      [&](const TunedKernel* tuned) {
+                        // After a refusal, a scan in place could not start again.
+                        const bool is_safe = tuned && !(tuned->autoscheduled && problem.in_place());
+                        problem.tuned = is_safe ? tuned : nullptr;
+                        call.report_kernel(scan(call.worker(), problem));
+                      });
   });
 }
 

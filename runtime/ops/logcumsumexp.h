@@ -8,6 +8,7 @@
 #include "runtime/layout.h"
 #include "runtime/ops/convert.h"
 #include "runtime/tensor.h"
+#include "runtime/tuned_kernel.h"
 #include "runtime/worker.h"
 
 namespace sylvite::runtime {
@@ -41,6 +42,7 @@ struct ScanProblem {
   Loop<3> steps;   // ...and this runs backwards.
   Loops<3> scans;  // Every other dimension, collapsed.
   bool exclusive;
+  const TunedKernel* tuned = nullptr;
 
   [[nodiscard]] bool in_place() const { return tensors[kInput].data == tensors[kOutput].data; }
 

@@ -8,6 +8,7 @@
 #include "runtime/kernel.h"
 #include "runtime/ops/logcumsumexp.h"
 #include "runtime/ops/stand_in.h"
+#include "runtime/tuning.h"
 #include "tables/logcumsumexp_blocked.h"
 #include "tables/logcumsumexp_blocked_sums.h"
 
@@ -127,7 +128,7 @@ bool holds_vectors(const ScanProblem& p) {
 }
 
 struct Choice {
-  const ScanKernel* kernel = nullptr;
+  std::optional<ScanKernel> kernel;
   Loop<3> lanes{};
 };
 
@@ -137,17 +138,19 @@ Choice choose(const ScanProblem& p) {
   candidates.push_back(Loop<3>::once());
   Choice best;
   double least = HUGE_VAL;
-  for (const ScanKernel& kernel : logcumsumexp_blocked_kernels) {
+  const auto consider = [&](const ScanKernel& kernel) {
     if (kernel.input != p.tensors[kInput].type || kernel.form != p.form->name ||
         (kernel.variant == "vectors" && !holds_vectors(p))) {
-      continue;
+      return;
     }
     for (const Loop<3>& lanes : candidates) {
       const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
-      if (time < least) best = {&kernel, lanes};
+      if (time < least) best = {kernel, lanes};
       least = std::min(least, time);
     }
-  }
+  };
+  if (p.tuned != nullptr) consider(as_row<ScanKernel>(*p.tuned));
+  if (!best.kernel) std::ranges::for_each(logcumsumexp_blocked_kernels, consider);
   return best;
 }
 
@@ -165,7 +168,7 @@ Scans one_scan(const ScanProblem& p, const ScanKernel& kernel, ScanTensor t) {
 
 const char* scan(Worker& worker, const ScanProblem& p) {
   const Choice choice = choose(p);
-  const ScanKernel& kernel = *choice.kernel;
+  const ScanKernel& kernel = choice.kernel.value();  // NOLINT(bugprone-unchecked-optional-access)
   Loops<3> rest = p.scans;
   std::ranges::sort(rest, std::greater(), &Loop<3>::extent);
   const Loop<3> lanes = take_loop(rest, [&](const Loop<3>& loop) { return loop == choice.lanes; });

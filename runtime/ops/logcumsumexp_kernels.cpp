@@ -1,6 +1,9 @@
 #include "runtime/ops/logcumsumexp_kernels.h"
 
+#include <numeric>
+
 #include "runtime/ops/convert.h"
+#include "runtime/tuning.h"
 #include "tables/logcumsumexp.h"
 #include "tables/logcumsumexp_sums.h"
 
@@ -59,7 +62,12 @@ ScanKernels::ScanKernels(Isa isa, const ScanProblem& problem)
       type_(accumulator_for(problem.tensors[kInput].type)),
       columns_(find("columns")),
       rows_(problem.form == &kRealScan ? find("rows") : Pair{}),
-      width_(columns_.back()->tile_columns()) {}
+      width_(columns_.back()->tile_columns()) {
+  if (problem.tuned == nullptr) return;
+  tuned_ = as_row<ScanKernel>(*problem.tuned);
+  (tuned_->variant == "rows" ? rows_ : columns_).back() = &*tuned_;
+  width_ = std::lcm(width_, tuned_->tile_columns());
+}
 
 ScanKernels::Pair ScanKernels::find(std::string_view layout) const {
   return {&find_kernel(logcumsumexp_sums_kernels, layout, isa_, type_, type_, form().name),
@@ -103,7 +111,8 @@ std::int64_t ScanKernels::steps_taken_as_rows(const ScanBlock& block) const {
       block.lanes.extent % width_ != 0 || !block.lanes.fits_kernel()) {
     return 0;
   }
-  return block.steps.extent / rows_.back()->tile_rows * rows_.back()->tile_rows;
+  const std::int64_t tile = std::lcm(rows_.front()->tile_rows, rows_.back()->tile_rows);
+  return block.steps.extent / tile * tile;
 }
 
 bool ScanKernels::is_addressable(const ScanBlock& block, ScanTensor t) const {
@@ -167,8 +176,10 @@ void ScanKernels::run(Worker& worker, const Pair& kernels, const ScanBlock& bloc
   const std::int64_t strips = std::max(ceil_div(lanes * type_.bytes(), kScanStripBytes),
                                        ceil_div(worker.threads(), slabs.extent));
   // Lanes that lie far apart are each a stream from memory, and one tile of those is plenty.
-  const int task_tiles =
-      block.lanes.strides[kInput] == 1 ? static_cast<int>(ceil_div(lanes / width_, strips)) : 1;
+  const ScanKernel& kernel = *kernels[writes == Writes::values ? 1 : 0];
+  const int task_tiles = block.lanes.strides[kInput] == 1
+                             ? static_cast<int>(ceil_div(lanes / kernel.tile_columns(), strips))
+                             : 1;
 
   KernelBuffer input(block.tensors[kInput], {along(block.lanes, kInput),
                                              along(block.steps, kInput),
@@ -185,7 +196,7 @@ void ScanKernels::run(Worker& worker, const Pair& kernels, const ScanBlock& bloc
         form().parts[kOutput], block.tensors[kOutput], block.part_strides[kOutput],
         {along(block.lanes, kOutput), along(block.steps, kOutput), along(slabs, kOutput)});
   }
-  worker.run_by_array(kernels[writes == Writes::values ? 1 : 0]->run, arguments.get());
+  worker.run_by_array(kernel.run, arguments.get());
 }
 
 }  // namespace sylvite::runtime

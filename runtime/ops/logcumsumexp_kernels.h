@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "runtime/kernel.h"
@@ -59,6 +60,9 @@ enum class Writes : bool { sums_only, values };
 class ScanKernels {
  public:
   ScanKernels(Isa isa, const ScanProblem& problem);
+  ScanKernels(const ScanKernels&) = delete;
+  ScanKernels& operator=(const ScanKernels&) = delete;
+  ~ScanKernels() = default;
 
   // The type of sums, and how many lanes a kernel takes at a time.
   [[nodiscard]] DType type() const { return type_; }
@@ -94,6 +98,7 @@ class ScanKernels {
   Pair columns_;
   Pair rows_;  // Null, except for the real form.
   std::int64_t width_;
+  std::optional<ScanKernel> tuned_;
 };
 
 // An input and an output tile of this size stay in the first-level cache together.

@@ -8,6 +8,7 @@
 #include "runtime/ops/stand_in.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
+#include "runtime/tuning.h"
 
 namespace sylvite::runtime {
 
@@ -93,6 +94,18 @@ MatmulPlan plan(const Tensor& a, const Tensor& b, const Tensor& out, const Produ
   return plan_matmul({a.elements(), b.elements(), out.elements()}, loops, {k});
 }
 
+// A transposed view of b is the same call as transpose_b. No run tunes transpose_a.
+void describe(CallKey& key, const Tensor& a, const Tensor& b, const sylvite_matmul_options& given) {
+  Sizes stored = b.sizes;
+  const int last = b.rank() - 1;
+  const bool is_view = last > 0 && b.strides[last - 1] == 1 && b.strides[last] > 1;
+  if (is_view) std::swap(stored[last - 1], stored[last]);
+  if (given.transpose_a != 0) key.add_shape({});
+  key.add_shape(a.sizes);
+  key.add_shape(stored);
+  key.add_flag((given.transpose_b != 0) != is_view);
+}
+
 }  // namespace
 }  // namespace sylvite::runtime
 
@@ -115,7 +128,15 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
     check_sizes(result, product.sizes);
     check_disjoint({result}, {left, right});
     call.check_devices({left, right, result});
-    if (!result.empty()) multiply(call, plan(left, right, result, product), given.allow_tf32 != 0);
+    if (result.empty()) return;
+    with_tuned_kernel(
+        "matmul", call.worker().isa, left.type,
+        [&](CallKey& key) { describe(key, left, right, given); },
+        [&](const TunedKernel* tuned) {
+          MatmulPlan p = plan(left, right, result, product);
+          p.tuned = tuned;
+          multiply(call, p, given.allow_tf32 != 0);
+        });
   });
 }
 

@@ -17,6 +17,7 @@ constexpr double kLongestSumForKernels = 256;
 
 bool is_wanted(const MatmulPlan& p, MatmulBackend backend) {
   if (backend != MatmulBackend::automatic) return backend == MatmulBackend::blas;
+  if (p.tuned != nullptr) return false;
   const auto size = [](const Loop<3>& loop) { return static_cast<double>(loop.extent); };
   return size(p.m) * size(p.n) * size(p.k) > kMostMultipliesForKernels ||
          size(p.k) > kLongestSumForKernels;

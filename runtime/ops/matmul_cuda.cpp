@@ -5,6 +5,7 @@
 #include "runtime/ops/matmul.h"
 #include "runtime/ops/matmul_blocks.h"
 #include "runtime/ops/stand_in.h"
+#include "runtime/tuning.h"
 #include "tables/matmul_cuda.h"
 
 namespace sylvite::runtime {
@@ -15,7 +16,11 @@ namespace {
 constexpr BlockLimits kLargestLaunch{.columns = 1 << 30, .elements = 1 << 30, .rows = 1 << 30};
 
 // Squares in shared memory, unless most of one would be wasted.
-const auto& choose_kernel(const MatmulPlan& p) {
+auto choose_kernel(const MatmulPlan& p) {
+  if (p.tuned != nullptr && p.tuned->input == p.operands[kA].type &&
+      p.tuned->output == p.operands[kOut].type) {
+    return as_row<decltype(matmul_cuda_kernels)::value_type>(*p.tuned);
+  }
   const std::int64_t shorter = std::min(p.m.extent, p.n.extent);
   const int rows = shorter > 32 ? 64 : (shorter > 2 ? 4 : 1);
   const int columns = rows == 4 ? 4 : 1;
@@ -48,7 +53,7 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
     out.emplace(worker, StandIn::For::output, p.operands[kOut], kOut, p.loops(p.n, p.m));
   }
 
-  const auto& kernel = choose_kernel(p);
+  const auto kernel = choose_kernel(p);
   call.report_kernel(kernel.name);
   for_each_block(worker, p, kLargestLaunch,
                  [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {

@@ -11,7 +11,7 @@ MatmulPlan MatmulPlan::transposed() const {
     return loop;
   };
   MatmulPlan result{
-      {operands[kB], operands[kA], operands[kOut]}, swapped(n), swapped(m), swapped(k), {}, {}};
+      {operands[kB], operands[kA], operands[kOut]}, swapped(n), swapped(m), swapped(k), {}, {}, tuned};
   for (const Loop<3>& loop : batch) result.batch.push_back(swapped(loop));
   for (const Loop<3>& loop : sums) result.sums.push_back(swapped(loop));
   return result;

@@ -6,6 +6,7 @@
 
 #include "runtime/layout.h"
 #include "runtime/tensor.h"
+#include "runtime/tuned_kernel.h"
 
 namespace sylvite::runtime {
 
@@ -20,6 +21,7 @@ struct MatmulPlan {
   Loop<3> k;  // out stays put.
   Loops<3> batch;
   Loops<3> sums;  // Further loops to sum over. Only a gradient has them.
+  const TunedKernel* tuned = nullptr;
 
   // Those two, and then all of `batch` and `sums`.
   LoopPointers<3> loops(Loop<3>& first, Loop<3>& second);

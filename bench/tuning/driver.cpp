@@ -1,0 +1,129 @@
+// Checks and times tuning candidates beside the default, for tools/tuning/driver.py.
+//
+// Its arguments are a line like those of workloads.txt, the threads, and a SYLVITE_ISA_ value. It
+// then reads requests, each a number of rounds and a candidate's library. It answers the arguments
+// and each request with a line: `error` and a message, or `ok`, a kernel's name and some numbers.
+#include "driver.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <iostream>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "array.h"
+#include "runtime/isa.h"
+#include "runtime/tuned_kernel.h"
+#include "trial.h"
+
+namespace {
+
+using TunedKernels = std::span<const sylvite::runtime::TunedKernel>;
+TunedKernels in_force;
+
+}  // namespace
+
+void sylvite::runtime::list_tuned_kernels(TunedKernels& kernels) { kernels = in_force; }
+
+namespace sylvite::bench {
+namespace {
+
+TunedKernels load(const std::string& path) {
+  void* const library = dlopen(path.c_str(), RTLD_NOW);
+  if (library == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe)
+  TunedKernels kernels;
+  using List = decltype(&runtime::list_tuned_kernels);
+  reinterpret_cast<List>(dlsym(library, "list_tuned_kernels"))(kernels);
+  return kernels;
+}
+
+class Driver {
+ public:
+  Driver(const Workload& workload, const sylvite_context_options& options)
+      : device_(open_device(options)), trial_(Trials(*device_).prepare(workload)) {
+    const Array& result = trial_.checked_result();
+    expected_.resize(result.size());
+    for (std::int64_t i = 0; i < result.size(); ++i) expected_[i] = result.get(i);
+  }
+
+  [[nodiscard]] std::string kernel() const { return std::string(device_->context().last_kernel()); }
+
+  // The reference is too slow for more than a sample, so the rest is held to the default's result.
+  void check(TunedKernels candidate) {
+    in_force = candidate;
+    const Array& result = trial_.checked_result();
+    if (kernel() != candidate.front().name) throw std::runtime_error("does not suit this call");
+    for (std::int64_t i = 0; i < result.size(); ++i) {
+      check_value(i, result.get(i), expected_[i], result.tolerance(), trial_.typical_value);
+    }
+  }
+
+  // For one call, in a burst that is long enough for the clock and the caches.
+  double seconds(TunedKernels kernels) {
+    constexpr double kBurstSeconds = 0.008;
+    in_force = kernels;
+    const double first = device_->seconds(trial_.call, 1);
+    if (first > 10 * kBurstSeconds) return first;
+    const auto calls = static_cast<std::int64_t>(std::ceil(kBurstSeconds / first));
+    return device_->seconds(trial_.call, calls) / static_cast<double>(calls);
+  }
+
+  // The default's and the candidate's seconds in each round.
+  std::string rounds(TunedKernels candidate, int count) {
+    constexpr double kHopeless = 4;
+    std::ostringstream times;
+    for (int round = 0; round < count; ++round) {
+      double own = round % 2 == 0 ? seconds(candidate) : 0;
+      const double usual = seconds({});
+      if (round % 2 != 0) own = seconds(candidate);
+      times << ' ' << usual << ' ' << own;
+      if (round > 0 && own > kHopeless * usual) break;
+    }
+    return times.str();
+  }
+
+ private:
+  std::unique_ptr<Device> device_;
+  Trial trial_;
+  std::vector<double> expected_;
+};
+
+void report(const std::exception& error) {
+  std::string message = error.what();
+  std::ranges::replace(message, '\n', ' ');
+  std::cout << "error " << message << std::endl;
+}
+
+void serve(const Workload& workload, int threads, int isa) {
+  Driver driver(workload, {.threads = threads, .isa = isa});
+  std::cout << "ok " << driver.kernel() << ' ' << static_cast<int>(runtime::choose_isa(isa)) << ' '
+            << driver.seconds({}) << std::endl;
+  int rounds = 0;
+  for (std::string path; std::cin >> rounds >> std::ws && std::getline(std::cin, path);) {
+    try {
+      const TunedKernels candidate = load(path);
+      driver.check(candidate);
+      const std::string times = driver.rounds(candidate, rounds);
+      std::cout << "ok " << candidate.front().name << times << std::endl;
+    } catch (const std::exception& error) {
+      report(error);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sylvite::bench
+
+int main(int argc, char** argv) try {
+  if (argc != 4) throw std::invalid_argument("expected a workload, threads and an instruction set");
+  sylvite::bench::serve(sylvite::bench::Workload(argv[1]), std::stoi(argv[2]), std::stoi(argv[3]));
+} catch (const std::exception& error) {
+  sylvite::bench::report(error);
+  return 1;
+}

@@ -1,0 +1,56 @@
+// Picks the tuned kernel for a call, if the build has one.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "runtime/error.h"
+#include "runtime/kernel.h"
+#include "runtime/shape.h"
+#include "runtime/small_vector.h"
+#include "runtime/tuned_kernel.h"
+
+namespace sylvite::runtime {
+
+// See TunedKernel::call.
+class CallKey : public SmallVector<std::int64_t, 2 * SYLVITE_MAX_RANK + 4> {
+ public:
+  void add_shape(const Sizes& sizes) {
+    for (const std::int64_t size : sizes) push_back(size);
+    push_back(kEndOfShape);
+  }
+  void add_flag(bool is_set) {
+    if (is_set) push_back(1);
+  }
+};
+
+// Calls run(kernel), with null if no kernel was tuned for the call that describe(key) spells out.
+// `run` may be called twice, so it must not read what it writes.
+template <class Describe, class Run>
+void with_tuned_kernel(std::string_view operation, Isa isa, DType operand, Describe describe,
+                       Run run) {
+  std::span<const TunedKernel> kernels;
+  list_tuned_kernels(kernels);
+  CallKey key;
+  for (const TunedKernel& kernel : kernels) {
+    if (kernel.isa != isa || kernel.operand != operand || kernel.operation != operation) continue;
+    if (key.empty()) describe(key);
+    if (!std::ranges::equal(kernel.call, key)) continue;
+    try {
+      return run(&kernel);
+    } catch (const KernelRefusal&) {
+      if (!kernel.autoscheduled) throw;
+    }
+  }
+  run(nullptr);
+}
+
+// As a row of the table whose rows are `Row`.
+template <class Row>
+Row as_row(const TunedKernel& kernel) {
+  return {kernel, reinterpret_cast<decltype(Row::run)>(kernel.entry)};
+}
+
+}  // namespace sylvite::runtime

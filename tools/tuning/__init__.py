@@ -1,0 +1,1 @@
+"""./dev tune: searches for a faster kernel for one call."""

@@ -1,0 +1,140 @@
+"""What a run tries, likeliest first: the manual schedules' parameters, and the autoschedulers."""
+
+from dataclasses import dataclass, replace
+from itertools import groupby, product
+from math import prod
+
+from tools.tuning.case import DTYPE_BYTES, Case, text
+
+CPU_AUTOSCHEDULERS = ("Mullapudi2016", "Li2018", "Adams2019")
+MANUAL_BEFORE_AUTOSCHEDULERS = 4  # So that a short budget reaches both.
+MOST_ROWS_UNPACKED = 16
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A line of generators/kernels.cmake."""
+
+    variant: str
+    tile: tuple[int, int] = (1, 1)
+    form: str = ""
+    settings: str = ""
+    autoscheduler: str = ""
+
+    @property
+    def name(self) -> str:
+        words = self.form.replace("real", ""), self.variant, text(self.tile), self.settings
+        return self.autoscheduler or " ".join(filter(None, words))
+
+
+def product_sizes(case: Case) -> list[int]:
+    """n, m, k and two batch sizes, as plan_matmul folds row-major operands."""
+    a, b = case.shapes
+    sizes = [(a[-2], 1), *case.batch_sizes]
+    runs = groupby((each for each in sizes if max(each) > 1), lambda s: (s[0] > 1, s[1] > 1))
+    loops = [(in_b, prod(map(max, run))) for (_, in_b), run in runs]
+    rows = max((loop for loop in loops if not loop[0]), default=None)
+    if rows:
+        loops.remove(rows)
+    batch = [size for _, size in loops] + [1, 1]
+    return [b[-2 if case.transpose_b else -1], rows[1] if rows else 1, a[-1], *batch[:2]]
+
+
+def cpu_products(case: Case, isa: str) -> list[Candidate]:
+    registers = 32 if isa.startswith("avx512") else 16
+    tiles = [
+        (rows, vectors)
+        for rows, vectors in product(range(2, 15), range(1, 7))
+        if registers // 4 <= rows * vectors < registers - vectors
+    ]
+    tiles.sort(key=lambda tile: -prod(tile) / sum(tile))  # Multiplications for each load.
+    has_dot = isa == "avx512_dot"
+    forms = {"i8": "quads" if has_dot else "pairs", "bf16": "pairs" * has_dot}
+    packed = [Candidate("packed", tile, forms.get(case.dtype, "")) for tile in tiles]
+    if min(product_sizes(case)[:2]) > MOST_ROWS_UNPACKED:
+        return packed
+    unpacked = product(product((4, 8, 2), (1, 2, 4)), ("streaming", "dot"))
+    return [Candidate(variant, tile) for tile, variant in unpacked] + packed
+
+
+def pooling(case: Case) -> str:
+    return "max" if case.mode == "max" else "sum"
+
+
+def cpu_bags(case: Case, _isa: str) -> list[Candidate]:
+    return [
+        Candidate(pooling(case), (1, vectors), settings=f"prefetch_distance={distance}")
+        for vectors, distance in product((8, 16, 4), (16, 32, 8, 64, 4))
+    ]
+
+
+def cpu_scans(case: Case, _isa: str) -> list[Candidate]:
+    shape, dim = case.shapes[0], case.scan_dim
+    in_rows = prod(shape[dim + 1 :]) == 1 and not case.reverse and DTYPE_BYTES[case.dtype] > 2
+    layout, steps = ("rows", (16, 32, 8)) if in_rows else ("columns", (8, 16, 4, 32))
+    return [Candidate(layout, tile, "real") for tile in product(steps, (2, 1, 4))]
+
+
+def cuda_products(_case: Case, _isa: str) -> list[Candidate]:
+    direct = [Candidate("direct", tile) for tile in product((4, 2, 8, 1), (4, 2, 1))]
+    return [Candidate("tiled", (side, 1)) for side in (64, 32, 16, 128)] + direct
+
+
+def cuda_bags(case: Case, _isa: str) -> list[Candidate]:
+    lanes = 16 // DTYPE_BYTES[case.dtype]
+    columns = 1 if case.shapes[0][1] % lanes else lanes
+    return [Candidate(pooling(case), (group, columns)) for group in (8, 4, 2)]
+
+
+def cuda_scans(case: Case, _isa: str) -> list[Candidate]:
+    """A scan longer than its tile needs the tile for which the archive has a kernel of sums."""
+    shape, dim = case.shapes[0], case.scan_dim
+    elements = 2048 if case.dtype == "f64" else 4096
+    in_rows = prod(shape[dim + 1 :]) == 1
+    layouts, of_sums = (("vectors", "rows"), 1) if in_rows else (("columns",), 16)
+    tiles = [(elements // of_sums, of_sums)]
+    steps = max(2 ** (shape[dim] - 1).bit_length(), 16)
+    tiles += [(steps, size // steps) for size in (elements, elements // 2) if steps <= size]
+    return [
+        Candidate(layout, tile, "real", f"part_steps={part}")
+        for tile, layout, part in product(dict.fromkeys(tiles), layouts, (16, 8))
+    ]
+
+
+def unscheduled(case: Case, isa: str) -> tuple[Candidate, list[int]]:
+    """The kernel to leave to an autoscheduler, and the sizes that its generator takes."""
+    if case.operator == "matmul":
+        variant = "direct" if isa == "cuda" else "packed"
+        return Candidate(variant), [*product_sizes(case), int(case.transpose_b)]
+    if case.operator == "logcumsumexp":
+        shape, dim = case.shapes[0], case.scan_dim
+        lanes, slabs = prod(shape[dim + 1 :]), prod(shape[:dim])
+        sizes = [lanes, shape[dim], slabs] if lanes > 1 else [16, min(shape[dim], 64), 1]
+        return Candidate("columns", form="real"), sizes
+    (rows, width), (_, length) = case.shapes
+    return Candidate(pooling(case)), [width, rows, 1, length]
+
+
+def autoscheduled(case: Case, isa: str, threads: int) -> list[Candidate]:
+    # The other CUDA algorithms already speak of threads and blocks, which it cannot schedule.
+    names = CPU_AUTOSCHEDULERS if isa != "cuda" else ("Anderson2021",) * (case.operator == "matmul")
+    kernel, sizes = unscheduled(case, isa)
+    parallelism = 132 if isa == "cuda" else threads  # An H100's multiprocessors.
+    settings = f"autoscheduler.parallelism={parallelism} estimated={text(tuple(sizes))}"
+    return [
+        replace(kernel, autoscheduler=name, settings=f"autoscheduler={name} {settings}")
+        for name in names
+    ]
+
+
+MANUAL = {
+    "embedding_bag": (cpu_bags, cuda_bags),
+    "logcumsumexp": (cpu_scans, cuda_scans),
+    "matmul": (cpu_products, cuda_products),
+}
+
+
+def candidates(case: Case, isa: str, threads: int) -> list[Candidate]:
+    manual = MANUAL[case.operator][isa == "cuda"](case, isa)
+    first = MANUAL_BEFORE_AUTOSCHEDULERS
+    return manual[:first] + autoscheduled(case, isa, threads) + manual[first:]

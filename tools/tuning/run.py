@@ -1,0 +1,144 @@
+"""One tuning run: tries candidates until the budget is spent, and stores each new winner at once."""
+
+import json
+import os
+import signal
+import sys
+from dataclasses import asdict, replace
+from hashlib import sha256
+from pathlib import Path
+from time import monotonic
+
+from tools.tuning import result_file
+from tools.tuning.candidates import Candidate, candidates
+from tools.tuning.case import ISAS, Case
+from tools.tuning.outcome import Outcome, table
+from tools.tuning.processes import PROGRAMS, CandidateError, Driver, compile_candidate
+from tools.workspace import WORKSPACE, announce
+
+# The best of many short measurements is partly lucky, so a longer one has to confirm it.
+ROUNDS, CONFIRMING_ROUNDS = 7, 31
+SHARE_FOR_COMPILING = 1 / 3  # Of the budget, for one candidate.
+LEAST_SECONDS = 2  # No candidate is begun with less.
+
+
+class Run:
+    def __init__(self, case: Case, isa: str, threads: int, folder: Path) -> None:
+        self.case, self.isa, self.threads = case, isa, threads
+        program = PROGRAMS / f"sylvite_tuning_{'cuda' if isa == 'cuda' else 'cpu'}"
+        number = 0 if isa == "cuda" else ISAS.index(isa)
+        self.driver = Driver(program, case.workload, str(threads), str(number))
+        self.can_run, self.default_kernel = True, ""
+        self.set_up()
+        self.can_time = self.can_run and not (isa == "cuda" and "CUDA_SIM" in os.environ)
+
+        self.result = folder / f"{case.stem(self.isa)}.json"
+        # Only the same run, of the same build, carries on from a journal.
+        built = program.stat().st_mtime_ns if self.can_run else 0
+        identity = repr((case, self.isa, threads, self.result.resolve(), built, self.can_time))
+        self.work = WORKSPACE / "tuning" / sha256(identity.encode()).hexdigest()[:16]
+        self.journal = self.work / "journal.json"
+        entries = json.loads(self.journal.read_text()) if self.journal.exists() else []
+        self.outcomes = [Outcome(**entry) for entry in entries]
+
+    def set_up(self) -> None:
+        announce("Making the inputs, and checking the default")
+        began = monotonic()
+        try:
+            self.default_kernel, isa, seconds = self.driver.open(None)
+        except (CandidateError, FileNotFoundError) as error:
+            if self.isa != "cuda":
+                sys.exit(f"dev: cannot run this call: {error}")
+            print(f"Candidates will be compiled but not run, for want of a GPU: {error}")
+            self.can_run = False
+            return
+        self.isa = "cuda" if self.isa == "cuda" else ISAS[int(isa)]
+        self.default_seconds, self.set_up_seconds = float(seconds), monotonic() - began
+
+    @property
+    def best(self) -> Outcome | None:
+        winners = (each for each in self.outcomes if each.note == "confirmed")
+        return max(winners, key=lambda each: each.speedup, default=None)
+
+    def measure(self, name: str, library: Path, rounds: int, deadline: float) -> Outcome:
+        def left(most: float) -> float:
+            return max(min(most, deadline - monotonic()), 0)
+
+        if not self.driver.process:
+            self.driver.open(left(10 * self.set_up_seconds + LEAST_SECONDS))
+        ample = LEAST_SECONDS + 3 * self.set_up_seconds + 20 * rounds * self.default_seconds
+        times = self.driver.times(library, rounds, left(ample))
+        return Outcome.of(name, times) if times else Outcome(name, "correct; only a GPU can time it")
+
+    def attempt(self, candidate: Candidate, compile_seconds: float, deadline: float) -> Outcome:
+        recipe = result_file.recipe(self.case, self.isa, candidate)
+        folder = self.work / str(recipe["check"])
+        result_file.write(folder / "candidate.json", recipe)
+        library = compile_candidate(folder, self.isa == "cuda", compile_seconds)
+        if not self.can_run:
+            return Outcome(candidate.name, "compiled")
+        outcome = self.measure(candidate.name, library, ROUNDS * self.can_time, deadline)
+        to_beat = self.best.speedup if self.best else 1.02
+        if outcome.speedup <= to_beat:
+            return outcome
+        outcome = self.measure(candidate.name, library, CONFIRMING_ROUNDS, deadline)
+        if not outcome.wins or outcome.speedup <= to_beat:
+            return outcome
+        figures = {key: float(f"{getattr(outcome, key):.3g}") for key in ("seconds", "speedup")}
+        measured = {"call": self.case.workload.strip(), "threads": self.threads, **figures}
+        result_file.write(self.result, recipe | {"measured": measured})
+        return replace(outcome, note="confirmed")
+
+    def search(self, budget: float) -> int:
+        """Returns how many candidates are left."""
+        every, done = candidates(self.case, self.isa, self.threads), len(self.outcomes)
+        announce(f"Trying {len(every) - done} candidates for {self.isa}, for up to {budget:g} s")
+        deadline = monotonic() + budget
+        for number, candidate in enumerate(every[done:], done + 1):
+            if (left := deadline - monotonic()) < LEAST_SECONDS:
+                break
+            most = max(budget * SHARE_FOR_COMPILING, 5 * LEAST_SECONDS)
+            try:
+                outcome = self.attempt(candidate, min(left, most), deadline)
+            except CandidateError as error:
+                if monotonic() >= deadline:  # It gets a whole turn in the next run.
+                    break
+                outcome = Outcome(candidate.name, str(error))
+            self.outcomes.append(outcome)
+            result_file.write(self.journal, list(map(asdict, self.outcomes)))
+            left = deadline - monotonic()
+            print(f"[{number}/{len(every)}, {left:.0f} s left] {outcome.line()}", flush=True)
+        return len(every) - len(self.outcomes)
+
+    def report(self) -> None:
+        print(f"\n{table(self.default_kernel, self.outcomes)}\n")
+        if self.best:
+            print(f"Stored {self.best.name} in {self.result}. The next build compiles it in.")
+        elif self.can_time:
+            print("No candidate beat the default by more than the noise, so nothing was stored.")
+        else:
+            print("Nothing was timed, so nothing was stored.")
+
+
+def prepare_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        sys.exit(f"dev: cannot make the folder {folder}: {error.strerror}")
+    if not os.access(folder, os.W_OK):
+        sys.exit(f"dev: cannot write to the folder {folder}")
+    return folder
+
+
+def search(case: Case, isa: str, threads: int, budget: float, folder: Path) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run, finished = Run(case, isa, threads, folder), False
+    try:
+        finished = run.search(budget) == 0
+    finally:
+        run.driver.close()
+        run.report()
+        if finished:
+            run.journal.unlink(missing_ok=True)
+        else:
+            print("Some candidates are left. The same command carries on with them.")
