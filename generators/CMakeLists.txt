@@ -23,7 +23,7 @@ else()
     row_reduction.cpp
     table_format.cpp
     ../schedules/lowering.cpp
-    ../schedules/cpu/gather_prefetch.cpp
+    ../schedules/cpu/prefetch.cpp
     ../schedules/cpu/row_reduction.cpp
     ../schedules/cpu/transpose.cpp
     ../schedules/cuda/cheap_indices.cpp
@@ -74,7 +74,7 @@ sylvite_operator(
   logcumsumexp
   GENERATORS logcumsumexp logcumsumexp_sums logcumsumexp_blocked logcumsumexp_blocked_sums
   SOURCES angles.cpp close_sum.cpp exp_sum.cpp logcumsumexp_blocked.cpp scan_form.cpp
-          shifted_sum.cpp)
+          shifted_sum.cpp ../schedules/cpu/fission.cpp)
 sylvite_operator(matmul GENERATORS matmul matmul_cuda matmul_blas matmul_pointers
                  SOURCES matmul_blas.cpp)
 

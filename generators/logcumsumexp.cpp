@@ -13,6 +13,7 @@ namespace {
 
 // Declares `scan` without touching it, and returns the sum before the current step.
 Fields begin_scan(Logcumsumexp& s, const ScanForm& form, const Expr& steps, int value_parts) {
+  s.fields = form.fields();
   s.each_step = RDom(0, steps, "each_step");
   s.scan(s.lane, s.step, s.slab) =
       Tuple(Fields(form.fields() + value_parts, undef(form.empty[0].type())));
@@ -90,6 +91,7 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
       "variant",
       Layout::columns,
       {{"columns", Layout::columns}, {"rows", Layout::rows}, {"totals", Layout::totals}}};
+  GeneratorParam<int> prefetch_distance{"prefetch_distance", 0};
 
   GeneratorInput<Buffer<void, 4>> input{"input"};  // (lane, step, slab, part or field)
   GeneratorInput<Buffer<void, 3>> extra{"extra"};
@@ -113,11 +115,11 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
 
     // There is one total for about a thousand elements, and one row of them at a time.
     constexpr Tile kScalar{.rows = 1, .vectors = 1, .lanes = 1};
-    const ScanSchedule schedule{variant == Layout::totals ? kScalar : this->tile(), task_tiles};
+    const ScanSchedule schedule{variant == Layout::totals ? kScalar : this->tile(), task_tiles, prefetch_distance};
     if (variant == Layout::rows) {
       schedule_cpu_rows(stages, ImageParam(input), schedule, this->get_pipeline());
     } else {
-      schedule_cpu_columns(stages, schedule);
+      schedule_cpu_columns(stages, ImageParam(input), schedule, this->get_pipeline());
     }
   }
 

@@ -16,6 +16,7 @@ struct Logcumsumexp {
   Halide::Var lane{"lane"}, step{"step"}, slab{"slab"};
   Halide::RDom each_step;
   Halide::Expr exclusive;  // Undefined if there are no values to give.
+  int fields = 0;          // Of a sum.
   Halide::Func elements{"elements"};
   Halide::Func terms{"terms"};  // What each adds to the sum. Neither is defined in sums_of_sums.
   Halide::Func scan{"scan"};    // A sum's fields and then, for logcumsumexp, its value's parts.
@@ -35,10 +36,11 @@ Logcumsumexp sums_of_sums(const ScanForm& form, const Halide::Func& totals,
 struct ScanSchedule {
   Tile tile;                // Its rows are steps.
   Halide::Expr task_tiles;  // How many tiles of lanes a thread takes at a time.
+  int prefetch_distance;    // In steps.
 };
 
 // For input and values that are contiguous along the lanes, which come in whole tiles.
-void schedule_cpu_columns(Logcumsumexp& stages, const ScanSchedule& schedule);
+void schedule_cpu_columns(Logcumsumexp& stages, const Halide::OutputImageParam& input, const ScanSchedule& schedule, Halide::Pipeline pipeline);
 
 // For those that are contiguous along the steps, which then come in whole tiles too.
 void schedule_cpu_rows(Logcumsumexp& stages, const Halide::OutputImageParam& input,

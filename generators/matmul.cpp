@@ -17,13 +17,25 @@ Matmul matmul(const Func& a, const Func& b, const Func& addend, const Expr& dept
   return s;
 }
 
-Panels in_panels(const Func& b, const Expr& columns, int panel_width) {
+Panels in_panels(const Func& b, int panel_width) {
   Panels p;
   const Var n("n");
   p.packed(p.column, p.k, p.panel, p.batch, p.outer) =
-      b(min(likely(p.panel * panel_width + p.column), columns - 1), p.k, p.batch, p.outer);
+      b(p.panel * panel_width + p.column, p.k, p.batch, p.outer);
   p.b(n, p.k, p.batch, p.outer) = p.packed(n % panel_width, p.k, n / panel_width, p.batch, p.outer);
   return p;
+}
+
+Func in_whole_vectors(const Func& operand, int k, const Expr& depth, int lanes) {
+  const std::vector<Var> at = operand.args();
+  std::vector<Expr> from(at.begin(), at.end());
+  const Expr first = at[k] / lanes * lanes;
+  from[k] = min(likely(first), depth - lanes) + at[k] % lanes;
+  const Expr element = operand(from);
+  Func whole(operand.name() + "_in_whole_vectors");
+  whole(at) = select(first <= depth - lanes, likely(element),
+                     select(from[k] < first, constant(element.type(), 0), element));
+  return whole;
 }
 
 Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, int size,
@@ -65,6 +77,12 @@ Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, i
 }
 
 namespace {
+
+// Undefined where the condition is false.
+Expr masked_load(const Expr& condition, const Expr& load) {
+  return Internal::Call::make(load.type(), Internal::Call::if_then_else, {likely(condition), load},
+                              Internal::Call::PureIntrinsic);
+}
 
 // The sizes are n, m, k, batch and outer, and then 1 if b is contiguous along k.
 void estimate_product(const std::array<int, 6>& sizes, auto& a, auto& b, auto& addend, auto& out) {
@@ -122,25 +140,42 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       output = stages.result;
       schedule_cpu_groups(stages, groups, ImageParam(a), ImageParam(b), tile(), task);
     } else if (variant == Method::packed) {
-      allow_any_strides(b);
+      allow_any_strides(a, b);
       padded(x, y, batch, outer) = a(x, min(y, a.dim(1).extent() - 1), batch, outer);
-      Panels panels = in_panels(wide_b, b.dim(0).extent(), tile().columns());
+      Panels panels = in_panels(any_columns(), tile().columns());
       Matmul stages = matmul(padded, panels.b, addend, depth);
       output = stages.result;
       schedule_cpu_packed(stages, panels, ImageParam(b), tile(), task, get_pipeline());
     } else if (variant == Method::streaming) {
-      Matmul stages = matmul(wide_a, wide_b, addend, depth);
+      allow_any_strides(a);
+      Matmul stages = matmul(wide_a, any_columns(), addend, depth);
       output = stages.result;
       schedule_cpu_streaming(stages, tile(), task);
     } else {
+      const int lanes = tile().columns();
       padded(x, y, batch, outer) = wide_b(min(x, b.dim(0).extent() - 1), y, batch, outer);
-      Matmul stages = matmul(wide_a, padded, addend, depth);
+      Matmul stages =
+          matmul(in_whole_vectors(wide_a, 0, depth, lanes),
+                 in_whole_vectors(padded, 1, depth, lanes), addend, (depth + lanes - 1) / lanes * lanes);
       output = stages.result;
       allow_any_strides(b, addend, output);
       b.dim(1).set_stride(1);
       schedule_cpu_dot(stages, tile(), task);
     }
     start_at_zero(a, b, addend, output);
+  }
+
+ private:
+  // b, with some value for each column past its last. A masked load is much the fastest way there.
+  Func any_columns() {
+    const Var n("n"), k("k"), batch("batch"), outer("outer");
+    const Expr last = b.dim(0).max();
+    Expr element = b(min(likely(n), last), k, batch, outer);
+    if (get_target().has_feature(b.type().bits() < 32 ? Target::AVX512 : Target::AVX2)) {
+      const Expr masked = masked_load(n <= last, b(unsafe_promise_clamped(n, 0, last), k, batch, outer));
+      element = select(b.dim(0).stride() == 1, masked, element);
+    }
+    return lambda(n, k, batch, outer, widen(element));
   }
 };
 

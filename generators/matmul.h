@@ -18,15 +18,20 @@ struct Matmul {
 Matmul matmul(const Halide::Func& a, const Halide::Func& b, const Halide::Func& addend,
               const Halide::Expr& depth);
 
-// b, read through a layout of panels that are each a register tile wide. Halide cannot schedule
+// b, which must be defined for whole panels, read through panels that are a register tile wide. Halide cannot schedule
 // a change of layout that splits a dimension, so the operand itself spells it out.
 struct Panels {
   Halide::Var column{"column"}, k{"k"}, panel{"panel"}, batch{"batch"}, outer{"outer"};
-  Halide::Func packed{"packed"};  // The last panel is filled out with b's last column.
+  Halide::Func packed{"packed"};
   Halide::Func b{"b_in_panels"};
 };
 
-Panels in_panels(const Halide::Func& b, const Halide::Expr& columns, int panel_width);
+Panels in_panels(const Halide::Func& b, int panel_width);
+
+// An operand whose length along dimension `k` is made whole vectors. The last one moves inwards, and
+// has zeros for what the one before it has.
+Halide::Func in_whole_vectors(const Halide::Func& operand, int k, const Halide::Expr& depth,
+                              int lanes);
 
 // Both operands, laid out for an instruction that multiplies a group of neighbours along k and adds
 // them into one lane. They are padded with zeros to whole groups.

@@ -62,8 +62,9 @@ add_library(
   ops/matmul_blas.cpp
   ops/matmul_cpu.cpp
   ops/matmul_cuda.cpp
+  ops/matmul_method.cpp
   ops/matmul_plan.cpp
-  ops/matmul_tiling.cpp
+  ops/matmul_tasks.cpp
   ops/pack_table.cpp
   ops/table_format.cpp)
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
@@ -111,8 +112,15 @@ function(sylvite_archive name avx512_group)
   target_link_libraries(${name} INTERFACE stdc++ m Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-if(SYLVITE_TUNING_DIR AND NOT IS_DIRECTORY "${SYLVITE_TUNING_DIR}")
-  message(FATAL_ERROR "SYLVITE_TUNING_DIR is ${SYLVITE_TUNING_DIR}, which is not a folder.")
+set(folders "${SYLVITE_TUNING_DIR}" "${PROJECT_SOURCE_DIR}")
+list(LENGTH folders count)
+if(NOT count EQUAL 2)
+  message(FATAL_ERROR "SYLVITE_TUNING_DIR is ${SYLVITE_TUNING_DIR}, but CMake cannot take a path "
+                      "with a semicolon or an unpaired bracket.")
+elseif(SYLVITE_TUNING_DIR AND NOT (IS_ABSOLUTE "${SYLVITE_TUNING_DIR}"
+                                   AND IS_DIRECTORY "${SYLVITE_TUNING_DIR}"))
+  message(FATAL_ERROR "SYLVITE_TUNING_DIR is ${SYLVITE_TUNING_DIR}, but it must be the absolute "
+                      "path of a folder.")
 endif()
 sylvite_archive(sylvite avx512 TUNINGS ${SYLVITE_TUNING_DIR} "${PROJECT_SOURCE_DIR}/schedules/tuned")
 add_library(sylvite::sylvite ALIAS sylvite)

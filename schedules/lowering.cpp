@@ -79,25 +79,26 @@ class MergeBranches : public IRMutator {
   }
 };
 
-class InlineLets : public IRMutator {
-  using IRMutator::visit;
+// These two keep shared subexpressions shared. As trees, a scan's would not fit in memory.
+class InlineLets : public IRGraphMutator {
+  using IRGraphMutator::visit;
   Stmt visit(const LetStmt* let) override {
-    return mutate(substitute(let->name, let->value, let->body));
+    return graph_substitute(let->name, mutate(let->value), mutate(let->body));
   }
   Expr visit(const Let* let) override {
-    return mutate(substitute(let->name, let->value, let->body));
+    return graph_substitute(let->name, mutate(let->value), mutate(let->body));
   }
 };
 
-class ReplaceLoads : public IRMutator {
+class ReplaceLoads : public IRGraphMutator {
  public:
   ReplaceLoads(std::string buffer, LoadEdit edit)
       : buffer_(std::move(buffer)), edit_(std::move(edit)) {}
 
  private:
-  using IRMutator::visit;
+  using IRGraphMutator::visit;
   Expr visit(const Load* load) override {
-    return load->name == buffer_ ? edit_(*load) : IRMutator::visit(load);
+    return load->name == buffer_ ? edit_(*load) : IRGraphMutator::visit(load);
   }
 
   std::string buffer_;

@@ -116,3 +116,6 @@ endif()
 
 add_subdirectory(consumers)
 add_subdirectory(internal)
+if(NOT SYLVITE_PREBUILT_KERNELS)
+  add_subdirectory(tuning)
+endif()

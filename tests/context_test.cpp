@@ -80,7 +80,7 @@ TEST_P(LastKernel, NamesTheForcedInstructionSet) {
     // The kernels that only wait on memory have no AVX-512 build.
     const bool shares_avx2 =
         GetParam().isa == SYLVITE_ISA_AVX512 &&
-        std::ranges::any_of(std::array{"routed", "dots", "renorm", "pack"},
+        std::ranges::any_of(std::array{"routed", "dots", "renorm", "pack_"},
                             [&](auto word) { return context_.last_kernel_has(word); });
     EXPECT_TRUE(context_.last_kernel_has(shares_avx2 ? "avx2" : GetParam().name))
         << context_.last_kernel() << " ran " << call->describe();

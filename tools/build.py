@@ -10,7 +10,7 @@ from tools import packages
 from tools.prerequisites import lack_for_python_module, require_toolchain
 from tools.workspace import BUILD, PYTHON, ROOT, VENV, announce, own_tuning_folder, run
 
-CONFIGURED_PARTS = BUILD / "configured-parts"
+CONFIGURED = BUILD / "configured.json"
 
 
 class Part(Enum):
@@ -23,8 +23,8 @@ class Part(Enum):
 
 def configure(wanted: set[Part]) -> None:
     """Parts stay on once configured: turning one off would make Ninja forget its objects."""
-    configured = CONFIGURED_PARTS.exists()
-    names, old_tunings = json.loads(CONFIGURED_PARTS.read_text()) if configured else ([], "")
+    configured = CONFIGURED.exists()
+    names, old_tunings = json.loads(CONFIGURED.read_text()) if configured else ([], "")
     folder = own_tuning_folder()
     tunings = str(folder or "")
     parts = [part for part in Part if part in wanted or part.name in names]
@@ -32,7 +32,7 @@ def configure(wanted: set[Part]) -> None:
     if configured and len(parts) == len(names) and tunings == old_tunings:
         return
     announce("Configuring")
-    CONFIGURED_PARTS.unlink(missing_ok=True)
+    CONFIGURED.unlink(missing_ok=True)
     run(
         "cmake",
         f"-S{ROOT}",
@@ -43,7 +43,7 @@ def configure(wanted: set[Part]) -> None:
         f"-DSYLVITE_TUNING_DIR={tunings}",
         *(f"-DSYLVITE_BUILD_{part.name}={'ON' if part in parts else 'OFF'}" for part in Part),
     )
-    CONFIGURED_PARTS.write_text(json.dumps([[part.name for part in parts], tunings]))
+    CONFIGURED.write_text(json.dumps([[part.name for part in parts], tunings]))
 
 
 def build(*targets: str, parts: Iterable[Part] = ()) -> None:

@@ -12,7 +12,7 @@ from tools import packages
 from tools.build import Part, build, compile_commands
 from tools.bundle import pack
 from tools.tuning.case import DTYPE_BYTES, EXAMPLES, ISAS, Case, parse_shapes
-from tools.tuning.run import prepare_folder, search
+from tools.tuning.run import SHIPPED, prepare_folder, search
 from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, own_tuning_folder, run
 
 Arguments = argparse.Namespace
@@ -73,7 +73,7 @@ def tune(arguments: Arguments) -> None:
         case = Case(**{field.name: getattr(arguments, field.name) for field in fields(Case)})
     except ValueError as error:
         sys.exit(f"dev: {error}")
-    folder = prepare_folder(own_tuning_folder() or ROOT / "schedules" / "tuned")
+    folder = prepare_folder(arguments.into or own_tuning_folder() or SHIPPED)
     build("sylvite_tuning_cpu", parts=[Part.BENCH])
     if arguments.isa == "cuda" and ROOT / "bench" / "tuning" / "cuda.cpp" in compile_commands():
         build("sylvite_tuning_cuda")
@@ -124,6 +124,8 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     option("--budget", type=positive_integer, default=90, metavar="SECONDS", help="default: 90")
     option("--isa", type=str.lower, choices=[*ISAS, "cuda"], default="best", help="default: best")
     option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
+    stored = "default: $SYLVITE_TUNING_DIR, or else schedules/tuned/"
+    option("--into", type=lambda text: Path(text).expanduser(), metavar="FOLDER", help=stored)
     option("--transpose-b", action="store_true", help="matmul: b's last two sizes are n and k")
     option("--dim", type=int, help="logcumsumexp; default: the last")
     option("--reverse", action="store_true", help="logcumsumexp")

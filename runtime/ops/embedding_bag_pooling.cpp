@@ -60,7 +60,8 @@ const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
     return pool(worker, pooling, Matrix::dense(copy, table.rows, table.columns), entries, to);
   }
   const DType type = table.first.type;
-  const BagKernel kernel = pooling.tuned != nullptr && pooling.tuned->variant == pooling.variant
+  // An autoscheduled kernel might follow the entry that stands in for none.
+  const BagKernel kernel = pooling.tuned != nullptr && pooling.tuned->variant == pooling.variant && entries.count() > 0
                                ? as_row<BagKernel>(*pooling.tuned)
                                : find_kernel(embedding_bag_kernels, pooling.variant, worker.isa,
                                              type, type, pooling.format.form());

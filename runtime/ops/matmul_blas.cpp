@@ -15,9 +15,10 @@ constexpr double kMostMultipliesForKernels = 32 * 32 * 32;
 // One thread of our kernels takes a whole sum, where a BLAS can share it out.
 constexpr double kLongestSumForKernels = 256;
 
-bool is_wanted(const MatmulPlan& p, MatmulBackend backend) {
+bool is_wanted(const MatmulPlan& p, MatmulBackend backend, bool allow_tf32) {
   if (backend != MatmulBackend::automatic) return backend == MatmulBackend::blas;
-  if (p.tuned != nullptr) return false;
+  // No run has timed a tuned kernel against TF32.
+  if (p.tuned != nullptr && !allow_tf32) return false;
   const auto size = [](const Loop<3>& loop) { return static_cast<double>(loop.extent); };
   return size(p.m) * size(p.n) * size(p.k) > kMostMultipliesForKernels ||
          size(p.k) > kLongestSumForKernels;
@@ -27,7 +28,7 @@ bool is_wanted(const MatmulPlan& p, MatmulBackend backend) {
 
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   Worker& worker = call.worker();
-  if (worker.blas == nullptr || plan.k.extent == 0 || !is_wanted(plan, call.matmul_backend()) ||
+  if (worker.blas == nullptr || plan.k.extent == 0 || !is_wanted(plan, call.matmul_backend(), allow_tf32) ||
       !plan.fits_kernel()) {
     return false;
   }

@@ -1,11 +1,12 @@
-// Brings a MatmulPlan to the CPU kernels. They want a contiguous along k and the output along n,
-// both in the accumulator's type. What is not goes through scratch, a bounded block at a time.
+// Brings a MatmulPlan to the CPU kernels. What they cannot take as it is goes through scratch, a
+// bounded block at a time.
 #include <algorithm>
 #include <optional>
 
 #include "runtime/ops/convert.h"
 #include "runtime/ops/matmul.h"
-#include "runtime/ops/matmul_tiling.h"
+#include "runtime/ops/matmul_method.h"
+#include "runtime/ops/matmul_tasks.h"
 #include "runtime/ops/stand_in.h"
 
 namespace sylvite::runtime {
@@ -16,28 +17,19 @@ namespace {
 constexpr BlockLimits kLargestBlock{.columns = 1 << 15, .elements = 1 << 30, .rows = 1 << 30};
 constexpr std::int64_t kScratchColumns = 1 << 10;
 constexpr std::int64_t kScratchElements = 1 << 19;
+// With a short k, packing b for each block costs less than leaving the cache.
+constexpr std::int64_t kShortDepth = 64;
+constexpr std::int64_t kCachedElements = 1 << 15;
 
-bool contiguous(const Loop<3>& loop, MatmulOperand operand) {
-  return loop.extent == 1 || loop.strides[operand] == 1;
-}
-
-bool addressable(const MatmulPlan& p, MatmulOperand operand) {
-  return std::ranges::all_of(std::array{p.m, p.n, p.k}, [&](const Loop<3>& loop) {
-    return std::abs(loop.strides[operand]) <= kMaxExtent;
-  });
-}
-
-struct BlockMultiplier {
-  const MatmulKernel& kernel;
+struct BlockMultiplier : MatmulMethod {
   const Loops<3>& terms;
-  std::int64_t depth;
-  bool a_through_scratch;
-  bool out_through_scratch;
 
   [[nodiscard]] BlockLimits limits() const {
     BlockLimits most = kLargestBlock;
     if (a_through_scratch) most.rows = std::max<std::int64_t>(kScratchElements / depth, 8);
-    if (out_through_scratch) most = {kScratchColumns, kScratchElements, most.rows};
+    if (!out_through_scratch) return most;
+    most.columns = kScratchColumns;
+    most.elements = depth <= kShortDepth ? kCachedElements : kScratchElements;
     return most;
   }
 
@@ -102,24 +94,14 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   leader.expect_work(expected_nanoseconds(plan));
   if (plan.k.extent == 0) return write_zeros(leader, plan);
 
-  MatmulPlan p = better_transposed(plan) ? plan.transposed() : plan;
+  const MatmulMethod method = choose_method(plan, leader.isa);
+  call.report_kernel(method.kernel.name);
+  MatmulPlan p = method.transposed ? plan.transposed() : plan;
   std::optional<StandIn> b;
-  if (!addressable(p, kB)) {
+  if (std::max(std::abs(p.n.strides[kB]), std::abs(p.k.strides[kB])) > kMaxExtent) {
     b.emplace(leader, StandIn::For::input, p.operands[kB], kB, p.loops(p.k, p.n));
   }
-
-  const MatmulKernel& kernel = choose_kernel(p, leader.isa);
-  call.report_kernel(kernel.name);
-  const auto usable = [&](MatmulOperand operand, bool laid_out) {
-    return laid_out && p.operands[operand].type.bits != 16 && addressable(p, operand);
-  };
-  const bool packs_a = !kernel.form.empty();
-  const BlockMultiplier multiplier{
-      .kernel = kernel,
-      .terms = p.sums,
-      .depth = choose_depth(kernel, p.k.extent),
-      .a_through_scratch = packs_a ? !addressable(p, kA) : !usable(kA, contiguous(p.k, kA)),
-      .out_through_scratch = !usable(kOut, contiguous(p.n, kOut) || kernel.variant == "dot")};
+  const BlockMultiplier multiplier{method, p.sums};
   for_each_block(leader, p, multiplier.limits(), multiplier);
 }
 

@@ -17,8 +17,7 @@ constexpr BlockLimits kLargestLaunch{.columns = 1 << 30, .elements = 1 << 30, .r
 
 // Squares in shared memory, unless most of one would be wasted.
 auto choose_kernel(const MatmulPlan& p) {
-  if (p.tuned != nullptr && p.tuned->input == p.operands[kA].type &&
-      p.tuned->output == p.operands[kOut].type) {
+  if (p.tuned != nullptr && p.tuned->input == p.operands[kA].type) {
     return as_row<decltype(matmul_cuda_kernels)::value_type>(*p.tuned);
   }
   const std::int64_t shorter = std::min(p.m.extent, p.n.extent);

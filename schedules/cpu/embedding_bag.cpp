@@ -5,7 +5,7 @@
 // alone knows how many entries each holds.
 #include "generators/embedding_bag.h"
 
-#include "schedules/cpu/gather_prefetch.h"
+#include "schedules/cpu/prefetch.h"
 
 namespace sylvite::generators {
 

@@ -133,7 +133,7 @@ void schedule_cpu_streaming(Matmul& s, const Tile& tile, const MatmulTask& task)
       .vectorize(s.n, tile.columns(), TailStrategy::RoundUp);
   s.product.update()
       .split(s.k, ko, ki, tile.rows, kGuard)
-      .split(s.n, s.n, column, tile.columns(), kGuard)
+      .split(s.n, s.n, column, tile.columns(), TailStrategy::RoundUp)
       .reorder(column, ki, s.m, s.n, ko)
       .vectorize(column)
       .unroll(ki);
@@ -150,12 +150,15 @@ void schedule_cpu_dot(Matmul& s, const Tile& tile, const MatmulTask& task) {
     stage.compute_at(s.result, l.tile_m)
         .store_in(MemoryType::Register)
         .bound_extent(s.n, tile.rows)
+        .bound_extent(s.m, 1)
+        .bound_extent(s.batch, 1)
+        .bound_extent(s.outer, 1)
         .unroll(s.n);
   }
   partial.reorder_storage(lane, s.n, s.m, s.batch, s.outer).vectorize(lane);
   partial.update().reorder(lane, s.n, ko).vectorize(lane).unroll(s.n);
   // `atomic` only lets Halide add across the lanes: no other thread touches these sums.
-  s.product.update().atomic().vectorize(ki).unroll(s.n);
+  s.product.update().atomic().vectorize(ki).vectorize(s.n);
 }
 
 }  // namespace sylvite::generators

@@ -83,6 +83,7 @@ void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
     Stmt found;
     replace_stores(inline_lets(loop.body), destination.name(),
                    [&](const Store& store) { return found = &store; });
+    if (!found.defined()) return Stmt();
     const Store& scatter = *found.as<Store>();
     const Type type = scatter.value.type();
     const int length = static_cast<int>(as_const_int(loop.extent).value_or(0));

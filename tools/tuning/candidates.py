@@ -72,7 +72,10 @@ def cpu_scans(case: Case, _isa: str) -> list[Candidate]:
     shape, dim = case.shapes[0], case.scan_dim
     in_rows = prod(shape[dim + 1 :]) == 1 and not case.reverse and DTYPE_BYTES[case.dtype] > 2
     layout, steps = ("rows", (16, 32, 8)) if in_rows else ("columns", (8, 16, 4, 32))
-    return [Candidate(layout, tile, "real") for tile in product(steps, (2, 1, 4))]
+    return [
+        Candidate(layout, (rows, vectors), "real", f"prefetch_distance={tiles_ahead * rows}")
+        for vectors, rows, tiles_ahead in product((2, 1, 4), steps, (2 if in_rows else 1, 0))
+    ]
 
 
 def cuda_products(_case: Case, _isa: str) -> list[Candidate]:

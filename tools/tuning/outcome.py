@@ -32,9 +32,9 @@ class Outcome:
 
     def line(self) -> str:
         if not self.seconds:
-            return f"{self.name:<36} {self.note}"
+            return f"{self.name:<40} {self.note}"
         times = f"{duration(self.seconds):>10} {duration(self.default_seconds):>10}"
-        return f"{self.name:<36} {times} {self.speedup:>7.2f}x {self.noise:>6.2f}  {self.note}".rstrip()
+        return f"{self.name:<40} {times} {self.speedup:>7.2f}x {self.noise:>6.2f}  {self.note}".rstrip()
 
 
 def duration(seconds: float) -> str:
@@ -47,5 +47,5 @@ def table(default_kernel: str, outcomes: list[Outcome]) -> str:
     if timed := [each.default_seconds for each in rows if each.seconds]:
         default = Outcome("default", default_kernel, median(timed), median(timed), 1).line()
         lines.insert(sum(each.speedup > 1 for each in rows), default)
-    heading = f"{'candidate':<36} {'time':>10} {'default':>10} {'speedup':>8} {'noise':>6}"
+    heading = f"{'candidate':<40} {'time':>10} {'default':>10} {'speedup':>8} {'noise':>6}"
     return "\n".join([heading, *lines])

@@ -14,8 +14,9 @@ from tools.tuning.candidates import Candidate, candidates
 from tools.tuning.case import ISAS, Case
 from tools.tuning.outcome import Outcome, table
 from tools.tuning.processes import PROGRAMS, CandidateError, Driver, compile_candidate
-from tools.workspace import WORKSPACE, announce
+from tools.workspace import ROOT, WORKSPACE, announce, own_tuning_folder
 
+SHIPPED = ROOT / "schedules" / "tuned"
 # The best of many short measurements is partly lucky, so a longer one has to confirm it.
 ROUNDS, CONFIRMING_ROUNDS = 7, 31
 SHARE_FOR_COMPILING = 1 / 3  # Of the budget, for one candidate.
@@ -34,7 +35,7 @@ class Run:
 
         self.result = folder / f"{case.stem(self.isa)}.json"
         # Only the same run, of the same build, carries on from a journal.
-        built = program.stat().st_mtime_ns if self.can_run else 0
+        built = sha256(program.read_bytes()).hexdigest() if self.can_run else ""
         identity = repr((case, self.isa, threads, self.result.resolve(), built, self.can_time))
         self.work = WORKSPACE / "tuning" / sha256(identity.encode()).hexdigest()[:16]
         self.journal = self.work / "journal.json"
@@ -89,35 +90,48 @@ class Run:
         result_file.write(self.result, recipe | {"measured": measured})
         return replace(outcome, note="confirmed")
 
+    def untried(self) -> list[Candidate]:
+        """An earlier run's winner comes first, so that only a better one replaces it."""
+        stored = self.result.read_text(errors="replace") if self.result.exists() else ""
+        tried = {outcome.name for outcome in self.outcomes}
+        return sorted(
+            (each for each in candidates(self.case, self.isa, self.threads) if each.name not in tried),
+            key=lambda each: str(result_file.recipe(self.case, self.isa, each)["check"]) not in stored,
+        )
+
     def search(self, budget: float) -> int:
         """Returns how many candidates are left."""
-        every, done = candidates(self.case, self.isa, self.threads), len(self.outcomes)
-        announce(f"Trying {len(every) - done} candidates for {self.isa}, for up to {budget:g} s")
+        untried, done = self.untried(), len(self.outcomes)
+        total = done + len(untried)
+        announce(f"Trying {len(untried)} candidates for {self.isa}, for up to {budget:g} s")
         deadline = monotonic() + budget
-        for number, candidate in enumerate(every[done:], done + 1):
+        for number, candidate in enumerate(untried, done + 1):
             if (left := deadline - monotonic()) < LEAST_SECONDS:
                 break
             most = max(budget * SHARE_FOR_COMPILING, 5 * LEAST_SECONDS)
             try:
                 outcome = self.attempt(candidate, min(left, most), deadline)
             except CandidateError as error:
-                if monotonic() >= deadline:  # It gets a whole turn in the next run.
+                if monotonic() >= deadline and number > done + 1:  # The next run starts with it.
                     break
                 outcome = Outcome(candidate.name, str(error))
             self.outcomes.append(outcome)
             result_file.write(self.journal, list(map(asdict, self.outcomes)))
             left = deadline - monotonic()
-            print(f"[{number}/{len(every)}, {left:.0f} s left] {outcome.line()}", flush=True)
-        return len(every) - len(self.outcomes)
+            print(f"[{number}/{total}, {left:.0f} s left] {outcome.line()}", flush=True)
+        return total - len(self.outcomes)
 
     def report(self) -> None:
         print(f"\n{table(self.default_kernel, self.outcomes)}\n")
         if self.best:
-            print(f"Stored {self.best.name} in {self.result}. The next build compiles it in.")
-        elif self.can_time:
+            print(f"Stored {self.best.name} in {self.result}")
+            is_read = self.result.parent.resolve() in (SHIPPED, own_tuning_folder())
+            condition = "" if is_read else ", if SYLVITE_TUNING_DIR names that folder"
+            print(f"The next build compiles it in{condition}.")
+        elif any(each.seconds for each in self.outcomes):
             print("No candidate beat the default by more than the noise, so nothing was stored.")
         else:
-            print("Nothing was timed, so nothing was stored.")
+            print("No candidate was timed, so nothing was stored.")
 
 
 def prepare_folder(folder: Path) -> Path:

@@ -10,4 +10,9 @@ namespace sylvite::generators {
 void prefetch_gathered_rows(Halide::Pipeline& pipeline, const Halide::OutputImageParam& table,
                             const Halide::OutputImageParam& indices, int distance);
 
+// Prefetches `distance` elements beyond each vector that is read from the buffer or written to it.
+// For more streams, or shorter ones, than a processor follows by itself.
+void prefetch_streams(Halide::Pipeline& pipeline, const Halide::OutputImageParam& buffer,
+                      const Halide::Expr& distance);
+
 }  // namespace sylvite::generators

@@ -1,0 +1,83 @@
+#include "runtime/ops/matmul_tasks.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/ops/matmul_method.h"
+
+namespace sylvite::runtime {
+
+namespace {
+
+std::int64_t second_level_cache_bytes() {
+  static const std::int64_t bytes =
+      std::max<std::int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10);
+  return bytes;
+}
+
+struct Cuts {
+  std::int64_t n, m;
+};
+
+// At least `wanted` parts if there are tiles enough, at the least cost. Cutting m packs b again.
+// Cutting n reads a again, and leaves short pieces of the output's rows, which tells if k is short.
+Cuts cut_packed(const MatmulBlock& block, Cuts tiles, std::int64_t fewest_n, std::int64_t wanted,
+                int threads) {
+  const auto real = [](std::int64_t x) { return static_cast<double>(x); };
+  const double per_cut_n = (6 + 1000 / real(block.k.extent)) / real(block.n.extent);
+  const double per_cut_m = (block.n.strides[kB] == 1 ? 4 : 8) / real(block.m.extent);
+  Cuts best{fewest_n, 1};
+  double least = HUGE_VAL;
+  for (std::int64_t n = fewest_n; n <= std::min(tiles.n, fewest_n + wanted); ++n) {
+    const std::int64_t columns = ceil_div(tiles.n, n);
+    const std::int64_t rows = ceil_div(tiles.m, ceil_div(wanted, n));
+    const Cuts cuts{ceil_div(tiles.n, columns), ceil_div(tiles.m, rows)};
+    // Threads finish within about half a task of each other.
+    const double idle = real(columns * rows * (threads - 1)) / real(2 * tiles.n * tiles.m);
+    const double cost = real(cuts.n) * per_cut_n + real(cuts.m) * per_cut_m + idle;
+    if (cost < least) best = cuts;
+    least = std::min(least, cost);
+  }
+  return best;
+}
+
+}  // namespace
+
+TaskSize choose_task_size(const KernelInfo& kernel, const MatmulBlock& block, int threads) {
+  constexpr std::int64_t kMostOfEach = 1 << 20;
+  const bool packed = kernel.variant == "packed";
+  const std::int64_t tile_columns =
+      kernel.variant == "dot" ? kernel.tile_rows : kernel.tile_columns();
+  const std::int64_t tiles_n = ceil_div(block.n.extent, tile_columns);
+  const std::int64_t tiles_m = ceil_div(block.m.extent, packed ? kernel.tile_rows : 1);
+  const std::int64_t matrices = block.batch.extent * block.outer.extent;
+
+  // Packed panels stay in the second-level cache, and streaming's sums in the first.
+  std::int64_t most_columns = kMostOfEach;
+  if (packed) {
+    most_columns = second_level_cache_bytes() / 2 * group_size(kernel) /
+                   (block.k.extent * kernel.tile_bytes());
+  }
+  if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
+  Cuts cuts{ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach)), 1};
+
+  // Several tasks for each thread even out their speeds, but streaming needs long pieces of rows.
+  const int each = threads == 1 || kernel.variant == "streaming" ? 1 : 4;
+  if (const std::int64_t wanted = ceil_div(std::int64_t{each} * threads, matrices); wanted > 1) {
+    cuts = packed ? cut_packed(block, {tiles_n, tiles_m}, cuts.n, wanted, threads)
+                  : Cuts{round_up(cuts.n, wanted), ceil_div(wanted, tiles_n)};
+  }
+
+  constexpr std::int64_t kFewestMultiplies = 1 << 18;
+  const std::int64_t multiplies =
+      std::min(block.m.extent * block.n.extent, kFewestMultiplies) * block.k.extent;
+  const auto size = [=](std::int64_t n) { return static_cast<int>(std::min(n, kMostOfEach)); };
+  return {.columns = size(ceil_div(tiles_n, cuts.n)),
+          .rows = size(ceil_div(tiles_m, cuts.m)),
+          .batches = size(std::min(ceil_div(kFewestMultiplies, multiplies),
+                                   ceil_div(block.batch.extent, threads)))};
+}
+
+}  // namespace sylvite::runtime

@@ -1,0 +1,100 @@
+#include "schedules/cpu/fission.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "schedules/lowering.h"
+
+namespace sylvite::generators {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+namespace {
+
+// A carried buffer's value at each step, as the first loop leaves it for the second.
+struct Kept {
+  Expr value;  // In terms of those that were kept before the step.
+  Expr reading;
+
+  Kept(Expr kept, const Expr& position) : value(std::move(kept)) {
+    const int lanes = value.type().lanes();
+    reading = Load::make(value.type(), unique_name("kept"), Ramp::make(position * lanes, 1, lanes),
+                         {}, {}, const_true(lanes), {});
+  }
+  [[nodiscard]] const Load& place() const { return *reading.as<Load>(); }
+  [[nodiscard]] bool is_read_in(const Stmt& body) const {
+    return first_load(body, place().name) != nullptr;
+  }
+  [[nodiscard]] Stmt store(const Expr& x) const {
+    return Store::make(place().name, x, place().index, {}, place().predicate, {});
+  }
+};
+
+Stmt without_stores(Stmt body, const std::vector<OutputImageParam>& buffers) {
+  for (const OutputImageParam& buffer : buffers) {
+    body = replace_stores(body, buffer.name(), [](const Store&) { return Evaluate::make(0); });
+  }
+  return body;
+}
+
+class ReadKept : public IRGraphMutator {
+ public:
+  explicit ReadKept(const std::vector<Kept>& kept) : kept_(kept) {}
+
+  using IRGraphMutator::mutate;
+  Expr mutate(const Expr& e) override {
+    const auto found =
+        std::ranges::find_if(kept_, [&](const Kept& each) { return graph_equal(each.value, e); });
+    return found == kept_.end() ? IRGraphMutator::mutate(e) : found->reading;
+  }
+
+ private:
+  const std::vector<Kept>& kept_;
+};
+
+}  // namespace
+
+void split_off_results(Pipeline& pipeline, const std::string& variable, int length,
+                       const std::vector<OutputImageParam>& carried,
+                       const std::vector<OutputImageParam>& results) {
+  edit_innermost_loops(pipeline, "split off results", [=](const For& loop) {
+    if (!loop.name.ends_with("." + variable)) return Stmt();
+    const Expr position = Variable::make(Int(32), loop.name) - loop.min;
+
+    std::vector<Kept> before, after;
+    Stmt second = inline_lets(loop.body);
+    for (const OutputImageParam& buffer : carried) {
+      before.emplace_back(first_load(second, buffer.name()), position);
+      second = replace_loads(second, buffer.name(), [&](const Load&) { return before.back().reading; });
+    }
+    for (const OutputImageParam& buffer : carried) {
+      replace_stores(second, buffer.name(), [&](const Store& store) {
+        after.emplace_back(store.value, position);
+        return &store;
+      });
+    }
+    second = common_subexpression_elimination(ReadKept(after).mutate(without_stores(second, carried)));
+
+    Stmt first = without_stores(loop.body, results);
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+      if (before[i].is_read_in(second)) first = Block::make(before[i].store(before[i].value), first);
+      if (!after[i].is_read_in(second)) continue;
+      first = replace_stores(first, carried[i].name(), [&](const Store& store) {
+        return Block::make(after[i].store(store.value), &store);
+      });
+    }
+
+    Stmt both = Block::make(with_body(loop, first), with_body(loop, second));
+    before.insert(before.end(), after.begin(), after.end());
+    for (const Kept& each : before) {
+      if (!each.is_read_in(second)) continue;
+      const Type type = each.value.type();
+      both = Allocate::make(each.place().name, type.element_of(), MemoryType::Stack,
+                            {length * type.lanes()}, const_true(), both);
+    }
+    return both;
+  });
+}
+
+}  // namespace sylvite::generators

@@ -1,0 +1,99 @@
+"""./dev tune, on calls that are small enough to be quick. No test depends on who wins."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+sys.path.insert(0, str(ROOT))
+
+from tools.build import Part, build  # noqa: E402
+from tools.tuning import run  # noqa: E402
+from tools.tuning.candidates import Candidate  # noqa: E402
+from tools.tuning.case import Case, parse_shapes  # noqa: E402
+from tools.tuning.outcome import Outcome  # noqa: E402
+from tools.tuning.processes import CandidateError, Driver  # noqa: E402
+
+
+def tune(folder, *options):
+    command = [ROOT / "dev", "tune", "--into", folder, *options]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def interrupted(process, last_line):
+    for line in process.stdout:
+        if line.startswith(last_line):
+            process.send_signal(signal.SIGINT)
+            return line + process.communicate()[0]
+    raise AssertionError(f"the run ended before {last_line}")
+
+
+def test_autoschedulers_get_timed_lines_and_a_run_carries_on(tmp_path):
+    options = "matmul", "--shape", "2x24x40,1x40x32", "--budget", "600"
+    first = interrupted(tune(tmp_path, *options), "[7/")
+    for name in ("default", "Adams2019", "Mullapudi2016", "Li2018"):
+        assert re.search(rf"^{name} +[0-9.]+ [um]s ", first, re.MULTILINE), first
+    second = interrupted(tune(tmp_path, *options), "[8/")
+    assert re.search(r"^Adams2019 +[0-9.]+ [um]s ", second, re.MULTILINE), second
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["matmul", "--shape", "3x4,5x6"], "4 and 5, differ"),
+        (["matmul", "--shape", "2x3x4,5x4x6"], "2 and 5 do not broadcast"),
+        (["matmul", "--shape", "3x0,0x6"], "sizes above 0"),
+        (["matmul", "--shape", "3x4,4x6", "--dim", "0"], "--dim is for logcumsumexp"),
+        (["logcumsumexp", "--shape", "3x4", "--dim", "2"], "rank 2"),
+        (["embedding_bag", "--shape", "30x4"], "rows x width, then bags x length"),
+    ],
+)
+def test_a_bad_call_is_refused_with_its_cause(tmp_path, options, cause):
+    process = tune(tmp_path, *options)
+    assert cause in process.communicate()[0]
+    assert process.returncode != 0
+
+
+def test_shapes_as_people_type_them():
+    for typed in ("3X50, 50X7", " 3 x 50 ,50*7", "3\N{MULTIPLICATION SIGN}50,50x7"):
+        assert parse_shapes(typed) == ((3, 50), (50, 7))
+
+
+def test_a_winner_must_be_beyond_the_noise():
+    assert Outcome.of("steady", [(1.1, 1)] * 9).wins
+    assert not Outcome.of("slight", [(1.01, 1)] * 9).wins
+    assert not Outcome.of("unsteady", [(0.8, 1), (1.1, 1), (1.4, 1)] * 3).wins
+
+
+def test_a_candidate_that_runs_long_is_killed():
+    driver = Driver("sleep", "600")
+    with pytest.raises(CandidateError, match="killed after"):
+        driver.open(0.1)
+    assert driver.process is None
+
+
+@pytest.fixture
+def bag_run(tmp_path):
+    build("sylvite_tuning_cpu", parts=[Part.BENCH])
+    started = run.Run(Case("embedding_bag", "f32", ((40, 32), (5, 3))), "baseline", 1, tmp_path)
+    yield started
+    started.driver.close()
+
+
+def test_a_confirmed_winner_is_stored_at_once(bag_run, monkeypatch):
+    times = bag_run.driver.times
+    monkeypatch.setattr(bag_run.driver, "times", lambda *args: [(2, 1) for _ in times(*args)])
+    assert bag_run.attempt(Candidate("sum", (1, 2)), 600, float("inf")).note == "confirmed"
+    stored = json.loads(bag_run.result.read_text())
+    assert (stored["shape"], stored["options"], stored["tile"]) == ("40x32", "mode=sum", "1x2")
+
+
+def test_a_wrong_candidate_is_refused(bag_run):
+    with pytest.raises(CandidateError, match="but should be"):
+        bag_run.attempt(Candidate("sum", (1, 2), settings="variant=max"), 600, float("inf"))
+    assert not bag_run.result.exists()
