@@ -75,6 +75,21 @@ TEST_P(HugeMatmul, ProductWithAnyDimensionFarApart) {
   }
 }
 
+TEST_P(HugeMatmul, HalfOperandFarApart) {
+  for (const std::size_t far_dim : {0, 1}) {
+    const Tensor far = far_apart(random_, f16, {2, 2}, far_dim);
+    EXPECT_TRUE(matmul(random_.small_integers({f16, {64, 2}}), far).matches_reference());
+    EXPECT_TRUE(matmul(far, random_.small_integers({f16, {2, 64}})).matches_reference());
+  }
+}
+
+// Cut into even slices, it would leave a last one of a single element.
+TEST_P(Huge, DotProductOfManySlices) {
+  if (on_simulated_device()) GTEST_SKIP() << "too slow to simulate";
+  const Tensor x = random_.small_integers({f64, {(1 << 26) + 1}});
+  EXPECT_TRUE(matmul(x, x).matches_reference());
+}
+
 // Each stride fits in 32 bits, but the offsets that they add up to do not.
 Tensor spread_out(Random& random) {
   return random.small_integers(Tensor::strided(f32, {20, 20}, {1 << 28, 1}));

@@ -35,7 +35,12 @@ MatmulPlan plan_matmul(const std::array<Elements, 3>& operands, const Loops<3>& 
     plan.k = plan.sums.take(std::ranges::max_element(plan.sums, {}, &Loop<3>::extent));
   }
   plan.n = take_loop(plan.batch, [](const Loop<3>& loop) { return loop.strides[kA] == 0; });
-  const auto rows = [](const Loop<3>& loop) { return loop.strides[kB] == 0 ? loop.extent : 0; };
+  // Unless a is contiguous along k, it had better be along m.
+  const auto rows = [&](const Loop<3>& loop) -> std::int64_t {
+    if (loop.strides[kB] != 0) return 0;
+    const bool leads = loop.strides[kA] == 1 && loop.extent >= 8 && plan.k.strides[kA] > 1;
+    return leads ? INT64_MAX : loop.extent;
+  };
   const Loop<3>* const most = std::ranges::max_element(plan.batch, {}, rows);
   if (most != plan.batch.end() && rows(*most) > 0) plan.m = plan.batch.take(most);
   return plan;

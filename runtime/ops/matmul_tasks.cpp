@@ -21,24 +21,27 @@ struct Cuts {
   std::int64_t n, m;
 };
 
-// At least `wanted` parts if there are tiles enough, at the least cost. Cutting m packs b again.
+// Up to about `wanted` parts, so as to finish soonest. Cutting m packs b again.
 // Cutting n reads a again, and leaves short pieces of the output's rows, which tells if k is short.
 Cuts cut_packed(const MatmulBlock& block, Cuts tiles, std::int64_t fewest_n, std::int64_t wanted,
                 int threads) {
   const auto real = [](std::int64_t x) { return static_cast<double>(x); };
   const double per_cut_n = (6 + 1000 / real(block.k.extent)) / real(block.n.extent);
   const double per_cut_m = (block.n.strides[kB] == 1 ? 4 : 8) / real(block.m.extent);
+  const std::int64_t matrices = block.batch.extent * block.outer.extent;
   Cuts best{fewest_n, 1};
   double least = HUGE_VAL;
-  for (std::int64_t n = fewest_n; n <= std::min(tiles.n, fewest_n + wanted); ++n) {
-    const std::int64_t columns = ceil_div(tiles.n, n);
-    const std::int64_t rows = ceil_div(tiles.m, ceil_div(wanted, n));
-    const Cuts cuts{ceil_div(tiles.n, columns), ceil_div(tiles.m, rows)};
-    // Threads finish within about half a task of each other.
-    const double idle = real(columns * rows * (threads - 1)) / real(2 * tiles.n * tiles.m);
-    const double cost = real(cuts.n) * per_cut_n + real(cuts.m) * per_cut_m + idle;
-    if (cost < least) best = cuts;
-    least = std::min(least, cost);
+  for (std::int64_t parts = wanted; parts > 0 && 4 * parts >= wanted; parts /= 2) {
+    for (std::int64_t n = fewest_n; n <= std::min(tiles.n, fewest_n + parts); ++n) {
+      const Cuts size{ceil_div(tiles.n, n), ceil_div(tiles.m, ceil_div(parts, n))};
+      const Cuts cuts{ceil_div(tiles.n, size.n), ceil_div(tiles.m, size.m)};
+      // Threads finish within a task of each other, and seldom run at just the same speed.
+      const double turns = real(ceil_div(cuts.n * cuts.m * matrices, threads)) + 0.2;
+      const double cost = turns * real(size.n * size.m) *
+                          (1 + real(cuts.n) * per_cut_n + real(cuts.m) * per_cut_m);
+      if (cost < least) best = cuts;
+      least = std::min(least, cost);
+    }
   }
   return best;
 }

@@ -15,6 +15,11 @@ TEST(MatmulPlan, BatchThatSharesBBecomesRows) {  // (4,5,7) x (1,3,7)^T
   EXPECT_TRUE(p.batch.empty());
 }
 
+TEST(MatmulPlan, TransposedAKeepsItsOwnRows) {  // (60,7,9)^T x (7,3)
+  const Loop<3> batch{60, {63, 0, 27}}, rows{9, {1, 0, 3}};
+  EXPECT_EQ(plan_matmul({}, {batch, rows, {3, {0, 1, 1}}}, {{7, {9, 3, 0}}}).m, rows);
+}
+
 TEST(MatmulPlan, BatchThatSharesAStaysABatch) {  // (5,7) x (4,3,7)^T
   const MatmulPlan p = plan({{4, {0, 21, 15}}, {5, {7, 0, 3}}, {3, {0, 7, 1}}});
   EXPECT_EQ(p.m.extent, 5);
