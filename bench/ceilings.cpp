@@ -116,11 +116,13 @@ double bandwidth(int threads, double (*work)(std::byte* part, std::size_t bytes)
 }  // namespace
 
 double fma_peak_f32(int threads, int vector_bytes) {
-  return best_rate(threads, [=](int) { return on_widest_vectors(MultiplyAdd<float>{}, vector_bytes); });
+  return best_rate(threads,
+                   [=](int) { return on_widest_vectors(MultiplyAdd<float>{}, vector_bytes); });
 }
 
 double fma_peak_f64(int threads, int vector_bytes) {
-  return best_rate(threads, [=](int) { return on_widest_vectors(MultiplyAdd<double>{}, vector_bytes); });
+  return best_rate(threads,
+                   [=](int) { return on_widest_vectors(MultiplyAdd<double>{}, vector_bytes); });
 }
 
 double read_bandwidth(int threads) {

@@ -115,7 +115,8 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
 
     // There is one total for about a thousand elements, and one row of them at a time.
     constexpr Tile kScalar{.rows = 1, .vectors = 1, .lanes = 1};
-    const ScanSchedule schedule{variant == Layout::totals ? kScalar : this->tile(), task_tiles, prefetch_distance};
+    const ScanSchedule schedule{variant == Layout::totals ? kScalar : this->tile(), task_tiles,
+                                prefetch_distance};
     if (variant == Layout::rows) {
       schedule_cpu_rows(stages, ImageParam(input), schedule, this->get_pipeline());
     } else {

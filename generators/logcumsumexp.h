@@ -40,7 +40,8 @@ struct ScanSchedule {
 };
 
 // For input and values that are contiguous along the lanes, which come in whole tiles.
-void schedule_cpu_columns(Logcumsumexp& stages, const Halide::OutputImageParam& input, const ScanSchedule& schedule, Halide::Pipeline pipeline);
+void schedule_cpu_columns(Logcumsumexp& stages, const Halide::OutputImageParam& input,
+                          const ScanSchedule& schedule, Halide::Pipeline pipeline);
 
 // For those that are contiguous along the steps, which then come in whole tiles too.
 void schedule_cpu_rows(Logcumsumexp& stages, const Halide::OutputImageParam& input,

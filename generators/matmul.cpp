@@ -154,9 +154,9 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     } else {
       const int lanes = tile().columns();
       padded(x, y, batch, outer) = wide_b(min(x, b.dim(0).extent() - 1), y, batch, outer);
-      Matmul stages =
-          matmul(in_whole_vectors(wide_a, 0, depth, lanes),
-                 in_whole_vectors(padded, 1, depth, lanes), addend, (depth + lanes - 1) / lanes * lanes);
+      Matmul stages = matmul(in_whole_vectors(wide_a, 0, depth, lanes),
+                             in_whole_vectors(padded, 1, depth, lanes), addend,
+                             (depth + lanes - 1) / lanes * lanes);
       output = stages.result;
       allow_any_strides(b, addend, output);
       b.dim(1).set_stride(1);
@@ -172,7 +172,8 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     const Expr last = b.dim(0).max();
     Expr element = b(min(likely(n), last), k, batch, outer);
     if (get_target().has_feature(b.type().bits() < 32 ? Target::AVX512 : Target::AVX2)) {
-      const Expr masked = masked_load(n <= last, b(unsafe_promise_clamped(n, 0, last), k, batch, outer));
+      const Expr masked =
+          masked_load(n <= last, b(unsafe_promise_clamped(n, 0, last), k, batch, outer));
       element = select(b.dim(0).stride() == 1, masked, element);
     }
     return lambda(n, k, batch, outer, widen(element));

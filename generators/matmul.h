@@ -18,8 +18,9 @@ struct Matmul {
 Matmul matmul(const Halide::Func& a, const Halide::Func& b, const Halide::Func& addend,
               const Halide::Expr& depth);
 
-// b, which must be defined for whole panels, read through panels that are a register tile wide. Halide cannot schedule
-// a change of layout that splits a dimension, so the operand itself spells it out.
+// b, which must be defined for whole panels, read through panels that are a register tile wide.
+// Halide cannot schedule a change of layout that splits a dimension, so the operand itself spells
+// it out.
 struct Panels {
   Halide::Var column{"column"}, k{"k"}, panel{"panel"}, batch{"batch"}, outer{"outer"};
   Halide::Func packed{"packed"};
@@ -28,8 +29,8 @@ struct Panels {
 
 Panels in_panels(const Halide::Func& b, int panel_width);
 
-// An operand whose length along dimension `k` is made whole vectors. The last one moves inwards, and
-// has zeros for what the one before it has.
+// An operand whose length along dimension `k` is made whole vectors. The last one moves inwards,
+// and has zeros for what the one before it has.
 Halide::Func in_whole_vectors(const Halide::Func& operand, int k, const Halide::Expr& depth,
                               int lanes);
 

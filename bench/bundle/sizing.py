@@ -74,7 +74,9 @@ def element_bits(workload: Workload) -> int:
 def batch_keys(workload: Workload) -> tuple[str, ...]:
     """The shapes whose first size sets how much work a call is."""
     if "a" not in workload.settings:
-        return (next(key for key in ("bags", "samples", "shape", "table") if key in workload.settings),)
+        return (
+            next(key for key in ("bags", "samples", "shape", "table") if key in workload.settings),
+        )
     a, b = workload.shape("a"), workload.shape("b")
     return ("a", "b") if len(a) == len(b) > 2 and b[0] > 1 else ("a",)
 

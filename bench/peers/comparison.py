@@ -12,7 +12,13 @@ from peers.timing import median_seconds, take_turn
 from peers.workloads import Workload
 
 
-def measure(workload: Workload, machine: Machine, sylvite: Binding, rounds: int, turn: Callable[[Call], float] = take_turn) -> Result:
+def measure(
+    workload: Workload,
+    machine: Machine,
+    sylvite: Binding,
+    rounds: int,
+    turn: Callable[[Call], float] = take_turn,
+) -> Result:
     try:
         checked = check(workload, sylvite)
     except WrongResultError as error:
@@ -34,7 +40,9 @@ def measure(workload: Workload, machine: Machine, sylvite: Binding, rounds: int,
     )
 
 
-def compare(workloads: list[Workload], machine: Machine, sylvite: Binding, rounds: int) -> list[Result]:
+def compare(
+    workloads: list[Workload], machine: Machine, sylvite: Binding, rounds: int
+) -> list[Result]:
     print(table.heading(machine), flush=True)
     results = []
     for workload in workloads:

@@ -59,7 +59,9 @@ def in_jax(
 
     run, rows = jax_peer.compiled(pool), jax_peer.from_torch(table)
     turns = min(len(bags.sets), MOST_JAX_SETS)
-    sets = [jax_peer.from_torch(each.view(len(bags.offsets), -1).clone()) for each in bags.sets[:turns]]
+    sets = [
+        jax_peer.from_torch(each.view(len(bags.offsets), -1).clone()) for each in bags.sets[:turns]
+    ]
     return Contestant(
         lambda: run(rows, sets[rotation() % turns]), lambda: torch.from_dlpack(run(rows, sets[0]))
     )

@@ -14,7 +14,9 @@ FACTOR = 10
 WIDTHS = {"workload": 34, "time, times ten": 15, "scratch": 10, "scratch, times ten": 18}
 
 
-def print_growth(workloads: list[Workload], new_binding: Callable[[], ModuleBinding], rounds: int) -> None:
+def print_growth(
+    workloads: list[Workload], new_binding: Callable[[], ModuleBinding], rounds: int
+) -> None:
     print(column_heads(WIDTHS))
     for workload in workloads:
         alone = Workload(workload.name, workload.settings | {"without_jax": ""})

@@ -26,7 +26,9 @@ def measure_machine(threads: int, avx2: bool) -> Machine:
     info = {key.strip(): value.strip() for key, _, value in lines}
     return Machine(
         processor=f"{info['model name']} (family {info['cpu family']}, model {info['model']})",
-        flags=frozenset(flag for flag in info["flags"].split() if not (avx2 and re.match("avx512|amx", flag))),
+        flags=frozenset(
+            flag for flag in info["flags"].split() if not (avx2 and re.match("avx512|amx", flag))
+        ),
         threads=threads,
         fma_peak={
             "f32": sylvite_ceilings.fma_peak_f32(threads, 32 if avx2 else 64),

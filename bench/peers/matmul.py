@@ -8,7 +8,17 @@ import torch
 
 from peers import jax_peer
 from peers.binding import Binding, Call
-from peers.contest import BY_HAND, OURS, Contest, Contestant, in_numpy, random, returning, spoil, writing_to
+from peers.contest import (
+    BY_HAND,
+    OURS,
+    Contest,
+    Contestant,
+    in_numpy,
+    random,
+    returning,
+    spoil,
+    writing_to,
+)
 from peers.workloads import Workload
 
 Product = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]

@@ -62,10 +62,15 @@ def scan(draw: random.Random) -> Settings | None:
 def product(draw: random.Random) -> Settings | None:
     m, n, k = (size(draw, 4096) for _ in range(3))
     batch = [size(draw, 256) for _ in range(draw.randint(0, 2))]
-    if prod(batch) * m * n * k > MOST_MULTIPLIES or prod(batch) * max(m * n, m * k, n * k) > MOST_ELEMENTS:
+    if (
+        prod(batch) * m * n * k > MOST_MULTIPLIES
+        or prod(batch) * max(m * n, m * k, n * k) > MOST_ELEMENTS
+    ):
         return None
     owners = [draw.choice(["a", "b", "ab", "ab"]) for _ in batch]
-    of_a, of_b = ([s if name in o else 1 for s, o in zip(batch, owners, strict=True)] for name in "ab")
+    of_a, of_b = (
+        [s if name in o else 1 for s, o in zip(batch, owners, strict=True)] for name in "ab"
+    )
     settings = {"a": text(*of_a, m, k), "b": text(*of_b, k, n)}
     return settings | layouts(draw, ["a", "b"], ["transposed", "sliced"])
 
@@ -101,7 +106,9 @@ def sweep(workloads: list[Workload], machine: Machine, sylvite: Binding) -> list
         results.append(result)
 
     for operator in dict.fromkeys(each.operator for each in workloads):
-        ratios = [each.ratio for each in results if each.ratio and each.workload.operator == operator]
+        ratios = [
+            each.ratio for each in results if each.ratio and each.workload.operator == operator
+        ]
         print(
             f"{operator}: {len(ratios)} points, geometric mean {figure(geometric_mean(ratios))}x, "
             f"least {figure(min(ratios))}x, {sum(r < CLIFF for r in ratios)} below {CLIFF}x"

@@ -16,7 +16,7 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
   return guarded("embedding_bag", [&] {
     Call call(context);
     BagProblem p = read_bag_problem(call, {weight, indices, offsets}, read_options(options),
-                                          Tensor("out", out));
+                                    Tensor("out", out));
     check_disjoint({p.out, p.offset2bag, p.bag_size, p.max_indices},
                    {p.weight, p.indices, p.offsets, p.per_sample_weights});
     const auto describe = [&](CallKey& key) {

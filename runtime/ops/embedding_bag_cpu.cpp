@@ -105,7 +105,8 @@ const char* pool_task(Worker& worker, const Task& task) {
   }
 
   const Matrix table = Matrix::of(p.weight);
-  Pooling pooling{.variant = p.pooling(), .format = p.format, .winners = p.winners, .tuned = p.tuned};
+  Pooling pooling{
+      .variant = p.pooling(), .format = p.format, .winners = p.winners, .tuned = p.tuned};
   if (task.segment >= 0) {
     partials.counts[task.segment] = entries.sizes[0];
     return pool(worker, pooling, table, entries, partials.rows.slice(task.segment, 1));

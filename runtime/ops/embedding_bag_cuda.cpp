@@ -96,7 +96,8 @@ class Pooler {
 
  private:
   // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
-  [[nodiscard]] BagKernel choose_kernel(std::string_view variant, DType out, bool for_pieces) const {
+  [[nodiscard]] BagKernel choose_kernel(std::string_view variant, DType out,
+                                        bool for_pieces) const {
     const auto suits = [&](const KernelInfo& kernel) {
       return kernel.tile_vectors == lanes_ && kernel.output == out &&
              kernel.input == stored_type(first_, lanes_) && kernel.variant == variant &&

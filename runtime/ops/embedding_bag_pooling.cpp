@@ -61,10 +61,11 @@ const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
   }
   const DType type = table.first.type;
   // An autoscheduled kernel might follow the entry that stands in for none.
-  const BagKernel kernel = pooling.tuned != nullptr && pooling.tuned->variant == pooling.variant && entries.count() > 0
-                               ? as_row<BagKernel>(*pooling.tuned)
-                               : find_kernel(embedding_bag_kernels, pooling.variant, worker.isa,
-                                             type, type, pooling.format.form());
+  const BagKernel kernel =
+      pooling.tuned != nullptr && pooling.tuned->variant == pooling.variant && entries.count() > 0
+          ? as_row<BagKernel>(*pooling.tuned)
+          : find_kernel(embedding_bag_kernels, pooling.variant, worker.isa, type, type,
+                        pooling.format.form());
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
   if (to.first.type == result && (to.column_stride == 1 || to.columns == 1) &&
       std::abs(to.row_stride) <= kMaxExtent) {

@@ -135,7 +135,8 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
         [&](const TunedKernel* tuned) {
           MatmulPlan p = plan(left, right, result, product);
           // A CUDA kernel rounds its own result, so it is for one type of output.
-          if (tuned != nullptr && (!call.on_cuda() || tuned->output == result.type)) p.tuned = tuned;
+          if (tuned != nullptr && (!call.on_cuda() || tuned->output == result.type))
+            p.tuned = tuned;
           multiply(call, p, given.allow_tf32 != 0);
         });
   });

@@ -28,8 +28,8 @@ bool is_wanted(const MatmulPlan& p, MatmulBackend backend, bool allow_tf32) {
 
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   Worker& worker = call.worker();
-  if (worker.blas == nullptr || plan.k.extent == 0 || !is_wanted(plan, call.matmul_backend(), allow_tf32) ||
-      !plan.fits_kernel()) {
+  if (worker.blas == nullptr || plan.k.extent == 0 ||
+      !is_wanted(plan, call.matmul_backend(), allow_tf32) || !plan.fits_kernel()) {
     return false;
   }
   const auto* const stage =

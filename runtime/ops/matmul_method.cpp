@@ -85,8 +85,10 @@ double count(std::int64_t extent, std::int64_t tile = 1) {
 
 // For one matrix, that is to be contiguous along `x`.
 double copy_cycles(const Loop<3>& x, const Loop<3>& y, MatmulOperand t) {
-  const bool in_vectors = x.extent >= 8 && (contiguous(x, t) || (contiguous(y, t) && y.extent >= 8));
-  return count(y.extent) * (count(x.extent) * (in_vectors ? (contiguous(x, t) ? 0.3 : 0.8) : 2.5) + 2);
+  const bool in_vectors =
+      x.extent >= 8 && (contiguous(x, t) || (contiguous(y, t) && y.extent >= 8));
+  return count(y.extent) *
+         (count(x.extent) * (in_vectors ? (contiguous(x, t) ? 0.3 : 0.8) : 2.5) + 2);
 }
 
 double kernel_cycles(const KernelInfo& kernel, const View& v) {
@@ -142,8 +144,7 @@ std::int64_t choose_depth(const KernelInfo& kernel, std::int64_t k) {
 
 // It may write an element twice, so it cannot add one slice of k to another.
 MatmulMethod autoscheduled(const TunedKernel& kernel, const View& v) {
-  return {as_row<MatmulKernel>(kernel), false,
-          v.type.bits == 16 || !contiguous(v.k, kA),
+  return {as_row<MatmulKernel>(kernel), false, v.type.bits == 16 || !contiguous(v.k, kA),
           needs_scratch_for_out(kernel, v), v.k.extent};
 }
 
@@ -151,7 +152,8 @@ MatmulMethod autoscheduled(const TunedKernel& kernel, const View& v) {
 
 MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   std::array views{View(plan, false), View(plan, true)};
-  if (plan.tuned != nullptr && plan.tuned->autoscheduled && views[0].fits) return autoscheduled(*plan.tuned, views[0]);
+  if (plan.tuned != nullptr && plan.tuned->autoscheduled && views[0].fits)
+    return autoscheduled(*plan.tuned, views[0]);
   for (View& v : views) {
     for (const Loop<3>& loop : plan.batch) {
       v.matrices *= count(loop.extent);
@@ -173,12 +175,15 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   };
 
   std::optional<MatmulKernel> tuned;
-  if (plan.tuned != nullptr && views[0].fits) consider(tuned.emplace(as_row<MatmulKernel>(*plan.tuned)));
+  if (plan.tuned != nullptr && views[0].fits)
+    consider(tuned.emplace(as_row<MatmulKernel>(*plan.tuned)));
   if (best == nullptr) {
     // The dot-product instructions add kernels to AVX-512's, where other sets replace them.
     const Isa oldest = std::min(isa, Isa::avx512);
     for (const MatmulKernel& kernel : matmul_kernels) {
-      if ((kernel.input == views[0].type || !views[0].fits) && kernel.isa >= oldest && kernel.isa <= isa) consider(kernel);
+      if ((kernel.input == views[0].type || !views[0].fits) && kernel.isa >= oldest &&
+          kernel.isa <= isa)
+        consider(kernel);
     }
   }
   if (best == nullptr) unsupported("there is no kernel for ", views[0].type);

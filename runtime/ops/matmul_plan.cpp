@@ -10,8 +10,13 @@ MatmulPlan MatmulPlan::transposed() const {
     std::swap(loop.strides[kA], loop.strides[kB]);
     return loop;
   };
-  MatmulPlan result{
-      {operands[kB], operands[kA], operands[kOut]}, swapped(n), swapped(m), swapped(k), {}, {}, tuned};
+  MatmulPlan result{{operands[kB], operands[kA], operands[kOut]},
+                    swapped(n),
+                    swapped(m),
+                    swapped(k),
+                    {},
+                    {},
+                    tuned};
   for (const Loop<3>& loop : batch) result.batch.push_back(swapped(loop));
   for (const Loop<3>& loop : sums) result.sums.push_back(swapped(loop));
   return result;

@@ -37,8 +37,8 @@ Cuts cut_packed(const MatmulBlock& block, Cuts tiles, std::int64_t fewest_n, std
       const Cuts cuts{ceil_div(tiles.n, size.n), ceil_div(tiles.m, size.m)};
       // Threads finish within a task of each other, and seldom run at just the same speed.
       const double turns = real(ceil_div(cuts.n * cuts.m * matrices, threads)) + 0.2;
-      const double cost = turns * real(size.n * size.m) *
-                          (1 + real(cuts.n) * per_cut_n + real(cuts.m) * per_cut_m);
+      const double cost =
+          turns * real(size.n * size.m) * (1 + real(cuts.n) * per_cut_n + real(cuts.m) * per_cut_m);
       if (cost < least) best = cuts;
       least = std::min(least, cost);
     }

@@ -66,7 +66,8 @@ void split_off_results(Pipeline& pipeline, const std::string& variable, int leng
     Stmt second = inline_lets(loop.body);
     for (const OutputImageParam& buffer : carried) {
       before.emplace_back(first_load(second, buffer.name()), position);
-      second = replace_loads(second, buffer.name(), [&](const Load&) { return before.back().reading; });
+      second =
+          replace_loads(second, buffer.name(), [&](const Load&) { return before.back().reading; });
     }
     for (const OutputImageParam& buffer : carried) {
       replace_stores(second, buffer.name(), [&](const Store& store) {
@@ -74,11 +75,13 @@ void split_off_results(Pipeline& pipeline, const std::string& variable, int leng
         return &store;
       });
     }
-    second = common_subexpression_elimination(ReadKept(after).mutate(without_stores(second, carried)));
+    second =
+        common_subexpression_elimination(ReadKept(after).mutate(without_stores(second, carried)));
 
     Stmt first = without_stores(loop.body, results);
     for (std::size_t i = 0; i < carried.size(); ++i) {
-      if (before[i].is_read_in(second)) first = Block::make(before[i].store(before[i].value), first);
+      if (before[i].is_read_in(second))
+        first = Block::make(before[i].store(before[i].value), first);
       if (!after[i].is_read_in(second)) continue;
       first = replace_stores(first, carried[i].name(), [&](const Store& store) {
         return Block::make(after[i].store(store.value), &store);

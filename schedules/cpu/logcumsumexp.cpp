@@ -59,13 +59,15 @@ void prefetch_ahead(Logcumsumexp& s, const OutputImageParam& input, int steps, P
   streams.push_back(input);
   for (const OutputImageParam& each : streams) {
     const Expr given = each.parameter().stride_constraint(1);
-    prefetch_streams(pipeline, each, cast<int64_t>(given.defined() ? given : each.dim(1).stride()) * steps);
+    prefetch_streams(pipeline, each,
+                     cast<int64_t>(given.defined() ? given : each.dim(1).stride()) * steps);
   }
 }
 
 }  // namespace
 
-void schedule_cpu_columns(Logcumsumexp& s, const OutputImageParam& input, const ScanSchedule& schedule, Pipeline pipeline) {
+void schedule_cpu_columns(Logcumsumexp& s, const OutputImageParam& input,
+                          const ScanSchedule& schedule, Pipeline pipeline) {
   tile_scan(s, schedule, pipeline);
   if (s.terms.defined()) s.terms.vectorize(s.lane);
   prefetch_ahead(s, input, schedule.prefetch_distance, pipeline);

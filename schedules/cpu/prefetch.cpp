@@ -42,7 +42,9 @@ class PrefetchStreams : public IRMutator {
 
  private:
   using IRMutator::visit;
-  Stmt visit(const LetStmt* let) override { return after_reading(let->value, IRMutator::visit(let)); }
+  Stmt visit(const LetStmt* let) override {
+    return after_reading(let->value, IRMutator::visit(let));
+  }
   Stmt visit(const Store* store) override {
     return store->name == buffer_.name() ? after_prefetch(store->index, store)
                                          : after_reading(store->value, store);
@@ -57,8 +59,10 @@ class PrefetchStreams : public IRMutator {
 
   [[nodiscard]] Stmt after_prefetch(const Expr& index, Stmt rest) const {
     const Ramp* const vector = index.as<Ramp>();
-    for (int i = 0; vector != nullptr && i < vector->lanes; i += kCacheLineBytes / buffer_.type().bytes()) {
-      rest = Block::make(prefetch(buffer_.name(), buffer_.type(), vector->base + i + distance_), rest);
+    for (int i = 0; vector != nullptr && i < vector->lanes;
+         i += kCacheLineBytes / buffer_.type().bytes()) {
+      rest =
+          Block::make(prefetch(buffer_.name(), buffer_.type(), vector->base + i + distance_), rest);
     }
     return rest;
   }
@@ -89,8 +93,9 @@ void prefetch_gathered_rows(Pipeline& pipeline, const OutputImageParam& table,
     if (widest == nullptr || widest->index.as<Ramp>() == nullptr) return Stmt();
     Stmt prefetches = prefetch_vector(*widest, *widest->index.as<Ramp>());
     if (last->type != widest->type) {
-      prefetches = Block::make(prefetches,
-                               prefetch(last->name, last->type, extract_lane(last->index, last->type.lanes() - 1)));
+      prefetches = Block::make(
+          prefetches,
+          prefetch(last->name, last->type, extract_lane(last->index, last->type.lanes() - 1)));
     }
     prefetches = replace_loads(prefetches, indices.name(), look_ahead);
     return with_body(loop, Block::make(IfThenElse::make(is_large, prefetches), loop.body));

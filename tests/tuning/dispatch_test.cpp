@@ -58,7 +58,8 @@ TEST_P(Tuned, AMatchingCallIsRightInEveryLayout) {
     EXPECT_TRUE(product(f32, {3, 50, 200}, {1, 200, 72}, layout).matches_reference());
     EXPECT_TRUE(product(f32, {64, 48}, {48, 96}, layout).matches_reference());
     EXPECT_TRUE(product(f32, {64, 48}, {48, 96}).out_layout(layout).matches_reference());
-    EXPECT_TRUE(bags({100, 40}, {5, 9}).mode(SYLVITE_BAG_MEAN).out_layout(layout).matches_reference());
+    EXPECT_TRUE(
+        bags({100, 40}, {5, 9}).mode(SYLVITE_BAG_MEAN).out_layout(layout).matches_reference());
     EXPECT_TRUE(scan({100, 48}, 0).out_layout(layout).matches_reference());
   }
 }

@@ -23,7 +23,9 @@ def text(shape: Shape) -> str:
 
 
 def parse_shapes(typed: str) -> tuple[Shape, ...]:
-    tight = re.sub(r"\s*([x,])\s*", r"\1", re.sub("[X*\N{MULTIPLICATION SIGN}]", "x", typed.strip()))
+    tight = re.sub(
+        r"\s*([x,])\s*", r"\1", re.sub("[X*\N{MULTIPLICATION SIGN}]", "x", typed.strip())
+    )
     if not re.fullmatch(r"[1-9][0-9]*([x,][1-9][0-9]*)*", tight):
         raise argparse.ArgumentTypeError(
             f"{typed!r} is not sizes above 0, joined by x, with a comma between shapes"

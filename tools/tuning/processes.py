@@ -56,7 +56,9 @@ def compile_candidate(folder: Path, for_cuda: bool, seconds: float) -> Path:
         raise CandidateError("uses atomics, so its bits could vary")
     if for_cuda and shutil.which("ptxas"):
         assemble = "ptxas", "-arch=sm_80", "-warn-spills", "-Werror", "-o", os.devnull
-        run_step("spills, or does not assemble", seconds, log, *assemble, folder / "kernel.device_code")
+        run_step(
+            "spills, or does not assemble", seconds, log, *assemble, folder / "kernel.device_code"
+        )
     return folder / "candidate.so"
 
 

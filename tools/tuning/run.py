@@ -69,7 +69,9 @@ class Run:
             self.driver.open(left(10 * self.set_up_seconds + LEAST_SECONDS))
         ample = LEAST_SECONDS + 3 * self.set_up_seconds + 20 * rounds * self.default_seconds
         times = self.driver.times(library, rounds, left(ample))
-        return Outcome.of(name, times) if times else Outcome(name, "correct; only a GPU can time it")
+        return (
+            Outcome.of(name, times) if times else Outcome(name, "correct; only a GPU can time it")
+        )
 
     def attempt(self, candidate: Candidate, compile_seconds: float, deadline: float) -> Outcome:
         recipe = result_file.recipe(self.case, self.isa, candidate)
@@ -95,8 +97,14 @@ class Run:
         stored = self.result.read_text(errors="replace") if self.result.exists() else ""
         tried = {outcome.name for outcome in self.outcomes}
         return sorted(
-            (each for each in candidates(self.case, self.isa, self.threads) if each.name not in tried),
-            key=lambda each: str(result_file.recipe(self.case, self.isa, each)["check"]) not in stored,
+            (
+                each
+                for each in candidates(self.case, self.isa, self.threads)
+                if each.name not in tried
+            ),
+            key=lambda each: (
+                str(result_file.recipe(self.case, self.isa, each)["check"]) not in stored
+            ),
         )
 
     def search(self, budget: float) -> int:
