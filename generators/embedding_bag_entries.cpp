@@ -99,8 +99,8 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
     const Expr entry = position - first_entry - get(&BagLookup::first_entry, t);
     const Expr entries = get(&BagLookup::entries, t);
     const Expr end =
-        select(get(&BagLookup::offset_count, t) > bags,
-               cast<int32_t>(clamp(offset(bags, t), 0, entries)), bags > 0, entries, 0);
+        only_if(get(&BagLookup::offset_count, t) > bags,
+                cast<int32_t>(clamp(offset(bags, t), 0, entries)), select(bags > 0, entries, 0));
     const Expr named = index(entry, t);
     const Expr in_window = cast<int32_t>(named) - get(&BagLookup::first_row, t);
     return select(entry >= end, kSkipped, named < 0 || named >= get(&BagLookup::total_rows, t),

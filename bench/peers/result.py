@@ -24,7 +24,7 @@ class Result:
 
     @property
     def share_of_ceiling(self) -> float:
-        """Of the FMA peak or of memory's bandwidth, whichever is nearer. Caches can beat the latter."""
+        """Of the FMA peak or memory's bandwidth, whichever is nearer. Caches beat the latter."""
         bandwidth = max(self.machine.read_bandwidth, self.machine.copy_bandwidth)
         peak = self.machine.fma_peak.get(self.workload.type_name, self.machine.fma_peak["f32"])
         of_memory = self.traffic / self.seconds / bandwidth

@@ -85,7 +85,8 @@ class Case:
     @property
     def batch_sizes(self) -> list[tuple[int, int]]:
         """Of a and b, innermost first."""
-        return list(zip_longest(*(shape[-3::-1] for shape in self.shapes), fillvalue=1))
+        a, b = self.shapes
+        return list(zip_longest(a[-3::-1], b[-3::-1], fillvalue=1))
 
     @property
     def scan_dim(self) -> int:

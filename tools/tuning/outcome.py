@@ -34,7 +34,8 @@ class Outcome:
         if not self.seconds:
             return f"{self.name:<40} {self.note}"
         times = f"{duration(self.seconds):>10} {duration(self.default_seconds):>10}"
-        return f"{self.name:<40} {times} {self.speedup:>7.2f}x {self.noise:>6.2f}  {self.note}".rstrip()
+        gain = f"{self.speedup:>7.2f}x {self.noise:>6.2f}"
+        return f"{self.name:<40} {times} {gain}  {self.note}".rstrip()
 
 
 def duration(seconds: float) -> str:

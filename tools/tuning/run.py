@@ -1,4 +1,4 @@
-"""One tuning run: tries candidates until the budget is spent, and stores each new winner at once."""
+"""One tuning run: tries candidates until the budget is spent, and stores each winner at once."""
 
 import json
 import os
