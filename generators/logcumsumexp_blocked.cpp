@@ -249,12 +249,8 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
 
   Terms read_sums() {
     return [this](const Expr& step) {
-      // There are often far fewer sums than a tile holds.
-      const Expr at = first_step() + step;
-      Fields fields = form_.empty;
-      for (int i = 0; i < form_.fields(); ++i) {
-        fields[i] = only_if(at <= input.dim(1).max(), read(input, i, at), fields[i]);
-      }
+      Fields fields(form_.fields());
+      for (int i = 0; i < form_.fields(); ++i) fields[i] = read(input, i, first_step() + step);
       return fields;
     };
   }

@@ -66,7 +66,8 @@ struct Passes {
     run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors), input, extra, nullptr,
         false, sums);
     // The totals are scanned in place: a block has read all of its tile before it writes any.
-    const int lanes = sums.lanes.extent >= 8 && tiles <= 512 ? 16 : 1;
+    const int side_by_side = tiles <= 4 ? 256 : 64;
+    const int lanes = sums.lanes.extent >= 8 && tiles <= 256 ? side_by_side : 1;
     scan(sums_kernel(form.adder, "carries", sums.first.type, lanes), "totals", sums, sums, tiles,
          true, sums);
     run(kernel, input, extra, &sums, exclusive, out);
