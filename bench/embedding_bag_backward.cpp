@@ -73,7 +73,7 @@ class Backward {
   [[nodiscard]] std::function<void()> run(
       const EmbeddingBagGradients& gradients,
       const std::vector<std::shared_ptr<Array>>& outputs) const {
-    const auto call = [*this, gradients, outputs] {
+    auto call = [*this, gradients, outputs] {
       embedding_bag_backward(grad_out_view_, table_view_, bags_->next_indices(), bags_->offsets(),
                              gradients, {}, device_.context());
     };

@@ -95,7 +95,8 @@ bool TorchTensors::is_ordinary(nb::handle object, sylvite_tensor& tensor) const 
   // PyTorch has tensors of zeros that take no memory.
   if (tensor.data == nullptr && std::ranges::count(std::span(tensor.shape, tensor.ndim), 0) == 0)
     return false;
-  return !ask(is_neg_, object) && !(tensor.dtype.code == SYLVITE_COMPLEX && ask(is_conj_, object));
+  if (tensor.dtype.code == SYLVITE_COMPLEX && ask(is_conj_, object)) return false;
+  return !ask(is_neg_, object);
 }
 
 std::int32_t TorchTensors::scalar_type(sylvite_dtype dtype) const {
