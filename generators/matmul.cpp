@@ -138,7 +138,8 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       Groups groups = in_groups(a, b, addend, form.value() == "pairs" ? 2 : 4, tile().columns());
       Matmul stages = matmul(groups.a, groups.b, groups.addend, groups.depth);
       output = stages.result;
-      schedule_cpu_groups(stages, groups, ImageParam(a), ImageParam(b), tile(), task);
+      schedule_cpu_groups(stages, groups, ImageParam(a), ImageParam(b), tile(), task,
+                          get_pipeline());
     } else if (variant == Method::packed) {
       allow_any_strides(a, b);
       padded(x, y, batch, outer) = a(x, min(y, a.dim(1).extent() - 1), batch, outer);

@@ -66,7 +66,7 @@ void schedule_cpu_packed(Matmul& stages, Panels& panels, const Halide::OutputIma
 // The same for groups.
 void schedule_cpu_groups(Matmul& stages, Groups& groups, const Halide::OutputImageParam& a,
                          const Halide::OutputImageParam& b, const Tile& tile,
-                         const MatmulTask& task);
+                         const MatmulTask& task, Halide::Pipeline pipeline);
 
 // For few rows, where b is contiguous along n: reads b once, `tile.rows` of its rows at a time.
 void schedule_cpu_streaming(Matmul& stages, const Tile& tile, const MatmulTask& task);

@@ -3,6 +3,7 @@
 #include "generators/matmul.h"
 
 #include "schedules/cpu/transpose.h"
+#include "schedules/lowering.h"
 
 namespace sylvite::generators {
 
@@ -63,6 +64,17 @@ void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pi
   p.packed.never_partition_all();
 }
 
+// Halide does not see that a vector of groups stays within its panel, and would gather it.
+void load_in_one_piece(const Func& packed, const RVar& group, Pipeline& pipeline) {
+  using namespace Internal;
+  edit_innermost_loops(pipeline, "load whole vectors", [=](const For& loop) {
+    if (!loop.name.ends_with("." + group.name())) return Stmt();
+    return with_body(loop, replace_loads(loop.body, packed.name(), [](const Load& load) {
+                       return load_from(load, extract_lane(load.index, 0), load.type.lanes());
+                     }));
+  });
+}
+
 }  // namespace
 
 void schedule_cpu_packed(Matmul& s, Panels& panels, const OutputImageParam& b, const Tile& tile,
@@ -78,7 +90,7 @@ void schedule_cpu_packed(Matmul& s, Panels& panels, const OutputImageParam& b, c
 }
 
 void schedule_cpu_groups(Matmul& s, Groups& g, const OutputImageParam& a, const OutputImageParam& b,
-                         const Tile& tile, const MatmulTask& task) {
+                         const Tile& tile, const MatmulTask& task, Pipeline pipeline) {
   constexpr int kCopiedTogether = 32;
   const Loops l = tile_result(s, tile.columns(), tile.rows, task);
   keep_tile_in_registers(s, l, tile);
@@ -114,6 +126,7 @@ void schedule_cpu_groups(Matmul& s, Groups& g, const OutputImageParam& a, const 
       .vectorize(lane)
       .unroll(s.n)
       .unroll(s.m);
+  load_in_one_piece(g.packed_b, group, pipeline);
   if (!g.row_sum.defined()) return;
   g.row_sum.compute_at(s.result, l.tile_m)
       .bound_storage(g.row, tile.rows)
