@@ -31,23 +31,31 @@ void run_in_strips(Worker& leader, const ScanKernels& kernels, const ScanBlock& 
 
 void run_as_columns(Worker& leader, const ScanKernels& kernels, const ScanBlock& block,
                     const Loops<3>& rest) {
-  constexpr std::int64_t kLanesPerCall = 1 << 15;  // Bounds the scratch for their sums.
+  constexpr std::int64_t kElementsPerTask = 1 << 16;
   const std::int64_t tiled = block.lanes.extent / kernels.width() * kernels.width();
-  const std::int64_t lanes = std::min(tiled, kLanesPerCall);
-  const std::int64_t slabs_per_call = kLanesPerCall / lanes;
   Loops<3> outer = rest;
   const Loop<3> slabs = take_loop(outer, [](const Loop<3>& loop) { return loop.fits_kernel(); });
+  const std::int64_t fewest_strips =
+      std::max(ceil_div(tiled * kernels.type().bytes(), kScanStripBytes),
+               ceil_div(leader.threads(), iterations(rest)));
+  const std::int64_t lanes = round_up(ceil_div(tiled, fewest_strips), kernels.width());
+  const std::int64_t strips = ceil_div(tiled, lanes);
+  const std::int64_t slabs_per_task =
+      std::min(ceil_div(kElementsPerTask / lanes, block.steps.extent),
+               ceil_div(slabs.extent, leader.threads()));
+  const std::int64_t groups = ceil_div(slabs.extent, slabs_per_task);
 
-  leader.outer_for(iterations(outer), [&](Worker& worker, std::int64_t i) {
-    const ScanBlock whole = block.moved(offsets_at(outer, i)).some_lanes(0, tiled);
-    for (std::int64_t slab = 0; slab < slabs.extent; slab += slabs_per_call) {
-      const Loop<3> some{std::min(slabs_per_call, slabs.extent - slab), slabs.strides};
-      for (std::int64_t lane = 0; lane < tiled; lane += lanes) {
-        const ScanBlock part = whole.moved(slabs.at(slab)).some_lanes(lane, lanes);
-        const EmptySums sums(worker, kernels, part.lanes.extent * some.extent);
-        kernels.scan_columns(worker, part, some, sums);
-      }
-    }
+  // A task's sums are in its own thread's scratch. Side by side with another's, each thread's
+  // prefetcher would keep taking them from the other.
+  leader.parallel_for(strips * groups * iterations(outer), [&](Worker& worker, std::int64_t i) {
+    const std::int64_t slab = i / strips % groups * slabs_per_task;
+    const Loop<3> some{std::min(slabs_per_task, slabs.extent - slab), slabs.strides};
+    const ScanBlock part = block.moved(offsets_at(outer, i / strips / groups))
+                               .moved(slabs.at(slab))
+                               .some_lanes(0, tiled)
+                               .some_lanes(i % strips * lanes, lanes);
+    const EmptySums sums(worker, kernels, part.lanes.extent * some.extent);
+    kernels.scan_columns(worker, part, some, sums);
   });
   if (tiled < block.lanes.extent) {
     run_in_strips(leader, kernels, block.some_lanes(tiled, kernels.width()), rest);
