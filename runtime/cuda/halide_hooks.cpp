@@ -1,11 +1,12 @@
 // What generated CUDA pipelines call in place of Halide's own CUDA runtime. That one would make a
 // context of its own, cap kernels at 64 registers, and take a global lock for each launch.
 //
-// Nothing is ever copied or allocated here, so a buffer's `host` simply holds its device address.
+// Nothing is ever copied, so a buffer's `host` simply holds its device address.
 #include <HalideRuntime.h>
 
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "runtime/cuda/gpu.h"
 #include "runtime/worker.h"
@@ -19,6 +20,23 @@ const halide_device_interface_t* halide_cuda_device_interface() { return nullptr
 int halide_copy_to_device(void* /*user_context*/, halide_buffer_t* /*buf*/,
                           const halide_device_interface_t* /*device_interface*/) {
   return halide_error_code_success;
+}
+
+// Only an autoscheduled pipeline has stages of its own in device memory.
+int halide_device_malloc(void* user_context, halide_buffer_t* buf,
+                         const halide_device_interface_t* /*device_interface*/) {
+  return Worker::in_hook(user_context, [&](Worker& worker) {
+    buf->host = static_cast<uint8_t*>(worker.scratch.acquire(buf->size_in_bytes()));
+  });
+}
+
+int halide_device_free(void* user_context, halide_buffer_t* buf) {
+  if (uint8_t* const memory = std::exchange(buf->host, nullptr)) halide_free(user_context, memory);
+  return halide_error_code_success;
+}
+
+void halide_device_free_as_destructor(void* user_context, void* buf) {
+  halide_device_free(user_context, static_cast<halide_buffer_t*>(buf));
 }
 
 // `state` is a global of the pipeline, and comes back to halide_cuda_run.

@@ -1,6 +1,7 @@
 """./dev tune, on calls that are small enough to be quick. No test depends on who wins."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -40,6 +41,22 @@ def test_autoschedulers_get_timed_lines_and_a_run_carries_on(tmp_path):
         assert re.search(rf"^{name} +[0-9.]+ [um]s ", first, re.MULTILINE), first
     second = interrupted(tune(tmp_path, *options), "[8/")
     assert re.search(r"^Adams2019 +[0-9.]+ [um]s ", second, re.MULTILINE), second
+
+
+@pytest.mark.skipif("CUDA_SIM" not in os.environ, reason="needs the simulator")
+@pytest.mark.parametrize(
+    ("operator", "shape", "candidate"),
+    [
+        ("matmul", "3x50x200,1x200x72", "Anderson2021"),
+        ("embedding_bag", "100x64,8x10", "sum 4x4"),
+        ("logcumsumexp", "64x300", "rows 512x8 part_steps=8"),
+    ],
+)
+def test_simulated_candidates_are_checked_but_not_timed(tmp_path, operator, shape, candidate):
+    process = tune(tmp_path, operator, "--shape", shape, "--isa", "cuda", "--budget", "600")
+    output = process.communicate()[0]
+    assert re.search(rf"^{candidate} +correct; only a GPU", output, re.MULTILINE), output
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
