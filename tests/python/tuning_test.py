@@ -26,20 +26,20 @@ def tune(folder, *options):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-def interrupted(process, last_line):
+def interrupted(process, candidate):
     for line in process.stdout:
-        if line.startswith(last_line):
+        if re.match(rf"\[{candidate}/\d+, \d+ s left", line):
             process.send_signal(signal.SIGINT)
             return line + process.communicate()[0]
-    raise AssertionError(f"the run ended before {last_line}")
+    raise AssertionError(f"the run ended before candidate {candidate}")
 
 
 def test_autoschedulers_get_timed_lines_and_a_run_carries_on(tmp_path):
     options = "matmul", "--shape", "2x24x40,1x40x32", "--budget", "600"
-    first = interrupted(tune(tmp_path, *options), "[7/")
+    first = interrupted(tune(tmp_path, *options), 7)
     for name in ("default", "Adams2019", "Mullapudi2016", "Li2018"):
         assert re.search(rf"^{name} +[0-9.]+ [um]s ", first, re.MULTILINE), first
-    second = interrupted(tune(tmp_path, *options), "[8/")
+    second = interrupted(tune(tmp_path, *options), 8)
     assert re.search(r"^Adams2019 +[0-9.]+ [um]s ", second, re.MULTILINE), second
 
 
