@@ -116,7 +116,9 @@ TEST_P(Huge, TablesWhoseRowsLiePastThirtyTwoBits) {
                   .into(spread_out(random_))
                   .matches_reference());
 
-  const Tensor packed = Tensor::strided(u8, {20, packed_width(k8Bit, 20)}, {1 << 28, 1});
+  // Filled, since only the pages that the host has used are copied back from a device.
+  const Tensor packed =
+      random_.integers(Tensor::strided(u8, {20, packed_width(k8Bit, 20)}, {1 << 28, 1}), 0, 255);
   ASSERT_TRUE(PackTableTester(context_, table, k8Bit).into(packed).matches_reference());
   EXPECT_TRUE(
       UnpackTableTester(context_, packed, k8Bit).into(spread_out(random_)).matches_reference());
