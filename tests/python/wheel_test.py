@@ -34,3 +34,13 @@ def test_a_wheel_installs_and_runs(tmp_path):
     python = tmp_path / "clean" / "bin" / "python"
     run(python, "-m", "pip", "install", wheel)
     assert run(python, "-c", SCRIPT).split() == [sylvite.__version__, "3.0"]
+
+
+def test_pip_finds_halide_from_an_environment_that_has_none(tmp_path):
+    """Generating the kernels again would take minutes, so this only configures."""
+    venv.create(tmp_path / "clean", with_pip=True)
+    pip = tmp_path / "clean" / "bin" / "python", "-m", "pip"
+    build = tmp_path / "build"
+    settings = f"-Cbuild-dir={build}", "-Cbuild.targets=help", "-Cinstall.components=none"
+    subprocess.check_call([*pip, "wheel", "--no-deps", *settings, ROOT], cwd=tmp_path)
+    assert "sylvite_generate_matmul" in str(list((build / "generators").rglob("*")))
