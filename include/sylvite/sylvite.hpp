@@ -172,7 +172,7 @@ class Context {
   }
 
   void set_stream(void* stream) { detail::check(sylvite_context_set_stream(*this, stream)); }
-  void synchronize() const { detail::check(sylvite_context_synchronize(*this)); }
+  void synchronize() { detail::check(sylvite_context_synchronize(*this)); }
   [[nodiscard]] std::string last_kernel() const { return sylvite_context_last_kernel(*this); }
   operator sylvite_context*() const { return context_.get(); }
 

@@ -45,8 +45,8 @@ void run_as_columns(Worker& leader, const ScanKernels& kernels, const ScanBlock&
                ceil_div(slabs.extent, leader.threads()));
   const std::int64_t groups = ceil_div(slabs.extent, slabs_per_task);
 
-  // A task's sums are in its own thread's scratch. Side by side with another's, each thread's
-  // prefetcher would keep taking them from the other.
+  // A task's sums are in its own thread's scratch: with them side by side, two threads were no
+  // faster than one.
   leader.parallel_for(strips * groups * iterations(outer), [&](Worker& worker, std::int64_t i) {
     const std::int64_t slab = i / strips % groups * slabs_per_task;
     const Loop<3> some{std::min(slabs_per_task, slabs.extent - slab), slabs.strides};

@@ -173,8 +173,7 @@ void ScanKernels::run(Worker& worker, const Pair& kernels, const ScanBlock& bloc
     return Axis{loop.extent, loop.strides[t]};
   };
   const std::int64_t lanes = block.lanes.extent;
-  const std::int64_t strips = std::max(ceil_div(lanes * type_.bytes(), kScanStripBytes),
-                                       ceil_div(worker.threads(), slabs.extent));
+  const std::int64_t strips = ceil_div(worker.threads(), slabs.extent);
   // Lanes that lie far apart are each a stream from memory, and one tile of those is plenty.
   const ScanKernel& kernel = *kernels[writes == Writes::values ? 1 : 0];
   const int task_tiles = block.lanes.strides[kInput] == 1

@@ -72,7 +72,7 @@ class ScanKernels {
 
   // Each of these carries on from `sums`, and leaves the new ones there.
   void scan(Worker& worker, const ScanBlock& block, const Sums& sums, Writes writes) const;
-  // For contiguous lanes in whole tiles, and several blocks of them. It uses the worker's threads.
+  // For a strip of contiguous lanes in whole tiles, in each of several slabs.
   void scan_columns(Worker& worker, const ScanBlock& block, const Loop<3>& slabs,
                     const Sums& sums) const;
 

@@ -114,12 +114,11 @@ double kernel_cycles(const KernelInfo& kernel, const View& v) {
   double packing = panels * 2 * count(columns);
   if (contiguous(v.k, v.b) && v.k.extent >= 8) packing = panels * vectors * 4;
   if (v.n.strides[v.b] == 1) packing = panels * vectors * 2 + ragged_load;
-  if (!kernel.form.empty()) {
-    // Groups of a are packed too, and only the whole vectors of a contiguous row quickly.
-    const double singly = contiguous(v.k, v.a) ? std::min(k, 32.0) : k;
-    packing += m * (0.05 + 2 * singly / k);
-  }
-  return count(v.m.extent, kernel.tile_rows) * panels * tile + k * packing + masked_stores + 60;
+  // Groups of a are packed too, and only the whole vectors of a contiguous row quickly.
+  const double singly = contiguous(v.k, v.a) ? std::min(k, 32.0) : k;
+  const double packing_a = kernel.form.empty() ? 0 : m * (0.05 * k + 2 * singly);
+  return count(v.m.extent, kernel.tile_rows) * panels * tile + k * packing + packing_a +
+         masked_stores + 60;
 }
 
 double cycles(const KernelInfo& kernel, const View& v) {

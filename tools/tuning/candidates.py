@@ -111,8 +111,9 @@ def unscheduled(case: Case, isa: str) -> tuple[Candidate, list[int]]:
         return Candidate(variant), [*product_sizes(case), int(case.transpose_b)]
     if case.operator == "logcumsumexp":
         shape, dim = case.shapes[0], case.scan_dim
-        lanes, slabs = prod(shape[dim + 1 :]), prod(shape[:dim])
-        sizes = [lanes, shape[dim], slabs] if lanes > 1 else [16, min(shape[dim], 64), 1]
+        # The runtime shares out the scans, and gives the kernel a strip of them at a time.
+        lanes = min(prod(shape[dim + 1 :]), 256 if case.dtype == "f64" else 512)
+        sizes = [lanes, shape[dim], 1] if lanes > 1 else [16, min(shape[dim], 64), 1]
         return Candidate("columns", form="real"), sizes
     (rows, width), (_, length) = case.shapes
     return Candidate(pooling(case)), [width, rows, 1, length]
