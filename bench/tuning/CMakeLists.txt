@@ -1,8 +1,6 @@
 # The drivers of ./dev tune. Candidates call Halide's hooks, which the archive hides, so a driver is
 # linked from the archive's parts.
-include(TuningFile)
 configure_file(compile_candidate.cmake.in compile_candidate.cmake @ONLY)
-file(CONFIGURE OUTPUT algorithms.txt CONTENT "${sylvite_algorithms}")
 
 sylvite_untuned_objects(objects sylvite avx512)
 add_library(sylvite_tuning_main OBJECT driver.cpp)

@@ -1,4 +1,4 @@
-// Checks and times tuning candidates beside the default, for tools/tuning/driver.py.
+// Checks and times tuning candidates beside the default, for tools/tuning/processes.py.
 //
 // Its arguments are a line like those of workloads.txt, the threads, and a SYLVITE_ISA_ value. It
 // then reads requests, each a number of rounds and a candidate's library. It answers the arguments

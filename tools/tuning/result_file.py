@@ -1,16 +1,19 @@
 """Writes what cmake/TuningFile.cmake reads."""
 
 import json
+import re
 from hashlib import sha256
 from pathlib import Path
 
 from tools.tuning.candidates import Candidate
 from tools.tuning.case import Case, text
-from tools.tuning.processes import PROGRAMS
+from tools.workspace import ROOT
+
+READER = ROOT / "cmake" / "TuningFile.cmake"
+(ALGORITHMS,) = re.findall(r'set\(sylvite_algorithms "(.+)"\)', READER.read_text())
 
 
 def recipe(case: Case, isa: str, candidate: Candidate) -> dict[str, object]:
-    algorithms = (PROGRAMS / "algorithms.txt").read_text().strip()
     fields = {
         "operator": case.operator,
         "dtype": case.dtype,
@@ -21,7 +24,7 @@ def recipe(case: Case, isa: str, candidate: Candidate) -> dict[str, object]:
         "form": candidate.form,
         "tile": text(candidate.tile),
         "settings": candidate.settings,
-        "algorithms": algorithms if candidate.autoscheduler else "",
+        "algorithms": ALGORITHMS if candidate.autoscheduler else "",
     }
     check = sha256("".join(f"{value}\n" for value in fields.values()).encode()).hexdigest()[:16]
     return {"format": 1, **fields, "check": check}
