@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,11 +15,12 @@ ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT))
 
 from tools.build import Part, build  # noqa: E402
-from tools.tuning import run  # noqa: E402
-from tools.tuning.candidates import Candidate  # noqa: E402
-from tools.tuning.case import Case, parse_shapes  # noqa: E402
+from tools.tuning import processes, result_file, run  # noqa: E402
+from tools.tuning.candidates import SCAN_STRIP_BYTES, Candidate, candidates  # noqa: E402
+from tools.tuning.case import DTYPE_BYTES, ISAS, Case, parse_shapes  # noqa: E402
 from tools.tuning.outcome import Outcome  # noqa: E402
 from tools.tuning.processes import CandidateError, Driver  # noqa: E402
+from tools.workspace import environment  # noqa: E402
 
 
 def tune(folder, *options):
@@ -81,6 +83,45 @@ def test_shapes_as_people_type_them():
         assert parse_shapes(typed) == ((3, 50), (50, 7))
 
 
+def calls(dtype):
+    """Each side of every choice that candidates.py makes, and the largest shapes."""
+    most = 2**31 - 1
+    yield Case("matmul", dtype, ((3, 5, 40), (40, 7)))
+    yield Case("matmul", dtype, ((most, most, 9), (2, 1, 50, 9)), transpose_b=True)
+    if dtype == "i8":
+        return
+    for width, mode in ((64, "sum"), (33, "mean"), (most, "max")):
+        yield Case("embedding_bag", dtype, ((most, width), (2, most)), mode=mode)
+    yield Case("logcumsumexp", dtype, ((most,) * 16,), dim=14, reverse=True)
+    for steps, lanes in product((1, 17, 64, 100, 256, 257, 1024, 2048, 2049, 4097), (1, 48)):
+        yield Case("logcumsumexp", dtype, ((steps, lanes),), dim=0)
+
+
+@pytest.mark.parametrize("isa", [*ISAS[1:], "cuda"])
+def test_a_build_accepts_every_candidate(tmp_path, isa):
+    recipes = [
+        result_file.recipe(case, isa, candidate)
+        for dtype in DTYPE_BYTES
+        for case in calls(dtype)
+        for candidate in candidates(case, isa, 7)
+    ]
+    for number, recipe in enumerate(recipes):
+        result_file.write(tmp_path / str(number), recipe)
+    files = ";".join(map(str, range(len(recipes))))
+    command = "cmake", f"-DFILES={files}", "-P", ROOT / "tests" / "tuning" / "verdict.cmake"
+    printed = subprocess.check_output(
+        command, cwd=tmp_path, env=environment(), stderr=subprocess.STDOUT, text=True
+    )
+    verdicts = re.findall("^accepted$|^left out: .*", printed, re.MULTILINE)
+    assert recipes
+    assert [each for each in zip(verdicts, recipes, strict=True) if each[0] != "accepted"] == []
+
+
+def test_autoschedulers_are_told_the_runtimes_strip():
+    header = (ROOT / "runtime" / "ops" / "logcumsumexp_kernels.h").read_text()
+    assert f"kScanStripBytes = {SCAN_STRIP_BYTES};" in header
+
+
 def test_a_winner_must_be_beyond_the_noise():
     assert Outcome.of("steady", [(1.1, 1)] * 9).wins
     assert not Outcome.of("slight", [(1.01, 1)] * 9).wins
@@ -94,6 +135,9 @@ def test_a_candidate_that_runs_long_is_killed():
     assert driver.process is None
 
 
+BAG_CANDIDATE = Candidate("sum", (1, 4), settings="prefetch_distance=8")
+
+
 @pytest.fixture
 def bag_run(tmp_path):
     build("sylvite_tuning_cpu", parts=[Part.BENCH])
@@ -105,12 +149,16 @@ def bag_run(tmp_path):
 def test_a_confirmed_winner_is_stored_at_once(bag_run, monkeypatch):
     times = bag_run.driver.times
     monkeypatch.setattr(bag_run.driver, "times", lambda *args: [(2, 1) for _ in times(*args)])
-    assert bag_run.attempt(Candidate("sum", (1, 2)), 600, float("inf")).note == "confirmed"
+    assert bag_run.attempt(BAG_CANDIDATE, 600, float("inf")).note == "confirmed"
     stored = json.loads(bag_run.result.read_text())
-    assert (stored["shape"], stored["options"], stored["tile"]) == ("40x32", "mode=sum", "1x2")
+    assert (stored["shape"], stored["options"], stored["tile"]) == ("40x32", "mode=sum", "1x4")
 
 
-def test_a_wrong_candidate_is_refused(bag_run):
+def test_a_wrong_candidate_is_refused(bag_run, monkeypatch, tmp_path):
+    script = (processes.PROGRAMS / "compile_candidate.cmake").read_text()
+    faulty = script.replace("${tuned_arguments}", "${tuned_arguments} variant=max")
+    (tmp_path / "compile_candidate.cmake").write_text(faulty)
+    monkeypatch.setattr(processes, "PROGRAMS", tmp_path)
     with pytest.raises(CandidateError, match="but should be"):
-        bag_run.attempt(Candidate("sum", (1, 2), settings="variant=max"), 600, float("inf"))
+        bag_run.attempt(BAG_CANDIDATE, 600, float("inf"))
     assert not bag_run.result.exists()

@@ -1,14 +1,18 @@
-"""What a run tries, likeliest first: the manual schedules' parameters, and the autoschedulers."""
+"""What a run tries, likeliest first: the manual schedules' parameters, and the autoschedulers.
+
+A build takes only these, so cmake/TuningFile.cmake must allow each one that is added.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 from math import prod
 
-from tools.tuning.case import DTYPE_BYTES, Case, text
+from tools.tuning.case import DTYPE_BYTES, SIZE_LIMIT, Case, text
 
 CPU_AUTOSCHEDULERS = ("Mullapudi2016", "Li2018", "Adams2019")
 MANUAL_BEFORE_AUTOSCHEDULERS = 4  # So that a short budget reaches both.
 MOST_ROWS_UNPACKED = 16
+SCAN_STRIP_BYTES = 2048  # The runtime's kScanStripBytes.
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ def unscheduled(case: Case, isa: str) -> tuple[Candidate, list[int]]:
     if case.operator == "logcumsumexp":
         shape, dim = case.shapes[0], case.scan_dim
         # The runtime shares out the scans, and gives the kernel a strip of them at a time.
-        lanes = min(prod(shape[dim + 1 :]), 256 if case.dtype == "f64" else 512)
+        lanes = min(prod(shape[dim + 1 :]), SCAN_STRIP_BYTES // max(DTYPE_BYTES[case.dtype], 4))
         sizes = [lanes, shape[dim], 1] if lanes > 1 else [16, min(shape[dim], 64), 1]
         return Candidate("columns", form="real"), sizes
     (rows, width), (_, length) = case.shapes
@@ -124,7 +128,8 @@ def autoscheduled(case: Case, isa: str, threads: int) -> list[Candidate]:
     names = CPU_AUTOSCHEDULERS if isa != "cuda" else ("Anderson2021",) * (case.operator == "matmul")
     kernel, sizes = unscheduled(case, isa)
     parallelism = 132 if isa == "cuda" else threads  # An H100's multiprocessors.
-    settings = f"autoscheduler.parallelism={parallelism} estimated={text(tuple(sizes))}"
+    estimated = tuple(min(size, SIZE_LIMIT - 1) for size in sizes)  # Folded sizes may pass an int.
+    settings = f"autoscheduler.parallelism={parallelism} estimated={text(estimated)}"
     return [
         replace(kernel, autoscheduler=name, settings=f"autoscheduler={name} {settings}")
         for name in names
