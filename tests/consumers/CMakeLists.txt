@@ -23,7 +23,7 @@ function(add_project_test name)
             --build-generator "${CMAKE_GENERATOR}" --build-makeprogram "${CMAKE_MAKE_PROGRAM}"
             --build-options --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_Halide=ON
             "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
-            ${ARGN} --test-command consumer)
+            ${ARGN} --test-command app)
 endfunction()
 
 add_script_test(install install "-DBUILD=${PROJECT_BINARY_DIR}")
@@ -35,13 +35,11 @@ add_project_test(shared_object "-DCMAKE_PREFIX_PATH=${prefix}"
 add_project_test(add_subdirectory "-DSYLVITE_PREBUILT_KERNELS=${SYLVITE_KERNEL_DIR}")
 
 if(SYLVITE_PKG_CONFIG)
-  set(pkg_config "-DPKG_CONFIG=${SYLVITE_PKG_CONFIG}" "-DLIBDIR=${CMAKE_INSTALL_LIBDIR}")
-  add_script_test(pkg_config pkg_config ${pkg_config} "-DSOURCE=${here}/operators.c"
-                  "-DCOMPILER=${CMAKE_C_COMPILER}" "-DFLAGS=${CMAKE_C_FLAGS} -std=c99")
-  add_script_test(readme readme ${pkg_config} "-DREADME=${PROJECT_SOURCE_DIR}/README.md"
-                  "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS} -std=c++17")
+  add_script_test(
+    pkg_config pkg_config "-DPKG_CONFIG=${SYLVITE_PKG_CONFIG}" "-DLIBDIR=${CMAKE_INSTALL_LIBDIR}"
+    "-DSOURCE=${here}/operators.c" "-DCOMPILER=${CMAKE_C_COMPILER}" "-DFLAGS=${CMAKE_C_FLAGS} -std=c99")
 else()
-  message(STATUS "Leaving out the C99 and README tests: they need pkg-config")
+  message(STATUS "Leaving out the C99 test and the manual's programs: they need pkg-config")
 endif()
 
 find_package(Halide 21 QUIET COMPONENTS Halide)
@@ -50,6 +48,8 @@ if(Halide_FOUND)
 else()
   message(STATUS "Leaving out the test beside a foreign pipeline: it needs Halide")
 endif()
+
+add_subdirectory(../manual manual)
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES LABELS consumer)

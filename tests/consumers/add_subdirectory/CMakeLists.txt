@@ -4,5 +4,5 @@ set(CMAKE_CXX_STANDARD 17)
 
 add_subdirectory(../../.. sylvite)
 
-add_executable(consumer ../operators.cpp)
-target_link_libraries(consumer PRIVATE sylvite::sylvite)
+add_executable(app ../find_package/app.cpp)
+target_link_libraries(app PRIVATE sylvite::sylvite)

@@ -10,5 +10,5 @@ target_link_libraries(program PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,sylvite::syl
 target_link_options(program PRIVATE LINKER:-z,text LINKER:--no-undefined)
 
 file(CONFIGURE OUTPUT empty.c CONTENT "")
-add_executable(consumer "${CMAKE_CURRENT_BINARY_DIR}/empty.c")
-target_link_libraries(consumer PRIVATE program)
+add_executable(app "${CMAKE_CURRENT_BINARY_DIR}/empty.c")
+target_link_libraries(app PRIVATE program)
