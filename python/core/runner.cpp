@@ -3,11 +3,17 @@
 #include <nanobind/stl/string.h>
 
 #include <malloc.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 #include <string>
+#include <tuple>
+#include <utility>
+
+#include "python/core/gil.h"
 
 namespace sylvite::python {
 
@@ -23,31 +29,52 @@ enum class Isa : std::int32_t {
   avx512_dot = SYLVITE_ISA_AVX512_DOT
 };
 
+// How many forks lie between the process that first asked and this one.
+int fork_depth() {
+  static int depth = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  return depth;
+}
+
 class OwnThreads : public Runner {
  public:
   OwnThreads(std::int32_t threads, Isa isa)
-      : shared_({.threads = threads,
-                 .isa = static_cast<std::int32_t>(isa),
-                 .allocate = allocate,
-                 .deallocate = deallocate,
-                 .allocator_state = &scratch_bytes_}) {}
+      : options_({.threads = threads,
+                  .isa = static_cast<std::int32_t>(isa),
+                  .allocate = allocate,
+                  .deallocate = deallocate,
+                  .allocator_state = &scratch_bytes_}),
+        shared_(std::make_unique<SharedContext>(options_)) {}
 
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
   void run(sylvite_device /*device*/, Work work) override {
-    const nb::gil_scoped_release released;
-    const std::scoped_lock turn(shared_.turn);
-    work(shared_.context);
+    SharedContext& shared = in_this_process();
+    const WithoutGil released;
+    const std::scoped_lock turn(shared.turn);
+    work(shared.context);
   }
 
   std::string last_kernel() {
-    const nb::gil_scoped_release released;
-    const std::scoped_lock turn(shared_.turn);
-    return shared_.context.last_kernel();
+    SharedContext& shared = in_this_process();
+    const WithoutGil released;
+    const std::scoped_lock turn(shared.turn);
+    return shared.context.last_kernel();
   }
 
  private:
   using Count = std::atomic<std::size_t>;
+
+  // Needs the GIL. A fork may have caught another thread in a call, which would never end here.
+  SharedContext& in_this_process() {
+    if (fork_depth_ != fork_depth()) {
+      auto fresh = std::make_unique<SharedContext>(options_);
+      std::ignore = shared_.release();
+      shared_ = std::move(fresh);
+      fork_depth_ = fork_depth();
+    }
+    return *shared_;
+  }
 
   static void* allocate(void* count, std::size_t bytes, std::size_t alignment) {
     void* const memory = std::aligned_alloc(alignment, bytes);
@@ -60,7 +87,9 @@ class OwnThreads : public Runner {
   }
 
   Count scratch_bytes_ = 0;
-  SharedContext shared_;
+  sylvite_context_options options_;
+  std::unique_ptr<SharedContext> shared_;
+  int fork_depth_ = fork_depth();
 };
 
 }  // namespace
@@ -74,12 +103,12 @@ SharedContext& CudaContexts::get(const sylvite_context_options& options) {
 void run(Runner* runner, sylvite_device device, Work work) {
   if (runner != nullptr) return runner->run(device, work);
   if (device.type != SYLVITE_DEVICE_CUDA) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return work(nullptr);
   }
   static CudaContexts contexts;
   SharedContext& shared = contexts.get({.device = device});
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   const std::scoped_lock turn(shared.turn);
   work(shared.context);
   shared.context.synchronize();

@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "python/core/gil.h"
+
 namespace sylvite::python {
 
 namespace {
@@ -70,7 +72,7 @@ sylvite_context* TorchRunner::cpu_context() {
 
 void TorchRunner::run(sylvite_device device, Work work) {
   if (device.type != SYLVITE_DEVICE_CUDA) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return work(cpu_context());
   }
   void* stream = nullptr;
@@ -80,7 +82,7 @@ void TorchRunner::run(sylvite_device device, Work work) {
                           .deallocate = free_on_cuda,
                           .allocator_state = reinterpret_cast<void*>(std::intptr_t{device.id}),
                           .device = device});
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   const std::scoped_lock turn(shared.turn);
   shared.context.set_stream(stream);
   work(shared.context);
