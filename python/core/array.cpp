@@ -13,8 +13,6 @@
 
 namespace sylvite::python {
 
-using namespace nb::literals;
-
 namespace {
 
 using TypeCode = std::pair<std::uint8_t, std::uint8_t>;

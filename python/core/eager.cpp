@@ -17,8 +17,6 @@
 
 namespace sylvite::python {
 
-using namespace nb::literals;
-
 namespace {
 
 bool same_type(sylvite_dtype a, sylvite_dtype b) { return a.code == b.code && a.bits == b.bits; }
@@ -62,7 +60,8 @@ class Lookup {
     has_max_norm = !argument(3).is_none();
     return (plain.offsets == nullptr || tensor(2, offsets_)) &&
            (options_.per_sample_weights == nullptr || tensor(8, sample_weights_)) &&
-           PyBool_Check(argument(9).ptr()) && optional(10, options_.padding_idx) &&
+           PyBool_Check(argument(5).ptr()) && PyBool_Check(argument(9).ptr()) &&
+           optional(10, options_.padding_idx) &&
            (!has_max_norm || (optional(3, max_norm_) && nb::try_cast(argument(4), norm_type_) &&
                               max_norm_ >= 0 && norm_type_ > 0));
   }

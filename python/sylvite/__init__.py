@@ -4,7 +4,7 @@ Inputs are never copied, and a result is the same kind of array as the first arg
 `sylvite.torch` has the same operators with PyTorch's signatures, autograd and compilation.
 """
 
-from sylvite._arrays import Context
+from sylvite import _public
 from sylvite._bags import (
     BagGradients,
     BagLookup,
@@ -15,6 +15,7 @@ from sylvite._bags import (
     embedding_bag_tables,
     embedding_bag_tables_shape,
 )
+from sylvite._context import Context
 from sylvite._core import __version__
 from sylvite._logcumsumexp import (
     logcumsumexp,
@@ -23,15 +24,9 @@ from sylvite._logcumsumexp import (
     logcumsumexp_shape,
 )
 from sylvite._matmul import matmul, matmul_backward, matmul_backward_shape, matmul_shape
+from sylvite._quantised import pack_table, pack_table_shape, unpack_table, unpack_table_shape
+from sylvite._renorm import embedding_renorm, embedding_renorm_shape
 from sylvite._shapes import Shape
-from sylvite._tables import (
-    embedding_renorm,
-    embedding_renorm_shape,
-    pack_table,
-    pack_table_shape,
-    unpack_table,
-    unpack_table_shape,
-)
 
 __all__ = [
     "BagGradients",
@@ -60,3 +55,4 @@ __all__ = [
     "unpack_table",
     "unpack_table_shape",
 ]
+_public.publish(__name__)

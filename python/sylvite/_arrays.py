@@ -1,26 +1,16 @@
 """Borrows the caller's arrays for one call, and makes results of the same kind."""
 
 import sys
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from sylvite import _core
+from sylvite._context import Context, torch_runner
 from sylvite._shapes import TYPE_NAMES, Inferred, type_code
 
 Array = TypeVar("Array")
-
-
-class Context(_core.Context):
-    """Threads and scratch memory for calls on the CPU. 0 threads means one for each processor."""
-
-    def __init__(self, *, threads: int = 0) -> None:
-        super().__init__(threads=threads)
-
-
-@cache
-def torch_runner() -> _core.TorchRunner:
-    return _core.TorchRunner()
 
 
 @cache
@@ -48,47 +38,65 @@ def _borrow(name: str, array: object, writable: bool) -> _core.Array:
     if package == "torch" and hasattr(array, "__dlpack__"):
         _check_torch_tensor(name, array)
     # JAX lends its immutable arrays as writable ones.
-    borrowed = None if writable and package == "jax" else _core.borrow(array, writable)
+    refused = array is None or (writable and package == "jax")
+    borrowed = None if refused else _core.borrow(array, writable)
     if borrowed is None:
         view = "writable DLPack view" if writable else "DLPack view"
         raise TypeError(f"{name}, of type {type(array).__name__}, gives no {view} of its memory")
     return borrowed
 
 
-class Call:
+class Call(Generic[Array]):
     """One operator call. `like` is the argument whose kind of array it returns."""
 
-    def __init__(self, like: Any, context: Context | None) -> None:
-        self._like = like
+    def __init__(self, like: Array, context: Context | None) -> None:
+        if not (context is None or isinstance(context, Context)):
+            raise TypeError(f"context is a {type(context).__name__}, not a sylvite.Context")
+        self._like: Any = like
         self._package = _package_of(like)
         self._unconverted: set[int] = set()
         self.runner = context or (torch_runner() if self._package == "torch" else None)
 
-    def read(self, name: str, array: object) -> _core.Array | None:
-        return None if array is None else _borrow(name, array, False)
+    def read(self, name: str, array: object) -> _core.Array:
+        return _borrow(name, array, False)
 
-    def write(self, name: str, array: object) -> _core.Array | None:
-        if array is None:
-            return None
+    def write(self, name: str, array: object) -> _core.Array:
         borrowed = _borrow(name, array, True)
         if _package_of(array) == "torch":
             sys.modules["torch"].autograd.graph.increment_version(array)
         return borrowed
 
-    def output(
-        self, inferred: Inferred, out: object = None, dtype: object = None
-    ) -> tuple[Any, Any]:
-        """What to pass to `result` afterwards, and what the operator writes to."""
-        if out is not None:
-            if dtype is not None:
-                raise TypeError("out and out_dtype are both given, but out's type is the result's")
-            return out, self.write("out", out)
-        array = self._empty(inferred[0], inferred[1] if dtype is None else type_code(dtype))
-        _core.prefer_huge_pages(array)
-        return array, array
+    def run(
+        self,
+        operator: Callable[..., None],
+        inferred: Inferred,
+        operands: tuple[object, ...],
+        flags: tuple[bool, ...] = (),
+        out: Array | None = None,
+        out_dtype: object = None,
+    ) -> Array:
+        """For an operator with one output, which it takes between its operands and its flags."""
+        if out is None:
+            array, written = self.output(inferred, out_dtype)
+            operator(*operands, written, *flags, self.runner)
+            return self.result(array)
+        if out_dtype is not None:
+            raise TypeError("out and out_dtype are both given, but out's type is the result's")
+        operator(*operands, self.write("out", out), *flags, self.runner)
+        return out
 
-    def result(self, array: Any) -> Any:
-        return self._namespace().from_dlpack(array) if id(array) in self._unconverted else array
+    def output(self, inferred: Inferred, dtype: object = None) -> tuple[object, _core.Array]:
+        """A new array to pass to `result` afterwards, and the view that the operator writes to."""
+        code = inferred[1] if dtype is None else type_code(dtype)
+        array = self._empty(inferred[0], code)
+        if (written := _core.borrow(array, True)) is None:
+            raise TypeError(f"{self._package} gives no DLPack view of a {TYPE_NAMES[code]} result")
+        _core.prefer_huge_pages(written)
+        return array, written
+
+    def result(self, array: object) -> Array:
+        is_ours = id(array) in self._unconverted
+        return cast(Array, self._namespace().from_dlpack(array) if is_ours else array)
 
     def _namespace(self) -> Any:
         if hasattr(self._like, "__array_namespace__"):

@@ -1,15 +1,15 @@
 """Pooled lookups in embedding tables, and their gradients."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict
 
 from sylvite import _core
-from sylvite._arrays import Array, Call, Context
+from sylvite._arguments import integer, one_of
+from sylvite._arrays import Array, Call
+from sylvite._context import Context
+from sylvite._quantised import FORMATS, TableFormat
 from sylvite._shapes import Shape, Symbols
-from sylvite._tables import TableFormat, format_named
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -41,44 +41,47 @@ class BagOptions(TypedDict, total=False):
 
 
 class BagLookup(Generic[Array]):
-    """One table's arguments, as for `embedding_bag`."""
+    """One table's arguments for `embedding_bag_tables`. They are as for `embedding_bag`."""
 
     def __init__(
-        self, weight: Array, indices: object, offsets: object = None, **options: Unpack[BagOptions]
+        self,
+        weight: Array,
+        indices: object,
+        offsets: object = None,
+        **options: "Unpack[BagOptions]",
     ) -> None:
         if unknown := options.keys() - BagOptions.__annotations__.keys():
             raise TypeError(f"embedding_bag has no option {min(unknown)!r}")
-        self._weight, self._indices, self._offsets, self._options = (
-            weight,
-            indices,
-            offsets,
-            options,
-        )
+        self._weight, self._indices, self._offsets = weight, indices, offsets
+        self._options = options
 
-    def _bind(self, call: Call | Symbols, *, forward: bool = True) -> _core.BagLookup:
-        options: dict[str, Any] = dict(self._options)
-        for name, value in options.items():
+    def _bind(self, call: Call[Any] | Symbols, *, forward: bool = True) -> _core.BagLookup:
+        options: dict[str, Any] = {}
+        for name, value in self._options.items():
             if name == "mode":
-                if value not in MODES:
-                    raise ValueError(f"mode is {value!r}, but it must be sum, mean or max")
-                options[name] = MODES[value]
+                options[name] = one_of(name, value, MODES)
             elif name == "table_format":
-                options[name] = format_named(value)
+                options[name] = one_of(name, value, FORMATS)
             elif name in ("include_last_offset", "scale_grad_by_freq"):
                 options[name] = bool(value)
-            elif name in OUTPUTS and forward:
-                options[name] = call.write(name, value)
-            elif name in OUTPUTS or name == "per_sample_weights":
-                options[name] = call.read(name, value)
+            elif name in ("total_rows", "first_row"):
+                options[name] = integer(name, value)
+            elif value is None:
+                continue
+            elif name == "padding_idx":
+                options[name] = integer(name, value)
+            else:
+                borrow = call.write if forward and name in OUTPUTS else call.read
+                options[name] = borrow(name, value)
         return _core.BagLookup(
             call.read("weight", self._weight),
             call.read("indices", self._indices),
-            call.read("offsets", self._offsets),
+            None if self._offsets is None else call.read("offsets", self._offsets),
             **options,
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BagGradients(Generic[Array]):
     """Those that were not asked for are None."""
 
@@ -96,22 +99,23 @@ def embedding_bag(
     out: Array | None = None,
     out_dtype: object = None,
     context: Context | None = None,
-    **options: Unpack[BagOptions],
+    **options: "Unpack[BagOptions]",
 ) -> Array:
     """Pools weight[indices[offsets[b] : offsets[b + 1]]] for each bag b.
 
     `indices` may instead be (bags, length), with no offsets. A 16-bit table can give an `out_dtype`
-    of float32.
+    of float32. The options are `mode` ("sum", "mean" or "max"), `include_last_offset`,
+    `padding_idx`, `per_sample_weights`, `table_format`, `scale_grad_by_freq`, the row window
+    `total_rows` and `first_row`, and the int64 outputs `offset2bag`, `bag_size` and `max_indices`.
     """
     call = Call(weight, context)
     lookup = BagLookup(weight, indices, offsets, **options)._bind(call)
-    result, written = call.output(_core.embedding_bag_shape(lookup), out, out_dtype)
-    _core.embedding_bag(lookup, written, call.runner)
-    return cast(Array, call.result(result))
+    inferred = _core.embedding_bag_shape(lookup)
+    return call.run(_core.embedding_bag, inferred, (lookup,), (), out, out_dtype)
 
 
 def embedding_bag_shape(
-    weight: object, indices: object, offsets: object = None, **options: Unpack[BagOptions]
+    weight: object, indices: object, offsets: object = None, **options: "Unpack[BagOptions]"
 ) -> Shape:
     symbols = Symbols()
     lookup = BagLookup(weight, indices, offsets, **options)._bind(symbols)
@@ -134,11 +138,11 @@ def embedding_bag_tables(
 ) -> Array:
     """Several lookups with the same number of bags, with their results side by side."""
     listed = _listed(lookups)
-    call = Call(listed[0]._weight if listed else None, context)
+    first: Any = listed[0]._weight if listed else None
+    call: Call[Array] = Call(first, context)
     bound = tuple(lookup._bind(call) for lookup in listed)
-    result, written = call.output(_core.embedding_bag_tables_shape(bound), out, out_dtype)
-    _core.embedding_bag_tables(bound, written, call.runner)
-    return cast(Array, call.result(result))
+    inferred = _core.embedding_bag_tables_shape(bound)
+    return call.run(_core.embedding_bag_tables, inferred, (bound,), (), out, out_dtype)
 
 
 def embedding_bag_tables_shape(lookups: Iterable[BagLookup[Any]]) -> Shape:
@@ -155,7 +159,7 @@ def embedding_bag_backward(
     *,
     of: Sequence[Literal["weight", "sparse", "per_sample_weights"]] = ("weight",),
     context: Context | None = None,
-    **options: Unpack[BagOptions],
+    **options: "Unpack[BagOptions]",
 ) -> BagGradients[Array]:
     """The gradients named in `of`, of an `embedding_bag` call with the same arguments.
 
@@ -167,10 +171,11 @@ def embedding_bag_backward(
     incoming = call.read("grad_out", grad_out)
     lookup = BagLookup(weight, indices, offsets, **options)._bind(call, forward=False)
     shapes = _core.embedding_bag_backward_shape(incoming, lookup)
-    outputs = {name: call.output(shapes[name])[0] for each in of for name in GRADIENTS[each]}
-    _core.embedding_bag_backward(incoming, lookup, _core.BagGradients(**outputs), call.runner)
+    outputs = {name: call.output(shapes[name]) for each in of for name in GRADIENTS[each]}
+    written = _core.BagGradients(**{name: view for name, (_, view) in outputs.items()})
+    _core.embedding_bag_backward(incoming, lookup, written, call.runner)
 
-    results = {name: call.result(output) for name, output in outputs.items()}
+    results: dict[str, Any] = {name: call.result(array) for name, (array, _) in outputs.items()}
     if "sparse" in of:
         count = int(results.pop("sparse_count"))
         results |= {name: results[name][:count] for name in ("sparse_rows", "sparse_values")}
@@ -182,7 +187,7 @@ def embedding_bag_backward_shape(
     weight: object,
     indices: object,
     offsets: object = None,
-    **options: Unpack[BagOptions],
+    **options: "Unpack[BagOptions]",
 ) -> BagGradients[Shape]:
     """For the sparse gradient, this gives the most rows that it can have."""
     symbols = Symbols()

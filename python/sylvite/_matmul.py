@@ -1,9 +1,8 @@
 """Broadcasting matrix products, and their gradients."""
 
-from typing import cast
-
 from sylvite import _core
-from sylvite._arrays import Array, Call, Context
+from sylvite._arrays import Array, Call
+from sylvite._context import Context
 from sylvite._shapes import Shape, Symbols
 
 
@@ -25,9 +24,8 @@ def matmul(
     call = Call(a, context)
     operands = call.read("a", a), call.read("b", b)
     flags = bool(transpose_a), bool(transpose_b)
-    result, written = call.output(_core.matmul_shape(*operands, *flags), out, out_dtype)
-    _core.matmul(*operands, written, *flags, bool(allow_tf32), call.runner)
-    return cast(Array, call.result(result))
+    inferred = _core.matmul_shape(*operands, *flags)
+    return call.run(_core.matmul, inferred, operands, (*flags, bool(allow_tf32)), out, out_dtype)
 
 
 def matmul_shape(
@@ -55,12 +53,10 @@ def matmul_backward(
     operands = call.read("grad_out", grad_out), call.read("a", a), call.read("b", b)
     flags = bool(transpose_a), bool(transpose_b)
     shapes = _core.matmul_backward_shape(*operands, *flags)
-    grad_a, grad_b = (
-        call.output(shape)[0] if wanted else None
-        for shape, wanted in zip(shapes, (of_a, of_b), strict=True)
-    )
-    _core.matmul_backward(*operands, grad_a, grad_b, *flags, bool(allow_tf32), call.runner)
-    return call.result(grad_a), call.result(grad_b)
+    grad_a, written_a = call.output(shapes[0]) if of_a else (None, None)
+    grad_b, written_b = call.output(shapes[1]) if of_b else (None, None)
+    _core.matmul_backward(*operands, written_a, written_b, *flags, bool(allow_tf32), call.runner)
+    return call.result(grad_a) if of_a else None, call.result(grad_b) if of_b else None
 
 
 def matmul_backward_shape(

@@ -1,9 +1,9 @@
 """Sizes and types without data, as the shape functions take and give them."""
 
-from operator import index
 from typing import Any, NamedTuple
 
 from sylvite import _core
+from sylvite._arguments import integer
 
 TypeCode = tuple[int, int]  # DLPack's code, and the bits.
 Inferred = tuple[tuple[int, ...], TypeCode]
@@ -42,9 +42,7 @@ class Symbols:
     def __init__(self) -> None:
         self._names: list[str | None] = [None]
 
-    def read(self, name: str, shaped: Any) -> _core.Array | None:
-        if shaped is None:
-            return None
+    def read(self, name: str, shaped: Any) -> _core.Array:
         if not (hasattr(shaped, "shape") and hasattr(shaped, "dtype")):
             raise TypeError(f"{name} is a {type(shaped).__name__}, not an array or a sylvite.Shape")
         sizes = [self._number(name, size) for size in shaped.shape]
@@ -62,6 +60,6 @@ class Symbols:
             if size not in self._names:
                 self._names.append(size)
             return UNKNOWN_SIZE - self._names.index(size)
-        if index(size) < 0:
+        if (number := integer(f"a size of {name}", size)) < 0:
             raise ValueError(f"{name} has size {size}; an unknown size is written None")
-        return index(size)
+        return number

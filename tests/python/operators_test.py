@@ -72,7 +72,9 @@ def test_tables_have_their_own_options(weight):
 
 
 def test_renorm_in_a_window(weight):
-    sylvite.embedding_renorm(weight, np.array([0, 11]), 2.5, 1, total_rows=20, first_row=10)
+    sylvite.embedding_renorm(
+        weight, np.array([0, 11]), 2.5, norm_type=1, total_rows=20, first_row=10
+    )
     assert_allclose(weight, [[0, 1], [1, 1.5], [4, 5], [6, 7]], rtol=1e-6)
 
 
@@ -136,6 +138,9 @@ ONE_BAG = np.array([[4]])
         (TypeError, "no option 'mod'", lambda w: sylvite.embedding_bag(w, ONE_BAG, mod="sum")),
         (ValueError, "mode is 'avg'", lambda w: sylvite.embedding_bag(w, ONE_BAG, mode="avg")),
         (ValueError, "table_format is 8", lambda w: sylvite.pack_table(w, 8)),
+        (ValueError, "table_format is 'float'", lambda w: sylvite.unpack_table(w, "float")),
+        (TypeError, "not a sylvite.Context", lambda w: sylvite.matmul(w, w.T, context=0)),
+        (TypeError, "b is a NoneType", lambda w: sylvite.matmul_shape(w, None)),
         (TypeError, "BagLookup", lambda w: sylvite.embedding_bag_tables([w])),
         (ValueError, "embedding_bag_tables: ", lambda w: sylvite.embedding_bag_tables([])),
         (ValueError, "None", lambda w: sylvite.logcumsumexp_shape(Shape((-1,), "float32"), 0)),
@@ -144,3 +149,34 @@ ONE_BAG = np.array([[4]])
 def test_errors_name_their_cause(weight, error, message, call):
     with pytest.raises(error, match=message):
         call(weight)
+
+
+NUMBERS = [
+    ("dim", sylvite.logcumsumexp),
+    ("dim", sylvite.logcumsumexp_shape),
+    ("dim", lambda w, dim: sylvite.logcumsumexp_backward(w, w, dim)),
+    ("dim", lambda w, dim: sylvite.logcumsumexp_backward_shape(w, w, dim)),
+    ("padding_idx", lambda w, row: sylvite.embedding_bag(w, ONE_BAG, padding_idx=row)),
+    ("total_rows", lambda w, rows: sylvite.embedding_bag(w, ONE_BAG, total_rows=rows)),
+    ("first_row", lambda w, row: sylvite.embedding_bag_shape(w, ONE_BAG, first_row=row)),
+    ("max_norm", lambda w, norm: sylvite.embedding_renorm(w, ONE_BAG, norm)),
+    ("norm_type", lambda w, p: sylvite.embedding_renorm_shape(w, ONE_BAG, 1, norm_type=p)),
+    ("first_row", lambda w, row: sylvite.embedding_renorm(w, ONE_BAG, 1, first_row=row)),
+    ("threads", lambda w, threads: sylvite.Context(threads=threads)),
+    ("a size of b", lambda w, size: sylvite.matmul_shape(w, Shape((2, size), "float32"))),
+]
+
+
+@pytest.mark.parametrize(("name", "call"), NUMBERS)
+def test_a_number_that_c_cannot_take_is_named(weight, name, call):
+    for huge in (10**400, -(10**400)):
+        with pytest.raises(ValueError, match=f"^{name} does not fit"):
+            call(weight, huge)
+    with pytest.raises(TypeError, match=f"^{name} is a bytes"):
+        call(weight, b"1")
+
+
+@pytest.mark.parametrize("dim", [2**32, 2**63 - 1, 2**63, -(2**63), -(2**63) - 1, 2**64])
+def test_integers_never_wrap(weight, dim):
+    with pytest.raises(ValueError, match=f"dim (is {dim},|does not fit)"):
+        sylvite.logcumsumexp(weight, dim)

@@ -165,6 +165,14 @@ def test_a_product_serves_as_a_sparse_table():
     assert_close(gradient(True), gradient(False))
 
 
+@pytest.mark.parametrize("learns", [False, True])
+def test_flags_count_by_their_truth_with_or_without_autograd(learns):
+    table, indices = torch.eye(2, requires_grad=learns), torch.tensor([[1]])
+    assert_close(st.embedding_bag(indices, table, sparse=None), table[1:])
+    with pytest.raises(ValueError, match="scale_grad_by_freq"):
+        st.embedding_bag(indices, table, mode="max", scale_grad_by_freq=1)
+
+
 def test_the_flop_counter_sees_products():
     def flops(ops):
         a, b = torch.ones(2, 3, 4, requires_grad=True), torch.ones(4, 5, requires_grad=True)

@@ -8,8 +8,8 @@ import torch.distributed as dist
 from torch import Tensor
 
 import sylvite
-from sylvite._arrays import torch_runner
 from sylvite._bags import BagOptions
+from sylvite._context import torch_runner
 
 
 @dataclass(frozen=True)

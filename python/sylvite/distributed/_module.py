@@ -92,7 +92,7 @@ class ShardedEmbeddingBag(nn.Module):
                     self.weight,
                     batch.indices,
                     self.max_norm,
-                    self.norm_type,
+                    norm_type=self.norm_type,
                     total_rows=self.num_embeddings,
                     first_row=self.first_row,
                 )

@@ -1,7 +1,7 @@
 """Lookups in one table or many, their gradients and max_norm, as PyTorch operators."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import torch
 from torch import Tensor
@@ -11,11 +11,15 @@ from sylvite._bags import BagOptions, Mode
 from sylvite.torch._operator import TAGS, Arguments, Gradients, Operator, shape_of
 from sylvite.torch._sparse import SparseTables, sparse_gradient
 
-MODES: tuple[Mode, ...] = ("sum", "mean", "max")
+MODES: tuple[Mode, ...] = get_args(Mode)
+MODE_NUMBERS: dict[str, int] = {mode: number for number, mode in enumerate(MODES)}
 
 
 class Settings(NamedTuple):
-    """One table's options. An operator takes all its tables' as one list of numbers."""
+    """One table's options. An operator takes all its tables' as one list of numbers.
+
+    Exported programs hold that list, so a new option has to be a new argument of the operator.
+    """
 
     mode: int
     include_last_offset: int
@@ -165,14 +169,9 @@ class EmbeddingBagGradient(Operator):
     def compute(self, *args: Any) -> Any:
         grad_out, weight, indices, offsets, sample_weights, winners, rows, dtype, numbers = args
         settings = Settings(*numbers)
-        of: Any = (
-            "per_sample_weights"
-            if weight is not None
-            else "sparse"
-            if settings.sparse
-            else "weight"
-        )
+        of: Any = "per_sample_weights"
         if weight is None:
+            of = "sparse" if settings.sparse else "weight"
             weight = grad_out.new_empty((), dtype=dtype).expand(rows, grad_out.shape[1])
         options = settings.options(sample_weights, winners)
         found = sylvite.embedding_bag_backward(
@@ -195,12 +194,14 @@ class EmbeddingBagGradient(Operator):
 
 @torch.library.custom_op("sylvite::embedding_renorm_", mutates_args=["weight"], tags=TAGS)
 def renorm_op(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
-    sylvite.embedding_renorm(weight, indices, max_norm, norm_type)
+    sylvite.embedding_renorm(weight, indices, max_norm, norm_type=norm_type)
 
 
 @renorm_op.register_fake
 def _check_renorm(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
-    sylvite.embedding_renorm_shape(shape_of(weight), shape_of(indices), max_norm, norm_type)
+    sylvite.embedding_renorm_shape(
+        shape_of(weight), shape_of(indices), max_norm, norm_type=norm_type
+    )
 
 
 bag_op = EmbeddingBag()

@@ -3,7 +3,7 @@
 import torch
 
 from sylvite import _core
-from sylvite._arrays import torch_runner
+from sylvite._context import torch_runner
 
 
 def allows_tf32() -> bool:

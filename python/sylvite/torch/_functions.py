@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from sylvite.torch._bags import MODES, Settings, bag_op, renorm_op
+from sylvite._arguments import one_of
+from sylvite.torch._bags import MODE_NUMBERS, Settings, bag_op, renorm_op
 from sylvite.torch._eager import eager_bag, eager_logcumsumexp, eager_matmul, eager_tables
 from sylvite.torch._fallback import FLOATS, fall_back, obstacle
 from sylvite.torch._logcumsumexp import Scan, logcumsumexp_op
@@ -98,15 +99,13 @@ class Lookup(NamedTuple):
         return obstacle([self.weight], [self.input, self.offsets, self.per_sample_weights])
 
     def settings(self) -> Settings:
-        if self.mode not in MODES:
-            raise ValueError(f"mode is {self.mode!r}, but it must be sum, mean or max")
         return Settings(
-            MODES.index(self.mode),
+            one_of("mode", self.mode, MODE_NUMBERS),
             1 if self.include_last_offset else 0,
             int(self.padding_idx is not None),
             0 if self.padding_idx is None else self.padding_idx,
-            int(self.scale_grad_by_freq),
-            int(self.sparse),
+            1 if self.scale_grad_by_freq else 0,
+            1 if self.sparse else 0,
         )
 
 

@@ -10,13 +10,7 @@ from torch.nn.functional import pad
 
 import sylvite
 from sylvite.torch._fallback import fall_back
-from sylvite.torch._operator import (
-    Arguments,
-    Gradients,
-    Operator,
-    batch_first,
-    shape_of,
-)
+from sylvite.torch._operator import Arguments, Gradients, Operator, batch_first, shape_of
 
 
 class Scan(NamedTuple):

@@ -1,0 +1,26 @@
+"""The threads and scratch memory that a call runs on."""
+
+from functools import cache, partial
+from typing import Any
+
+from sylvite import _core
+from sylvite._arguments import integer
+
+
+class Context(_core.Context):
+    """Threads and scratch memory for calls on the CPU. 0 threads means the library's default.
+
+    Threads that share one take turns. A copy, or a forked process, starts threads of its own.
+    """
+
+    def __init__(self, *, threads: int = 0) -> None:
+        self._threads = integer("threads", threads, bits=32)
+        super().__init__(threads=self._threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), threads=self._threads), ()
+
+
+@cache
+def torch_runner() -> _core.TorchRunner:
+    return _core.TorchRunner()
