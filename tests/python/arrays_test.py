@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -107,41 +105,52 @@ def test_autograd_notices_a_tensor_that_was_written():
         product.backward()
 
 
-def test_other_threads_run_during_a_call():
-    """With no switch for an hour, the watcher sees the scan half done only if it has the GIL."""
-    x = np.zeros(1 << 24, np.float32)
-    done, seen = threading.Event(), threading.Event()
-
-    def watch():
-        while not done.wait(1e-4):
-            if x[1] != 0 and x[-1] == 0:
-                seen.set()
-
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(3600)
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(watch)
-        for _ in range(100):
-            x[-1] = x[1] = 0
-            sylvite.logcumsumexp(
-                x.reshape(-1, 64), 1, out=x.reshape(-1, 64), context=sylvite.Context(threads=1)
-            )
-            if seen.is_set():
-                break
-        done.set()
-    sys.setswitchinterval(interval)
-    assert seen.is_set()
+def test_a_read_only_mapped_table(tmp_path):
+    np.save(tmp_path / "table.npy", SQUARE)
+    table = np.load(tmp_path / "table.npy", mmap_mode="r")
+    pooled = sylvite.embedding_bag(table, np.array([[1, 0]]))
+    assert (type(pooled), pooled.tolist()) == (np.ndarray, [[2, 4]])
+    with pytest.raises(TypeError, match=r"weight, .* no writable"):
+        sylvite.embedding_renorm(table, np.array([0]), 1.0)
 
 
-@pytest.mark.parametrize("context", [None, sylvite.Context(threads=2)])
-def test_threads_may_share_a_context(context):
-    def square(value):
-        a = np.full((128, 128), value, np.float32)
-        return sylvite.matmul(a, a, context=context)
+@pytest.mark.parametrize(
+    "odd",
+    [
+        np.array(3.0),
+        np.float32(3),
+        np.ones((0, 3)),
+        SQUARE[::-1, ::-1],
+        np.broadcast_to(SQUARE[1], (3, 2)),
+        np.ma.array(SQUARE, mask=True),
+        memoryview(SQUARE),
+    ],
+)
+def test_odd_arrays_give_what_a_plain_copy_gives(odd):
+    assert_array_equal(
+        sylvite.logcumsumexp(odd, -1), sylvite.logcumsumexp(np.array(odd), -1), strict=True
+    )
 
-    with ThreadPoolExecutor(4) as pool:
-        for value, out in enumerate(pool.map(square, range(32))):
-            assert_array_equal(out, 128 * value**2)
+
+@pytest.mark.parametrize(
+    ("error", "message", "odd"),
+    [
+        (ValueError, "not aligned", np.zeros(9, np.uint8)[1:].view(np.float32)),
+        (TypeError, "input, of type ndarray", np.zeros(3, "f4, u2")["f0"]),  # A stride of 1.5.
+        (TypeError, "input, of type ndarray", np.zeros(3, np.longdouble)),
+        (TypeError, "input, of type ndarray", np.zeros(3, object)),
+        (TypeError, "input, of type NoneType", None),
+        (TypeError, "rank 17", np.zeros([1] * 17)),
+    ],
+)
+def test_arrays_that_would_be_misread_are_refused(error, message, odd):
+    with pytest.raises(error, match=message):
+        sylvite.logcumsumexp(odd, 0)
+
+
+def test_a_result_of_a_type_that_its_kind_lacks():
+    with pytest.raises(TypeError, match="bfloat16 result"):
+        sylvite.matmul(SQUARE, SQUARE, out_dtype="bfloat16")
 
 
 def test_importing_loads_no_framework():

@@ -1,6 +1,5 @@
 """ShardedEmbeddingBag on gloo processes, against one whole table."""
 
-import os
 from datetime import timedelta
 from itertools import product
 
@@ -8,7 +7,7 @@ import pytest
 import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as checkpoint
-from torch.multiprocessing import start_processes
+from processes import on_ranks
 from torch.testing import assert_close
 
 import sylvite.torch as st
@@ -23,21 +22,9 @@ OPTIONS = [
 ]
 
 
-def in_group(rank, ranks, folder, function):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
-    store = dist.FileStore(str(folder / f"{function.__name__}-{ranks}"), ranks)
-    dist.init_process_group(
-        "gloo", store=store, rank=rank, world_size=ranks, timeout=timedelta(seconds=60)
-    )
-    torch.manual_seed(0)
-    function(rank, ranks, folder)
-    dist.barrier()
-    dist.destroy_process_group()
-
-
-def on_ranks(ranks, folder, function):
-    start_processes(in_group, (ranks, folder, function), ranks, start_method="spawn")
+def join_group():
+    dist.init_process_group("gloo", timeout=timedelta(seconds=60))
+    return dist.get_rank(), dist.get_world_size()
 
 
 def own_rows(sharded, whole):
@@ -81,7 +68,8 @@ def compare_with_whole(rank, ranks, rows, weighted, **options):
         assert_close(sharded(fixed[rank]), whole(fixed[rank]))
 
 
-def every_mode(rank, ranks, _folder):
+def every_mode():
+    rank, ranks = join_group()
     for mode, options in product(["sum", "mean", "max"], OPTIONS):
         compare_with_whole(rank, ranks, ROWS, False, mode=mode, **options)
         if mode != "max":
@@ -121,17 +109,19 @@ def state(table, moments):
     return {"model": torch.nn.Sequential(table).state_dict(), "moments": table.as_dtensor(moments)}
 
 
-def save(_rank, _ranks, folder):
+def save():
+    join_group()
     table = ShardedEmbeddingBag(ROWS, WIDTH)
     table.load_state_dict({"weight": NUMBERED})
-    checkpoint.save(state(table, -table.weight), checkpoint_id=folder / "saved")
+    checkpoint.save(state(table, -table.weight), checkpoint_id="saved")
 
 
-def load(_rank, _ranks, folder):
+def load():
+    join_group()
     table = ShardedEmbeddingBag(ROWS, WIDTH)
     moments = torch.empty_like(table.weight)
     loaded = state(table, moments)
-    checkpoint.load(loaded, checkpoint_id=folder / "saved")
+    checkpoint.load(loaded, checkpoint_id="saved")
     torch.nn.Sequential(table).load_state_dict(loaded["model"])
     assert_close((table.weight, -moments), (own_rows(table, NUMBERED),) * 2)
 

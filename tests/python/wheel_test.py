@@ -30,9 +30,9 @@ def test_a_wheel_installs_and_runs(tmp_path):
         names = set(archive.namelist())
     assert {"sylvite/py.typed", "sylvite/_core.pyi", "sylvite/distributed/__init__.py"} <= names
 
-    venv.create(tmp_path / "clean", with_pip=True)
+    venv.create(tmp_path / "clean")
     python = tmp_path / "clean" / "bin" / "python"
-    run(python, "-m", "pip", "install", wheel)
+    run(sys.executable, "-m", "pip", "--python", python, "install", wheel)
     assert run(python, "-c", SCRIPT).split() == [sylvite.__version__, "3.0"]
 
 
