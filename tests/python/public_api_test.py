@@ -1,0 +1,167 @@
+"""What has been released. A later release may add to these tables, but not remove or change."""
+
+import inspect
+import pickle
+import pkgutil
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+import torch
+from processes import on_ranks
+
+import sylvite
+import sylvite.distributed
+import sylvite.torch
+from tools.commands import make_parser
+
+# fmt: off
+SIGNATURES = {
+    "BagGradients":
+        lambda *, weight=None, sparse_rows=None, sparse_values=None, per_sample_weights=None: ...,
+    "BagLookup": lambda weight, indices, offsets=None, **options: ...,
+    "Context": lambda *, threads=0: ...,
+    "Shape": lambda shape, dtype: ...,
+    "embedding_bag":
+        lambda weight, indices, offsets=None, *, out=None, out_dtype=None, context=None,
+        **options: ...,
+    "embedding_bag_shape": lambda weight, indices, offsets=None, **options: ...,
+    "embedding_bag_backward":
+        lambda grad_out, weight, indices, offsets=None, *, of=("weight",), context=None,
+        **options: ...,
+    "embedding_bag_backward_shape": lambda grad_out, weight, indices, offsets=None, **options: ...,
+    "embedding_bag_tables": lambda lookups, *, out=None, out_dtype=None, context=None: ...,
+    "embedding_bag_tables_shape": lambda lookups: ...,
+    "embedding_renorm":
+        lambda weight, indices, max_norm, *, norm_type=2.0, total_rows=0, first_row=0,
+        context=None: ...,
+    "embedding_renorm_shape":
+        lambda weight, indices, max_norm, *, norm_type=2.0, total_rows=0, first_row=0: ...,
+    "logcumsumexp":
+        lambda input, dim, *, reverse=False, exclusive=False, out=None, context=None: ...,
+    "logcumsumexp_shape": lambda input, dim: ...,
+    "logcumsumexp_backward":
+        lambda grad_out, input, dim, *, reverse=False, exclusive=False, context=None: ...,
+    "logcumsumexp_backward_shape": lambda grad_out, input, dim: ...,
+    "matmul":
+        lambda a, b, *, transpose_a=False, transpose_b=False, allow_tf32=False, out=None,
+        out_dtype=None, context=None: ...,
+    "matmul_shape": lambda a, b, *, transpose_a=False, transpose_b=False: ...,
+    "matmul_backward":
+        lambda grad_out, a, b, *, of_a=True, of_b=True, transpose_a=False, transpose_b=False,
+        allow_tf32=False, context=None: ...,
+    "matmul_backward_shape": lambda grad_out, a, b, *, transpose_a=False, transpose_b=False: ...,
+    "pack_table": lambda weight, table_format, *, out=None, context=None: ...,
+    "pack_table_shape": lambda weight, table_format: ...,
+    "unpack_table": lambda packed, table_format, *, out=None, context=None: ...,
+    "unpack_table_shape": lambda packed, table_format: ...,
+
+    "torch.EmbeddingBag": torch.nn.EmbeddingBag,
+    "torch.EmbeddingBag.forward": lambda self, input, offsets=None, per_sample_weights=None: ...,
+    "torch.EmbeddingBagTables": lambda tables=None: ...,
+    "torch.EmbeddingBagTables.forward":
+        lambda self, inputs, offsets=None, per_sample_weights=None: ...,
+    "torch.embedding_bag":
+        lambda input, weight, offsets=None, max_norm=None, norm_type=2, scale_grad_by_freq=False,
+        mode="mean", sparse=False, per_sample_weights=None, include_last_offset=False,
+        padding_idx=None: ...,
+    "torch.logcumsumexp": lambda input, dim, *, reverse=False, exclusive=False, out=None: ...,
+    "torch.matmul": lambda input, other, *, out=None: ...,
+    "torch.set_fallback": lambda enabled: ...,
+
+    "distributed.ShardedEmbeddingBag":
+        lambda num_embeddings, embedding_dim, *, max_norm=None, norm_type=2.0,
+        scale_grad_by_freq=False, mode="mean", sparse=False, include_last_offset=False,
+        padding_idx=None, device=None, dtype=None, process_group=None: ...,
+    "distributed.ShardedEmbeddingBag.forward":
+        lambda self, input, offsets=None, per_sample_weights=None: ...,
+    "distributed.ShardedEmbeddingBag.as_dtensor": lambda self, rows: ...,
+    "distributed.ShardedEmbeddingBag.reset_parameters": lambda self: ...,
+}
+# fmt: on
+
+# Exported programs name these.
+SCHEMAS = [
+    "embedding_bag(Tensor[] weights, Tensor[] indices, Tensor?[] offsets, "
+    "Tensor?[] per_sample_weights, int[] settings, bool keep_winners) -> (Tensor, Tensor)",
+    "embedding_bag_backward(Tensor grad_out, Tensor? weight, Tensor indices, Tensor? offsets, "
+    "Tensor? per_sample_weights, Tensor? winners, SymInt rows, ScalarType dtype, int[] settings) "
+    "-> Tensor",
+    "embedding_renorm_(Tensor(a0!) weight, Tensor indices, float max_norm, float norm_type) -> ()",
+    "logcumsumexp(Tensor input, int dim, bool reverse, bool exclusive) -> Tensor",
+    "logcumsumexp_backward(Tensor grad_out, Tensor input, int dim, bool reverse, bool exclusive) "
+    "-> Tensor",
+    "matmul(Tensor input, Tensor other) -> Tensor",
+    "summed_matmul(Tensor a, Tensor b, SymInt[] shape) -> Tensor",
+]
+
+DEV_COMMANDS = [
+    "demo",
+    "test",
+    "test --huge",
+    "test --python",
+    "install prefix",
+    "bench --filter matmul --threads 1",
+    "bench --peers",
+    "bench --torch",
+    "tune matmul --shape 8x4,2x4 --transpose-b --budget 5 --threads 1 --into folder",
+    "tune logcumsumexp --shape 8x4 --dim 0 --reverse",
+    "tune embedding_bag --shape 8x4,2x3 --skewed",
+    *(f"tune embedding_bag --shape 8x4,2x3 --mode {mode}" for mode in ("sum", "mean", "max")),
+    *(f"tune matmul --shape 8x4,4x2 --dtype {dtype}" for dtype in ("f16", "bf16", "f32", "f64")),
+    *(
+        f"tune matmul --shape 8x4,4x2 --isa {isa}"
+        for isa in ("best", "baseline", "avx2", "avx512", "cuda")
+    ),
+    "bundle --output file",
+    "minilm --text .",
+    "lint --fix . ..",
+]
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_a_signature_has_only_gained_optional_parameters(name):
+    released = inspect.signature(SIGNATURES[name]).parameters
+    current = inspect.signature(pkgutil.resolve_name(f"sylvite.{name}")).parameters
+
+    def described(parameters):
+        return {each.name: (each.kind, each.default) for each in parameters.values()}
+
+    assert {key: described(current).get(key) for key in released} == described(released)
+    positional = [key for key, each in released.items() if each.kind < each.VAR_POSITIONAL]
+    assert list(current)[: len(positional)] == positional
+    added = [each for key, each in current.items() if key not in released]
+    assert [each for each in added if each.default is each.empty] == []
+
+
+@pytest.mark.parametrize("package", [sylvite, sylvite.torch, sylvite.distributed])
+def test_a_package_shows_only_what_it_exports(package):
+    shown = {name for name in vars(package) if not name.startswith("_")}
+    shown |= {each.name for each in pkgutil.iter_modules(package.__path__) if each.name[0] != "_"}
+    assert shown - {"torch", "distributed"} == set(package.__all__) - {"__version__"}
+
+
+@pytest.mark.parametrize("package", [sylvite, sylvite.torch, sylvite.distributed])
+def test_pickles_name_no_private_module(package):
+    for name in set(package.__all__) - {"__version__"}:
+        assert f"{package.__name__}\n{name}\n".encode() in pickle.dumps(getattr(package, name), 0)
+
+
+@pytest.mark.parametrize("schema", SCHEMAS, ids=lambda schema: schema.partition("(")[0])
+def test_an_operator_takes_what_it_took(schema):
+    current = getattr(torch.ops.sylvite, schema.partition("(")[0]).default._schema
+    assert current.is_backward_compatible_with(torch._C.parse_schema(f"sylvite::{schema}"))
+
+
+@pytest.mark.parametrize("line", DEV_COMMANDS)
+def test_dev_knows_every_word_of_a_command(line):
+    _, unknown = make_parser().parse_known_args(shlex.split(line))
+    assert unknown == []
+
+
+@pytest.mark.parametrize(
+    "script", sorted(Path(__file__).parent.glob("frozen/*.py")), ids=lambda path: path.stem
+)
+def test_a_released_script_still_runs(script, tmp_path):
+    on_ranks(1, tmp_path, runpy.run_path, str(script), None, "__main__")
