@@ -100,12 +100,14 @@ void check_refusal(const Verdict& verdict, const std::string& text) {
   static const std::regex plain("left out: (it|its|in its) [ -~]+"), value(R"(is ".*"|for .*|\d+)");
   const Lines lines = verdict.lines();
   verdict.require(lines.size() == 1 && std::regex_match(lines[0], plain), "one line gives a cause");
-  const auto says = [&](const char* words) { return lines[0].find(words) != std::string::npos; };
+  const auto says = [&](const std::string& cause) {
+    return lines[0].starts_with("left out: " + cause);
+  };
   const json file = read_json(text);
-  if (says("not JSON")) {
+  if (says("it is damaged: it is not JSON")) {
     const auto levels = std::ranges::count(text, '[') + std::ranges::count(text, '{');
     verdict.require(file.is_discarded() || levels > 16, "the JSON is bad");
-  } else if (says("was edited")) {
+  } else if (says("it is damaged or was edited")) {
     verdict.require(text_of(file, "check") != check_of(file), "the check is wrong");
   }
   note_kind(std::regex_replace(lines[0], value, ""));
