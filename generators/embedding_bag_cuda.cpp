@@ -40,8 +40,8 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     const BagPieces pieces(
         bounds, stretch, items_are_pieces, [&](const Expr& bound, const Expr& bag) {
           // Bad offsets must not lead one table to the rows that another's entries name.
-          const Expr first = get(&BagLookup::first_entry, table_of_bag(bag));
-          return clamp(bound, first, first + get(&BagLookup::entries, table_of_bag(bag)));
+          const Expr first = get(&TableDescription::first_entry, table_of_bag(bag));
+          return clamp(bound, first, first + get(&TableDescription::entries, table_of_bag(bag)));
         });
     EmbeddingBag stages = embedding_bag(describe(pieces), variant, output.type());
 
@@ -51,9 +51,9 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     // No stretch has entries of two tables.
     const Expr table =
         only_if(items_are_pieces, table_of_entry((first_item + r.y) / 2 * stretch), r.z);
-    r.where(r.x * lanes < get(&BagLookup::width, table));
+    r.where(r.x * lanes < get(&TableDescription::width, table));
     const Expr vector =
-        select(items_are_pieces, 0, get(&BagLookup::first_column, r.z) / lanes) + r.x;
+        select(items_are_pieces, 0, get(&TableDescription::first_column, r.z) / lanes) + r.x;
     const Var lane("lane"), x("x"), y("y");
     output(lane, x, y) = undef(output.type());
     output(lane, unsafe_promise_clamped(vector, 0, output.dim(1).max()), r.y) =
@@ -77,23 +77,23 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
       return field_of(fields_at(own_(item)), field);
     };
     const auto load = [this, format, of](const Expr& column, const Expr& row, const Expr& item) {
-      const Expr width = of(&BagLookup::width, item);
+      const Expr width = of(&TableDescription::width, item);
 
-      const Expr start = of(&BagLookup::table_offset, item) +
-                         cast<int64_t>(row) * of(&BagLookup::row_stride, item);
+      const Expr start = of(&TableDescription::table_offset, item) +
+                         cast<int64_t>(row) * of(&TableDescription::row_stride, item);
       const auto element = [&](const Expr& i) {
         if (tile_vectors > 1) return read_at(tables, start, i);
-        return read_at(tables, start + i * of(&BagLookup::column_stride, item));
+        return read_at(tables, start + i * of(&TableDescription::column_stride, item));
       };
       Fields loaded = format.load(element, column, width);
       if (variant == Pooling::routed) loaded.push_back(promised_read(winners, {column, row}));
       return loaded;
     };
     const auto weight = [this, of](const Expr& entry, const Expr& item) {
-      const Expr own =
-          clamp(entry - of(&BagLookup::first_entry, item), 0, of(&BagLookup::entries, item) - 1);
-      return read_at(weights, of(&BagLookup::weights_offset, item) +
-                                  own * of(&BagLookup::weights_stride, item));
+      const Expr own = clamp(entry - of(&TableDescription::first_entry, item), 0,
+                             of(&TableDescription::entries, item) - 1);
+      return read_at(weights, of(&TableDescription::weights_offset, item) +
+                                  own * of(&TableDescription::weights_stride, item));
     };
     const auto size = [this, &pieces](const Expr& item) {
       return only_if(sizes_are_counted,
@@ -110,9 +110,9 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
             .size = size,
             .mean =
                 [this, of](const Expr& item) {
-                  return !items_are_pieces && of(&BagLookup::mean, item) != 0;
+                  return !items_are_pieces && of(&TableDescription::mean, item) != 0;
                 },
-            .first_row = [of](const Expr& item) { return of(&BagLookup::first_row, item); },
+            .first_row = [of](const Expr& item) { return of(&TableDescription::first_row, item); },
             .group = tile_rows,
             .pieces = std::bind_front(&BagPieces::pieces, &pieces),
             .piece =
@@ -120,8 +120,8 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
                   Expr result = promised_read(pooled_pieces, {column, pieces.piece(i, item)});
                   if (variant != Pooling::argmax) return result;
                   // After bad offsets, this may be a piece that nothing has written.
-                  const Expr row = result - of(&BagLookup::first_row, item);
-                  return select(row >= 0 && row < of(&BagLookup::rows, item), result, -1);
+                  const Expr row = result - of(&TableDescription::first_row, item);
+                  return select(row >= 0 && row < of(&TableDescription::rows, item), result, -1);
                 }};
   }
 

@@ -5,6 +5,7 @@
 #include "generators/bag_pieces.h"
 #include "generators/elementwise.h"
 #include "generators/reads_lookups.h"
+#include "protocol/faults.h"
 
 namespace sylvite::generators {
 
@@ -12,8 +13,7 @@ using namespace Halide;
 
 namespace {
 
-constexpr int kSkipped = -1;
-constexpr int kOutsideWindow = -2;
+using protocol::kOutsideWindow, protocol::kSkipped;
 
 // The callers' indices and offsets. A missing or empty one is given as any one element.
 template <class Derived>
@@ -37,40 +37,40 @@ class ReadsEntries : public ReadsLookups<Derived> {
   }
 
   Expr index(const Expr& entry, const Expr& t) {
-    const Expr i = max(min(entry, this->get(&BagLookup::entries, t) - 1), 0);
-    const Expr length = this->get(&BagLookup::bag_length, t);
+    const Expr i = max(min(entry, this->get(&TableDescription::entries, t) - 1), 0);
+    const Expr length = this->get(&TableDescription::bag_length, t);
     const Expr bag = only_if(length > 0, i / length, 0);
     return cast<int64_t>(
-        read_at(indices, this->get(&BagLookup::indices_offset, t) +
-                             bag * this->get(&BagLookup::bag_stride, t) +
-                             (i - bag * length) * this->get(&BagLookup::indices_stride, t)));
+        read_at(indices, this->get(&TableDescription::indices_offset, t) +
+                             bag * this->get(&TableDescription::bag_stride, t) +
+                             (i - bag * length) * this->get(&TableDescription::indices_stride, t)));
   }
 
   Expr offset(const Expr& bag, const Expr& t) {
-    const Expr i = max(min(bag, this->get(&BagLookup::offset_count, t) - 1), 0);
-    return cast<int64_t>(read_at(offsets, this->get(&BagLookup::offsets_offset, t) +
-                                              i * this->get(&BagLookup::bag_stride, t)));
+    const Expr i = max(min(bag, this->get(&TableDescription::offset_count, t) - 1), 0);
+    return cast<int64_t>(read_at(offsets, this->get(&TableDescription::offsets_offset, t) +
+                                              i * this->get(&TableDescription::bag_stride, t)));
   }
 };
 
 class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
  public:
-  Output<Buffer<int32_t, 2>> prepared{"prepared"};  // In stretches of tile_rows.
+  Output<Buffer<int32_t, 2>> prepared{"prepared"};  // In blocks of tile_rows.
   Output<Buffer<int32_t, 1>> earliest{"earliest"};  // The least of each.
 
   void generate() {
-    const Var x("x"), stretch("stretch");
-    const Expr i = stretch * tile_rows + x;
-    // The bounds fill whole stretches, so a block takes one branch for all of its positions.
-    const Expr has_bounds = stretch * tile_rows < first_entry;
+    const Var x("x"), block("block");
+    const Expr i = block * tile_rows + x;
+    // The bounds fill whole blocks, so each takes one branch for all of its positions.
+    const Expr has_bounds = block * tile_rows < first_entry;
     Func checked("checked");
-    checked(x, stretch) = only_if(has_bounds, bound(i), row(i, stretch * tile_rows));
-    Least least = least_of_stretches(checked, tile_rows / kBlockThreads);
+    checked(x, block) = only_if(has_bounds, bound(i), row(i, block * tile_rows));
+    Least least = least_of_blocks(checked, tile_rows / Least::kThreads);
     // Offsets out of order could make every bag as long as all the entries, so those near a bad
     // one are made empty.
-    const Expr has_bad_offset = least.of_stretch(least.stretch) < fault_at(first_entry);
-    prepared(x, least.stretch) = select(has_bad_offset, 0, checked(x, least.stretch));
-    earliest(least.stretch) = least.of_stretch(least.stretch);
+    const Expr has_bad_offset = least.of_block(least.block) < fault_at(first_entry);
+    prepared(x, least.block) = select(has_bad_offset, 0, checked(x, least.block));
+    earliest(least.block) = least.of_block(least.block);
 
     constrain();
     prepared.dim(0).set_bounds(0, tile_rows).dim(1).set_min(0);
@@ -82,30 +82,32 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
   Expr bound(const Expr& position) {
     const Expr t = min(table_of_bag(position), last_table());
     const Expr i = position - t * (bags + 1);
-    const Expr entries = get(&BagLookup::entries, t);
-    const Expr count = get(&BagLookup::offset_count, t);
+    const Expr entries = get(&TableDescription::entries, t);
+    const Expr count = get(&TableDescription::offset_count, t);
     const Expr given = offset(i, t);
     const Expr is_bad =
         given < 0 || given > entries || select(i == 0, given != 0, given < offset(i - 1, t));
-    const Expr implied = select(i >= bags, entries, min(i, bags) * get(&BagLookup::bag_length, t));
+    const Expr implied =
+        select(i >= bags, entries, min(i, bags) * get(&TableDescription::bag_length, t));
     return select(
         i < count && is_bad, fault_at(position),
-        get(&BagLookup::first_entry, t) + select(i < count, cast<int32_t>(given), implied));
+        get(&TableDescription::first_entry, t) + select(i < count, cast<int32_t>(given), implied));
   }
 
-  // Each table's entries start a stretch.
-  Expr row(const Expr& position, const Expr& start_of_stretch) {
-    const Expr t = table_of_entry(start_of_stretch - first_entry);
-    const Expr entry = position - first_entry - get(&BagLookup::first_entry, t);
-    const Expr entries = get(&BagLookup::entries, t);
+  // Each table's entries start a block.
+  Expr row(const Expr& position, const Expr& start_of_block) {
+    const Expr t = table_of_entry(start_of_block - first_entry);
+    const Expr entry = position - first_entry - get(&TableDescription::first_entry, t);
+    const Expr entries = get(&TableDescription::entries, t);
     const Expr end =
-        only_if(get(&BagLookup::offset_count, t) > bags,
+        only_if(get(&TableDescription::offset_count, t) > bags,
                 cast<int32_t>(clamp(offset(bags, t), 0, entries)), select(bags > 0, entries, 0));
     const Expr named = index(entry, t);
-    const Expr in_window = cast<int32_t>(named) - get(&BagLookup::first_row, t);
-    return select(entry >= end, kSkipped, named < 0 || named >= get(&BagLookup::total_rows, t),
-                  fault_at(position), cast<int32_t>(named) == get(&BagLookup::padding_row, t),
-                  kSkipped, in_window < 0 || in_window >= get(&BagLookup::rows, t), kOutsideWindow,
+    const Expr in_window = cast<int32_t>(named) - get(&TableDescription::first_row, t);
+    return select(entry >= end, kSkipped,
+                  named < 0 || named >= get(&TableDescription::total_rows, t), fault_at(position),
+                  cast<int32_t>(named) == get(&TableDescription::padding_row, t), kSkipped,
+                  in_window < 0 || in_window >= get(&TableDescription::rows, t), kOutsideWindow,
                   in_window);
   }
 };
@@ -123,14 +125,16 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
       const Expr t =
           only_if(in_offsets, table_of_bag(position), table_of_entry(position - first_entry));
       const Expr i = position - select(in_offsets, t * (bags + 1),
-                                       first_entry + get(&BagLookup::first_entry, t));
-      const Expr total_rows = get(&BagLookup::total_rows, t);
+                                       first_entry + get(&TableDescription::first_entry, t));
+      const Expr total_rows = get(&TableDescription::total_rows, t);
       return Fault{.culprit = culprit,
-                   .lookup = get(&BagLookup::number, t),
-                   .where = select(in_offsets, 1, total_rows != get(&BagLookup::rows, t), 2, 0),
+                   .lookup = get(&TableDescription::number, t),
+                   .where = select(in_offsets, int{protocol::kInOffsets},
+                                   total_rows != get(&TableDescription::rows, t),
+                                   int{protocol::kInIndicesOfWindow}, int{protocol::kInIndices}),
                    .position = i,
-                   .limit = select(in_offsets, get(&BagLookup::entries, t), total_rows),
-                   .bag_length = get(&BagLookup::bag_length, t),
+                   .limit = select(in_offsets, get(&TableDescription::entries, t), total_rows),
+                   .bag_length = get(&TableDescription::bag_length, t),
                    .value = select(in_offsets, offset(i, t), index(i, t)),
                    .previous = offset(i - 1, t)};
     });

@@ -1,8 +1,8 @@
 // On CUDA the host cannot look at offsets and indices, so these small pipelines check them, report
 // the first fault, and give the optional outputs that depend on nothing else.
 //
-// The prepared array holds each table's bounds and then each table's rows, as int32. Padding is -1,
-// and a row outside the window -2. A fault is as first_fault.h has it.
+// The prepared array holds each table's bounds and then each table's rows, as int32. Entries that
+// do not count are marked as in protocol/faults.h.
 #pragma once
 
 #include <Halide.h>
@@ -11,7 +11,7 @@
 
 namespace sylvite::generators {
 
-// One launch writes both the prepared array and each stretch's least value.
+// One launch writes both the prepared array and each block's least value.
 void schedule_cuda(Least& stages, Halide::Func checked, Halide::Func prepared,
                    Halide::Func earliest, Halide::Pipeline pipeline);
 

@@ -7,6 +7,7 @@
 #include "generators/elementwise.h"
 #include "generators/kernel_generator.h"
 #include "generators/search.h"
+#include "protocol/faults.h"
 
 namespace sylvite::generators {
 
@@ -29,7 +30,7 @@ class KeysGenerator : public PlainGenerator<KeysGenerator> {
 
   void generate() {
     const Var entry("entry");
-    const Expr row = select(entry < entries, clamped_read(rows, {entry}), -1);
+    const Expr row = select(entry < entries, clamped_read(rows, {entry}), protocol::kSkipped);
     const RDom column(0, select(only_winners, columns, 0));
     const Expr bag = cast<int32_t>(clamped_read(owners, {entry}));
     Func wins("wins");
@@ -37,7 +38,7 @@ class KeysGenerator : public PlainGenerator<KeysGenerator> {
     wins(entry) =
         wins(entry) || clamped_read(winners, {column, bag}) == cast<int64_t>(row) + first_row;
 
-    const Expr is_fault = row < -2;
+    const Expr is_fault = row < protocol::kOutsideWindow;
     const Expr high = select(is_fault || (row >= 0 && wins(entry)), row, Int(32).max());
     keys(entry) = (cast<int64_t>(high) << 32) | cast<int64_t>(entry);
     start_at_zero(rows, winners, owners, keys);

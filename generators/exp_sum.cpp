@@ -3,15 +3,16 @@
 #include <cmath>
 
 #include "generators/maths.h"
+#include "protocol/empty_sums.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
 ExpSum ExpSum::empty(Type type) {
-  const Expr zero = constant(type, 0);
-  const Expr lowest = constant(type, -HUGE_VAL);
-  return {constant(type, -0x1p62), zero, zero, lowest, lowest};
+  std::vector<Expr> fields;
+  for (const double field : protocol::kEmptyExpSum) fields.push_back(constant(type, field));
+  return from_fields(fields);
 }
 
 ExpSum ExpSum::of(const Expr& x) {

@@ -9,8 +9,6 @@
 namespace sylvite::generators {
 
 struct ExpSum {
-  static constexpr int kFields = 5;
-
   // The value is (sum - excess) * 2^exponent.
   Halide::Expr exponent;
   Halide::Expr sum;

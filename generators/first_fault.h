@@ -10,18 +10,19 @@ namespace sylvite::generators {
 
 Halide::Expr fault_at(const Halide::Expr& position);
 
-// The least value in each stretch of an array, one stretch to a block of threads.
+// The least value in each block of an array, which is one block of threads' share.
 struct Least {
   static constexpr int kSide = 16;  // A block is a square of threads.
+  static constexpr int kThreads = kSide * kSide;
 
-  Halide::Var x{"x"}, y{"y"}, stretch{"stretch"};
+  Halide::Var x{"x"}, y{"y"}, block{"block"};
   Halide::Func of_thread{"of_thread"};
   Halide::Func of_row{"of_row"};
-  Halide::Func of_stretch{"of_stretch"};
+  Halide::Func of_block{"of_block"};
 };
 
-// `values` is (position, stretch), and each thread takes `turns` of them.
-Least least_of_stretches(const Halide::Func& values, const Halide::Expr& turns);
+// `values` is (position, block), and each thread takes `turns` of them.
+Least least_of_blocks(const Halide::Func& values, const Halide::Expr& turns);
 
 // As in runtime/cuda/fault_record.h.
 struct Fault {

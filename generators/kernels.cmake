@@ -1,4 +1,4 @@
-# Every kernel in the archive. The build and run-time dispatch both read this list.
+# Every kernel in the archive but the tuned ones. The build and dispatch both read this list.
 # TILE is the register tile, as rows and vectors; each schedule says what its rows are.
 
 set(floats f16 bf16 f32 f64)

@@ -7,6 +7,7 @@
 #include "generators/kernel_generator.h"
 #include "generators/maths.h"
 #include "generators/table_format.h"
+#include "protocol/faults.h"
 
 namespace sylvite::generators {
 
@@ -131,8 +132,7 @@ class ReportGenerator : public PlainGenerator<ReportGenerator> {
 
   void generate() {
     FaultReport stages = report_fault(candidates, first_word(), [&](const Expr& row) {
-      constexpr int kInRow = 3;
-      return Fault{culprit, -1, kInRow, first_row + row, code_bits, 0, 0, 0};
+      return Fault{culprit, -1, int{protocol::kInRow}, first_row + row, code_bits, 0, 0, 0};
     });
     record = stages.record;
     schedule_cuda(stages);

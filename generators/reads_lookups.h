@@ -5,12 +5,15 @@
 
 #include <cstddef>
 
-#include "generators/bag_lookup.h"
 #include "generators/fields.h"
 #include "generators/kernel_generator.h"
 #include "generators/maths.h"
+#include "protocol/table_description.h"
 
 namespace sylvite::generators {
+
+using protocol::kLookupWords, protocol::kMostLookups, protocol::kPageBits,
+    protocol::TableDescription;
 
 // `memory` is (element, offset in a page, page), and its first two strides are 1.
 inline Halide::Expr read_at(const Halide::ImageParam& memory, const Halide::Expr& offset,
@@ -48,7 +51,8 @@ class ReadsLookups : public KernelGenerator<Derived> {
     Halide::Expr table = 0;
     for (int step = kMostLookups / 2; step > 0; step /= 2) {
       const Halide::Expr trial = min(table + step, last_table());
-      const Halide::Expr first_entry = field_of(stored_words(trial), &BagLookup::first_entry);
+      const Halide::Expr first_entry =
+          field_of(stored_words(trial), &TableDescription::first_entry);
       table = opaque(select(first_entry <= entry, trial, table));
     }
     return only_if(last_table() > 0, table, 0);
@@ -74,15 +78,15 @@ class ReadsLookups : public KernelGenerator<Derived> {
   }
 
   template <class Field>
-  static Halide::Expr field_of(const Fields& words, Field BagLookup::* field) {
-    static constexpr BagLookup kSample{};
+  static Halide::Expr field_of(const Fields& words, Field TableDescription::* field) {
+    static constexpr TableDescription kSample{};
     const auto byte = static_cast<int>(reinterpret_cast<const std::byte*>(&(kSample.*field)) -
                                        reinterpret_cast<const std::byte*>(&kSample));
     return Halide::cast<Field>(words[byte / 8] >> (byte % 8 * 8));
   }
 
   template <class Field>
-  Halide::Expr get(Field BagLookup::* field, const Halide::Expr& table) {
+  Halide::Expr get(Field TableDescription::* field, const Halide::Expr& table) {
     return field_of(words_of(table), field);
   }
 };

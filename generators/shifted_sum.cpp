@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "protocol/empty_sums.h"
+
 namespace sylvite::generators {
 
 using namespace Halide;
@@ -31,7 +33,7 @@ Expr decay(const Expr& gap) {
 
 ShiftedSum ShiftedSum::empty(Type type, int parts) {
   const Expr zero = constant(type, 0);
-  return {constant(type, -HUGE_VAL), std::vector<Rounded>(parts, {zero, zero})};
+  return {constant(type, protocol::kEmptyShiftedSum[0]), std::vector<Rounded>(parts, {zero, zero})};
 }
 
 ShiftedSum ShiftedSum::exp_of(const Expr& x) {

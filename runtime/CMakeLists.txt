@@ -1,6 +1,8 @@
 # Run time: plain C++ that checks, plans and calls the generated kernels.
 include(Tunings)
 find_package(Threads REQUIRED)
+# With Clang, CMAKE_LINKER may be lld, which cannot dissolve section groups.
+find_program(SYLVITE_GNU_LD NAMES ld.bfd ld REQUIRED)
 
 add_library(sylvite_runtime_headers INTERFACE)
 target_include_directories(sylvite_runtime_headers INTERFACE "${PROJECT_SOURCE_DIR}"
@@ -14,13 +16,13 @@ target_compile_options(sylvite_runtime_headers
 
 add_library(
   sylvite_runtime OBJECT
-  context.cpp
   device.cpp
   dtype.cpp
   error.cpp
   halide_hooks.cpp
   index_faults.cpp
   overlap.cpp
+  processors.cpp
   scratch.cpp
   shape.cpp
   shared_library.cpp
@@ -36,6 +38,7 @@ add_library(
   cuda/gpu.cpp
   cuda/halide_hooks.cpp
   cuda/modules.cpp
+  ops/context.cpp
   ops/convert.cpp
   ops/embedding_bag.cpp
   ops/embedding_bag_backward.cpp
@@ -94,12 +97,16 @@ function(sylvite_archive name avx512_group)
   sylvite_tuned_kernels(tuned_objects ${name}_tuned ${arg_TUNINGS})
   list(APPEND objects ${tuned_objects})
 
+  set(drop_unused --gc-sections --gc-keep-exported)
+  if(SYLVITE_SANITIZER) # That would also drop part of a fuzzer's tables.
+    set(drop_unused "")
+  endif()
   add_custom_command(
     OUTPUT ${name}.o
-    COMMAND "${CMAKE_LINKER}" -r --force-group-allocation -o ${name}_merged.o ${objects}
+    COMMAND "${SYLVITE_GNU_LD}" -r --force-group-allocation -o ${name}_merged.o ${objects}
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=sylvite_*" --remove-section=.comment
             ${name}_merged.o
-    COMMAND "${CMAKE_LINKER}" -r --gc-sections --gc-keep-exported -o ${name}.o ${name}_merged.o
+    COMMAND "${SYLVITE_GNU_LD}" -r ${drop_unused} -o ${name}.o ${name}_merged.o
     BYPRODUCTS ${name}_merged.o
     DEPENDS sylvite_runtime ${name}_isa ${name}_tuned sylvite_kernels_${avx512_group} ${objects}
     COMMENT "Merging ${name}.o"

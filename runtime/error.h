@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/float_mode.h"
+
 namespace sylvite::runtime {
 
 class Failure : public std::runtime_error {
@@ -54,6 +56,7 @@ sylvite_status report_current_exception(const char* function) noexcept;
 // The body of a C entry point.
 template <class Body>
 sylvite_status guarded(const char* function, Body body) noexcept {
+  const StandardFloatMode float_mode;
   try {
     body();
     return SYLVITE_OK;

@@ -17,7 +17,7 @@ void halide_error(void* user_context, const char* message) {
 
 void* halide_malloc(void* user_context, size_t x) {
   void* memory = nullptr;
-  Worker::in_hook(user_context, [&](Worker& worker) { memory = worker.scratch.acquire(x); });
+  Worker::in_hook(user_context, [&](Worker& worker) { memory = worker.scratch.acquire(x, 1); });
   return memory;
 }
 

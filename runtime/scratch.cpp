@@ -14,12 +14,22 @@ Allocator Allocator::standard() {
 }
 
 Scratch::~Scratch() {
-  for (const Block& block : blocks_) {
-    if (block.memory != nullptr) allocator_.deallocate(allocator_.state, block.memory);
-  }
+  for (Block& block : blocks_) give_back(block);
 }
 
-void* Scratch::acquire(std::size_t bytes) {
+void Scratch::give_back(Block& block) const {
+  if (block.memory == nullptr || allocator_.deallocate == nullptr) return;
+  allocator_.deallocate(allocator_.state, block.memory);
+  block = {};
+}
+
+void* Scratch::acquire(std::size_t count, std::size_t element_bytes) {
+  // No memory is this large, and below it no size overflows.
+  if (count > std::size_t{1} << 58) {
+    fail(SYLVITE_OUT_OF_MEMORY, "out of memory: scratch would have ", count, " elements");
+  }
+  const std::size_t bytes = count * element_bytes;
+
   // The smallest free block that is large enough; failing that, the largest, to be replaced.
   Block* chosen = nullptr;
   for (Block& block : blocks_) {
@@ -35,18 +45,16 @@ void* Scratch::acquire(std::size_t bytes) {
 
   if (chosen->bytes < bytes) {
     constexpr std::size_t kAlignment = 256;  // What cuBLAS wants of its workspace.
-    constexpr std::size_t kGranule = 4096;
     // Growing by half at least bounds both the allocations and, on CUDA, what is left behind.
     const std::size_t wanted = std::max(bytes, chosen->bytes + chosen->bytes / 2);
-    const std::size_t rounded = (wanted + kGranule - 1) / kGranule * kGranule;
-    if (chosen->memory != nullptr) allocator_.deallocate(allocator_.state, chosen->memory);
-    *chosen = {};
-    chosen->memory = allocator_.allocate(allocator_.state, rounded, kAlignment);
-    if (chosen->memory == nullptr) {
+    const std::size_t rounded = (wanted + kAlignment - 1) / kAlignment * kAlignment;
+    give_back(*chosen);
+    void* const memory = allocator_.allocate(allocator_.state, rounded, kAlignment);
+    if (memory == nullptr) {
       fail(SYLVITE_OUT_OF_MEMORY, "out of memory: could not allocate ", rounded,
            " bytes of scratch");
     }
-    chosen->bytes = rounded;
+    *chosen = {memory, rounded};
   }
   chosen->in_use = true;
   return chosen->memory;

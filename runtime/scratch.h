@@ -12,7 +12,7 @@ namespace sylvite::runtime {
 
 struct Allocator {
   void* (*allocate)(void* state, std::size_t bytes, std::size_t alignment);
-  void (*deallocate)(void* state, void* memory);
+  void (*deallocate)(void* state, void* memory);  // Null if the allocator keeps every block.
   void* state;
 
   static Allocator standard();
@@ -26,7 +26,7 @@ class Scratch {
   ~Scratch();
 
   // Aligned for any vector. Throws if there is no memory.
-  void* acquire(std::size_t bytes);
+  void* acquire(std::size_t count, std::size_t element_bytes);
   void release(void* memory);
 
  private:
@@ -35,6 +35,8 @@ class Scratch {
     std::size_t bytes = 0;
     bool in_use = false;
   };
+
+  void give_back(Block& block) const;
 
   Allocator allocator_;
   std::array<Block, 16> blocks_;  // More than any operator holds at once.
@@ -45,7 +47,7 @@ class Lease : public Elements {
  public:
   Lease(Scratch& scratch, DType type, std::int64_t count)
       : Elements{count == 0 ? nullptr
-                            : static_cast<std::byte*>(scratch.acquire(count * type.bytes())),
+                            : static_cast<std::byte*>(scratch.acquire(count, type.bytes())),
                  type},
         scratch_(scratch) {}
   Lease(const Lease&) = delete;

@@ -24,10 +24,12 @@ Shape::Shape(const char* name, const sylvite_tensor* tensor) : name(name) {
     }
     sizes.push_back(t.shape[d]);
   }
+  check_count(name, sizes);
   type = {t.dtype.code, t.dtype.bits};
 }
 
 sylvite_shape to_api(DType type, const Sizes& sizes) {
+  check_count("the result", sizes);
   sylvite_shape result{.ndim = sizes.size(), .dtype = {type.code, type.bits, 1}};
   std::ranges::copy(sizes, result.sizes);
   return result;
@@ -44,6 +46,14 @@ std::optional<std::int64_t> broadcast(std::int64_t a, std::int64_t b) {
   if (a == 1) return b;
   if (b == 1) return a;
   return unify(a, b);
+}
+
+void check_count(const char* name, const Sizes& sizes) {
+  double least = 1;
+  for (const std::int64_t size : sizes) least *= is_number(size) ? static_cast<double>(size) : 0;
+  if (least > kMaxElements) {
+    unsupported(name, " has shape ", sizes, ", but the limit is 2^56 elements");
+  }
 }
 
 void check_rank(const Shape& shape, int rank) {

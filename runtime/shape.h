@@ -19,6 +19,11 @@ using Sizes = SmallVector<std::int64_t>;
 inline constexpr std::int64_t kMaxExtent = INT32_MAX;
 // Kernels round an extent up to whole tiles, which must not overflow either.
 inline constexpr std::int64_t kMaxTiledExtent = kMaxExtent - 4096;
+// Of entries that are sorted or prepared, and of one launch's threads. Both get rounded up.
+inline constexpr std::int64_t kMaxEntries = kMaxExtent - (1 << 16);
+
+// Far beyond any memory, and low enough that sums of a few byte offsets fit int64.
+inline constexpr double kMaxElements = 0x1p56;
 
 inline constexpr std::int64_t kUnknownSize = SYLVITE_UNKNOWN_SIZE;
 
@@ -49,6 +54,9 @@ constexpr bool is_number(std::int64_t size) { return size >= 0; }
 std::optional<std::int64_t> unify(std::int64_t a, std::int64_t b);
 // Likewise, but 1 stretches to the other.
 std::optional<std::int64_t> broadcast(std::int64_t a, std::int64_t b);
+
+// Throws if a tensor of these sizes is known to hold too many elements.
+void check_count(const char* name, const Sizes& sizes);
 
 void check_rank(const Shape& shape, int rank);
 

@@ -12,7 +12,7 @@ class SharedLibrary {
   // names must outlive any lookup.
   SharedLibrary(std::initializer_list<const char*> names, const char* advice);
 
-  // Converts to the function's type. Throws if the library lacks it.
+  // Converts to the function's type.
   class Symbol {
    public:
     explicit Symbol(void* address) : address_(address) {}
@@ -24,6 +24,8 @@ class SharedLibrary {
    private:
     void* address_;
   };
+
+  // Throws if the library lacks it.
   Symbol operator[](const char* name) const;
 
  private:

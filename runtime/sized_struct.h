@@ -13,7 +13,7 @@ namespace sylvite::runtime {
 
 inline std::size_t checked_struct_size(const char* name, std::size_t size) {
   constexpr std::size_t kImplausible = 4096;
-  if (size < sizeof size || size > kImplausible) {
+  if (size < sizeof size || size > kImplausible || size % sizeof size != 0) {
     invalid(name, "->struct_size is ", size, ", but it must be the sizeof the struct");
   }
   return size;

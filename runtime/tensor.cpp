@@ -9,17 +9,22 @@ namespace sylvite::runtime {
 
 namespace {
 
-// Far beyond any memory, and low enough that sums of a few byte offsets fit int64.
-constexpr double kMaxElements = 0x1p56;
-
-void check_addressable(const Tensor& tensor, const sylvite_tensor& given) {
-  if (given.data == nullptr) invalid(tensor.name, " has shape ", tensor.sizes, " and null data");
+std::byte* first_element(const Shape& shape, const sylvite_tensor& given) {
+  if (given.data == nullptr) invalid(shape.name, " has shape ", shape.sizes, " and null data");
+  // No process has memory that high, and below it no element's address overflows.
+  constexpr std::uint64_t kHighest = std::uint64_t{1} << 62;
+  const auto address = reinterpret_cast<std::uintptr_t>(given.data);
+  if (address > kHighest || given.byte_offset > kHighest - address) {
+    invalid(shape.name, " has data ", given.data, " and byte_offset ", given.byte_offset,
+            ", but their sum is no address");
+  }
   // A type that no operator takes is refused later, by name.
-  const std::int64_t alignment = std::max<std::int64_t>(tensor.type.part().bytes(), 1);
-  if ((reinterpret_cast<std::uintptr_t>(tensor.data) & (alignment - 1)) != 0) {
-    invalid(tensor.name, " is ", tensor.type, ", but its data is not aligned to ", alignment,
+  const std::int64_t alignment = std::max<std::int64_t>(shape.type.part().bytes(), 1);
+  if (((address + given.byte_offset) & (alignment - 1)) != 0) {
+    invalid(shape.name, " is ", shape.type, ", but its data is not aligned to ", alignment,
             " bytes");
   }
+  return static_cast<std::byte*>(given.data) + given.byte_offset;
 }
 
 }  // namespace
@@ -48,14 +53,13 @@ Tensor::Tensor(const char* name, const sylvite_tensor* tensor) : Shape(name, ten
     if (sizes[d] == 1) continue;
     strides[d] = given.strides != nullptr ? given.strides[d] : count;
     span += std::abs(static_cast<double>(strides[d])) * static_cast<double>(sizes[d] - 1);
-    if (span > kMaxElements ||
-        static_cast<double>(count) * static_cast<double>(sizes[d]) > kMaxElements) {
-      unsupported(name, " has shape ", sizes, ", and holds or spans more than 2^56 elements");
-    }
     count *= sizes[d];
   }
-  if (given.data != nullptr) data = static_cast<std::byte*>(given.data) + given.byte_offset;
-  check_addressable(*this, given);
+  if (span > kMaxElements) {
+    unsupported(name, " has shape ", sizes, " and strides ", strides,
+                ", but the limit on what it spans is 2^56 elements");
+  }
+  data = first_element(*this, given);
 }
 
 }  // namespace sylvite::runtime

@@ -1,10 +1,10 @@
 #include "runtime/thread_pool.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <system_error>
 
 namespace sylvite::runtime {
@@ -23,13 +23,27 @@ bool spin_until(Condition done) {
   return true;
 }
 
-}  // namespace
+// A new thread inherits the signal mask. The host's signals are for the host's threads, so this
+// blocks all but those that a thread causes itself.
+class HostSignalsBlocked {
+ public:
+  HostSignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int own : {SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP}) {
+      sigdelset(&blocked, own);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &callers_);
+  }
+  HostSignalsBlocked(const HostSignalsBlocked&) = delete;
+  HostSignalsBlocked& operator=(const HostSignalsBlocked&) = delete;
+  ~HostSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &callers_, nullptr); }
 
-int available_processors() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CPU_SETSIZE;  // Even more.
-  return CPU_COUNT(&allowed);
-}
+ private:
+  sigset_t callers_;
+};
+
+}  // namespace
 
 ThreadPool::ThreadPool() : process_(getpid()) {}
 
@@ -46,7 +60,10 @@ bool ThreadPool::lost_to_fork() const { return getpid() != process_; }
 
 void ThreadPool::run(int count, Task task, void* work) {
   try {
-    while (std::ssize(threads_) < count - 1) threads_.emplace_back([this] { help(); });
+    while (std::ssize(threads_) < count - 1) {
+      const HostSignalsBlocked while_starting;
+      threads_.emplace_back([this] { help(); });
+    }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
   }
 

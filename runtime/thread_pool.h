@@ -13,9 +13,6 @@
 
 namespace sylvite::runtime {
 
-// How many processors the calling thread may run on.
-int available_processors();
-
 class ThreadPool {
  public:
   using Task = void (*)(void* work, std::int32_t helper);

@@ -7,6 +7,7 @@
 
 #include "runtime/error.h"
 #include "runtime/float_mode.h"
+#include "runtime/processors.h"
 
 namespace sylvite::runtime {
 
@@ -58,11 +59,17 @@ void Worker::share_out(std::int64_t count, const void* body, ErasedBody call) {
 }
 
 Team::Team(const sylvite_context_options& options, Isa isa, const Allocator& allocator)
-    : threads_(options.threads),
+    : follows_processors_(options.threads == 0),
+      threads_(follows_processors_ ? available_processors() : options.threads),
       host_parallel_for_(options.parallel_for),
       host_state_(options.parallel_for_state),
       allocator_(allocator),
-      leader_(isa, allocator) {}
+      leader_(isa, allocator) {
+  constexpr int kMaxThreads = 4096;
+  if (threads_ < 0 || threads_ > kMaxThreads) {
+    invalid("threads is ", threads_, ", but it must be from 0 to ", kMaxThreads);
+  }
+}
 
 Team::~Team() { abandon_pool_if_forked(); }
 
@@ -78,8 +85,12 @@ void Team::run(int count, ThreadPool::Task task, void* work) {
     return;
   }
   abandon_pool_if_forked();
-  if (!pool_) pool_ = std::make_unique<ThreadPool>();
-  pool_->run(count, task, work);
+  if (!pool_) {
+    // A server that forks often pins each child afterwards.
+    if (follows_processors_) threads_ = available_processors();
+    pool_ = std::make_unique<ThreadPool>();
+  }
+  pool_->run(std::min(count, threads_), task, work);
 }
 
 void Team::abandon_pool_if_forked() {

@@ -81,8 +81,7 @@ class Worker {
   }
 
   const Isa isa;
-  cuda::Gpu* const
-      gpu;  // On CUDA, where a worker stands for a stream and scratch is on the device.
+  cuda::Gpu* const gpu;  // On CUDA, a worker stands for a stream, and scratch is on the device.
   Blas* blas = nullptr;
   Scratch scratch;
 
@@ -100,7 +99,6 @@ class Worker {
 
 class Team {
  public:
-  // The options are already checked, and their defaults filled in.
   Team(const sylvite_context_options& options, Isa isa, const Allocator& allocator);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
@@ -115,6 +113,7 @@ class Team {
   void run(int count, ThreadPool::Task task, void* work);
   void abandon_pool_if_forked();
 
+  bool follows_processors_;  // The caller has left the number of threads open.
   int threads_;
   sylvite_parallel_for host_parallel_for_;
   void* host_state_;

@@ -1,7 +1,8 @@
 /* Sylvite's C API. Needs no set-up call, never aborts and never prints.
  *
  * Each operator is one function, with a shape function beside it that runs the same checks on
- * sizes and types alone. An options struct starts with its own size, and zero is every default:
+ * sizes and types alone. An options struct starts with its own size, and zero is every default.
+ * Any other value sets a flag, and some flags are 64 bits wide so that no struct has padding:
  *
  *   sylvite_matmul_options options = {sizeof options};
  *   options.transpose_b = 1;
@@ -85,8 +86,8 @@ typedef struct sylvite_shape {
 
 /* ---- Contexts ---- */
 
-/* Owns threads and scratch memory for one device, and serves one call at a time. Operators also
- * take a null context, from any thread, which means the CPU with the defaults. */
+/* Owns threads and scratch memory for one device. It serves one call at a time, and refuses a
+ * second. Operators also take a null context, from any thread: the CPU with the defaults. */
 typedef struct sylvite_context sylvite_context;
 
 enum {
@@ -110,7 +111,7 @@ typedef void (*sylvite_parallel_for)(void* state, int32_t count,
 
 typedef struct sylvite_context_options {
   size_t struct_size;
-  int32_t threads; /* Zero means one for each processor that the caller may run on. */
+  int32_t threads; /* Zero means one for each processor that affinity and quota allow. */
   int32_t isa;     /* SYLVITE_ISA_*. One that the processor lacks is refused as unsupported. */
 
   /* The host's own threads. With these, Sylvite starts none. */
@@ -154,8 +155,7 @@ const char* sylvite_context_last_kernel(const sylvite_context* context);
 
 enum { SYLVITE_BAG_SUM = 0, SYLVITE_BAG_MEAN = 1, SYLVITE_BAG_MAX = 2 };
 
-/* A quantised table is uint8, and each row is its codes, a scale and a bias, as PyTorch packs them.
- */
+/* A quantised table is uint8. Each row is codes, a scale and a bias, as PyTorch packs them. */
 enum {
   SYLVITE_TABLE_FLOAT = 0,
   SYLVITE_TABLE_ROWWISE_8BIT = 1, /* A row is width + 8 bytes. */

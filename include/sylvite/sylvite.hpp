@@ -42,6 +42,8 @@ inline constexpr sylvite_dtype dtype_of = [] {
   return sylvite_dtype{std::is_integral_v<T> ? integer : int{SYLVITE_FLOAT}, 8 * sizeof(T), 1};
 }();
 template <>
+inline constexpr sylvite_dtype dtype_of<bool> = {6, 8, 1};  // DLPack's. No operator takes it.
+template <>
 inline constexpr sylvite_dtype dtype_of<Float16> = {SYLVITE_FLOAT, 16, 1};
 template <>
 inline constexpr sylvite_dtype dtype_of<BFloat16> = {SYLVITE_BFLOAT, 16, 1};
@@ -79,7 +81,12 @@ class Dims {
   std::size_t size_ = 0;
 };
 
-// Borrows the elements and keeps its own copy of the shape.
+// Nothing in this namespace is part of the API.
+namespace detail {
+class Argument;
+}
+
+// Borrows the elements and keeps its own copy of the shape. Const elements can only be an input.
 class View {
   template <class Container>
   using IfContiguous = decltype(std::data(std::declval<Container&>()));
@@ -88,6 +95,7 @@ class View {
   template <class T>
   View(T* data, const Dims& shape, const std::optional<Dims>& strides = std::nullopt)
       : data_(const_cast<std::remove_const_t<T>*>(data)),
+        is_const_(std::is_const_v<T>),
         dtype_(dtype_of<std::remove_const_t<T>>),
         shape_(shape),
         strides_(strides) {
@@ -133,7 +141,10 @@ class View {
   }
 
  private:
+  friend class detail::Argument;
+
   void* data_;
+  bool is_const_;
   sylvite_device device_ = {SYLVITE_DEVICE_CPU, 0};
   sylvite_dtype dtype_;
   Dims shape_;
@@ -149,9 +160,14 @@ inline void check(sylvite_status status) {
 // A view, or its absence, as an argument of the C API.
 class Argument {
  public:
-  explicit Argument(const View& view) : tensor_(view.tensor()) {}
-  explicit Argument(const std::optional<View>& view) {
-    if (view) tensor_ = view->tensor();
+  // An output is given with its name.
+  explicit Argument(const View& view, const char* output = nullptr) : tensor_(view.tensor()) {
+    if (output != nullptr && view.is_const_) {
+      throw Error(SYLVITE_INVALID_ARGUMENT, std::string(output) + " is const, but is written to");
+    }
+  }
+  explicit Argument(const std::optional<View>& view, const char* output = nullptr) {
+    if (view) *this = Argument(*view, output);
   }
   operator const sylvite_tensor*() const { return tensor_ ? &*tensor_ : nullptr; }
 
@@ -244,14 +260,14 @@ namespace detail {
 class Lookup {
  public:
   Lookup(const View& weight, const View& indices, const std::optional<View>& offsets,
-         const EmbeddingBagOptions& options)
+         const EmbeddingBagOptions& options, bool forward = true)
       : weight_(weight),
         indices_(indices),
         offsets_(offsets),
         per_sample_weights_(options.per_sample_weights),
-        offset2bag_(options.offset2bag),
-        bag_size_(options.bag_size),
-        max_indices_(options.max_indices),
+        offset2bag_(options.offset2bag, forward ? "offset2bag" : nullptr),
+        bag_size_(options.bag_size, forward ? "bag_size" : nullptr),
+        max_indices_(options.max_indices, forward ? "max_indices" : nullptr),
         options_{sizeof options_,
                  static_cast<std::int32_t>(options.mode),
                  options.include_last_offset,
@@ -296,7 +312,7 @@ inline void embedding_bag(const View& weight, const View& indices,
   const detail::Lookup lookup(weight, indices, offsets, options);
   const sylvite_bag_lookup plain = lookup.plain();
   detail::check(sylvite_embedding_bag(context, plain.weight, plain.indices, plain.offsets,
-                                      detail::Argument(out), plain.options));
+                                      detail::Argument(out, "out"), plain.options));
 }
 
 inline void embedding_bag_backward(const View& grad_out, const View& weight, const View& indices,
@@ -305,13 +321,13 @@ inline void embedding_bag_backward(const View& grad_out, const View& weight, con
                                    const EmbeddingBagOptions& options = {},
                                    sylvite_context* context = nullptr) {
   using detail::Argument;
-  const detail::Lookup lookup(weight, indices, offsets, options);
+  const detail::Lookup lookup(weight, indices, offsets, options, /*forward=*/false);
   const sylvite_bag_lookup plain = lookup.plain();
-  const Argument dense(gradients.weight);
-  const Argument rows(gradients.sparse_rows);
-  const Argument values(gradients.sparse_values);
-  const Argument count(gradients.sparse_count);
-  const Argument weights(gradients.per_sample_weights);
+  const Argument dense(gradients.weight, "gradients.weight");
+  const Argument rows(gradients.sparse_rows, "gradients.sparse_rows");
+  const Argument values(gradients.sparse_values, "gradients.sparse_values");
+  const Argument count(gradients.sparse_count, "gradients.sparse_count");
+  const Argument weights(gradients.per_sample_weights, "gradients.per_sample_weights");
   const sylvite_embedding_bag_gradients wanted = {sizeof wanted, dense, rows,
                                                   values,        count, weights};
   detail::check(sylvite_embedding_bag_backward(context, Argument(grad_out), plain.weight,
@@ -329,7 +345,7 @@ inline void embedding_bag_tables(const std::vector<BagLookup>& lookups, const Vi
   }
   detail::check(sylvite_embedding_bag_tables(context, plain.data(),
                                              static_cast<std::int64_t>(plain.size()),
-                                             detail::Argument(out), nullptr));
+                                             detail::Argument(out, "out"), nullptr));
 }
 
 inline void embedding_renorm(const View& weight, const View& indices, double max_norm,
@@ -338,22 +354,22 @@ inline void embedding_renorm(const View& weight, const View& indices, double max
   using detail::Argument;
   const sylvite_embedding_renorm_options plain = {sizeof plain, options.total_rows,
                                                   options.first_row};
-  detail::check(sylvite_embedding_renorm(context, Argument(weight), Argument(indices), max_norm,
-                                         norm_type, &plain));
+  detail::check(sylvite_embedding_renorm(context, Argument(weight, "weight"), Argument(indices),
+                                         max_norm, norm_type, &plain));
 }
 
 inline void pack_table(const View& weight, TableFormat format, const View& packed,
                        sylvite_context* context = nullptr) {
   using detail::Argument;
   detail::check(sylvite_pack_table(context, Argument(weight), static_cast<std::int32_t>(format),
-                                   Argument(packed), nullptr));
+                                   Argument(packed, "packed"), nullptr));
 }
 
 inline void unpack_table(const View& packed, TableFormat format, const View& weight,
                          sylvite_context* context = nullptr) {
   using detail::Argument;
   detail::check(sylvite_unpack_table(context, Argument(packed), static_cast<std::int32_t>(format),
-                                     Argument(weight), nullptr));
+                                     Argument(weight, "weight"), nullptr));
 }
 
 inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
@@ -361,7 +377,7 @@ inline void logcumsumexp(const View& input, std::int64_t dim, const View& out,
                          sylvite_context* context = nullptr) {
   using detail::Argument;
   const sylvite_logcumsumexp_options plain = detail::plain(options);
-  detail::check(sylvite_logcumsumexp(context, Argument(input), dim, Argument(out), &plain));
+  detail::check(sylvite_logcumsumexp(context, Argument(input), dim, Argument(out, "out"), &plain));
 }
 
 inline void logcumsumexp_backward(const View& grad_out, const View& input, std::int64_t dim,
@@ -370,14 +386,14 @@ inline void logcumsumexp_backward(const View& grad_out, const View& input, std::
   using detail::Argument;
   const sylvite_logcumsumexp_options plain = detail::plain(options);
   detail::check(sylvite_logcumsumexp_backward(context, Argument(grad_out), Argument(input), dim,
-                                              Argument(grad_input), &plain));
+                                              Argument(grad_input, "grad_input"), &plain));
 }
 
 inline void matmul(const View& a, const View& b, const View& out, const MatmulOptions& options = {},
                    sylvite_context* context = nullptr) {
   using detail::Argument;
   const sylvite_matmul_options plain = detail::plain(options);
-  detail::check(sylvite_matmul(context, Argument(a), Argument(b), Argument(out), &plain));
+  detail::check(sylvite_matmul(context, Argument(a), Argument(b), Argument(out, "out"), &plain));
 }
 
 inline void matmul_backward(const View& grad_out, const View& a, const View& b,
@@ -386,7 +402,8 @@ inline void matmul_backward(const View& grad_out, const View& a, const View& b,
   using detail::Argument;
   const sylvite_matmul_options plain = detail::plain(options);
   detail::check(sylvite_matmul_backward(context, Argument(grad_out), Argument(a), Argument(b),
-                                        Argument(grad_a), Argument(grad_b), &plain));
+                                        Argument(grad_a, "grad_a"), Argument(grad_b, "grad_b"),
+                                        &plain));
 }
 
 }  // namespace sylvite

@@ -1,8 +1,8 @@
-// A vendor's matrix product. To add a vendor, implement Blas in one new file.
+// A vendor's matrix product. To add a vendor, implement Blas, give it a variant of matmul_blas in
+// generators/kernels.cmake, and let the context load it.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "runtime/layout.h"
 #include "runtime/tensor.h"
@@ -16,9 +16,6 @@ struct BlasMatrix {
   Elements first;
   bool by_columns;
   std::int64_t leading;  // From one row, or column, to the next.
-
-  // Nothing, if its strides are not those of a slice of a dense matrix.
-  static std::optional<BlasMatrix> of(Elements first, Axis rows, Axis columns);
 };
 
 // c = a x b over two batch loops, whose strides are a's, b's and c's. c is stored by rows.

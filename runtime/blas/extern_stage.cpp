@@ -8,28 +8,21 @@
 
 namespace sylvite::runtime {
 
-std::optional<BlasMatrix> BlasMatrix::of(Elements first, Axis rows, Axis columns) {
-  for (const bool by_columns : {false, true}) {
-    const Axis along = by_columns ? rows : columns;
-    const Axis across = by_columns ? columns : rows;
-    const std::int64_t leading = across.extent == 1 ? along.extent : across.stride;
-    if ((along.extent == 1 || along.stride == 1) && leading >= along.extent) {
-      return BlasMatrix{first, by_columns, leading};
-    }
-  }
-  return std::nullopt;
-}
-
 namespace {
 
+// Refuses strides that are not those of a slice of a dense matrix.
 BlasMatrix matrix(const halide_buffer_t& buffer) {
   const DType type =
       buffer.type.code == halide_type_uint ? bf16 : DType{buffer.type.code, buffer.type.bits};
-  const auto axis = [&](int d) { return Axis{buffer.dim[d].extent, buffer.dim[d].stride}; };
-  const auto found =
-      BlasMatrix::of({reinterpret_cast<std::byte*>(buffer.host), type}, axis(1), axis(0));
-  if (!found) throw BlasRefusal();
-  return *found;
+  for (const bool by_columns : {false, true}) {
+    const halide_dimension_t& along = buffer.dim[by_columns ? 1 : 0];
+    const halide_dimension_t& across = buffer.dim[by_columns ? 0 : 1];
+    const std::int64_t leading = across.extent == 1 ? along.extent : across.stride;
+    if ((along.extent == 1 || along.stride == 1) && leading >= along.extent) {
+      return {{reinterpret_cast<std::byte*>(buffer.host), type}, by_columns, leading};
+    }
+  }
+  throw BlasRefusal();
 }
 
 Gemm describe(const halide_buffer_t& a, const halide_buffer_t& b, const halide_buffer_t& c,

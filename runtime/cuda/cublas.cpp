@@ -1,14 +1,15 @@
 // cuBLAS is column-major, so it is given c^T = b^T x a^T.
 #include "runtime/cuda/cublas.h"
 
+#include <atomic>
 #include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "runtime/cuda/gpu.h"
 #include "runtime/kernel.h"
 #include "runtime/shared_library.h"
+#include "runtime/worker.h"
 #include "tables/matmul_pointers.h"
 
 namespace sylvite::runtime::cuda {
@@ -104,13 +105,20 @@ bool suits_pointer_arrays(const Gemm& g) {
   return true;
 }
 
+// cuBLAS is loaded after a static context is made, so at exit it shuts down before that does.
+struct ExitWatch {
+  static inline std::atomic<bool> exiting;
+  ~ExitWatch() { exiting = true; }
+};
+
 class Cublas : public Blas {
  public:
-  explicit Cublas(const char* library) : library_(library != nullptr ? library : "") {}
+  Cublas(const char* library, const Handle& stream)
+      : library_(library != nullptr ? library : ""), stream_(stream) {}
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
   ~Cublas() override {
-    if (handle_ != nullptr) api_->destroy(handle_);
+    if (handle_ != nullptr && !ExitWatch::exiting) api_->destroy(handle_);
   }
 
   [[nodiscard]] const char* name() const override { return "cublas"; }
@@ -119,7 +127,7 @@ class Cublas : public Blas {
     if (gemm.a.first.type == i8 && !is_in_words(gemm)) throw BlasRefusal();
     if (handle_ == nullptr) start();
     const Lease workspace(worker.scratch, {SYLVITE_UINT, 8}, kWorkspaceBytes);
-    check(api_->set_stream(handle_, worker.gpu->stream()));  // This resets the workspace.
+    check(api_->set_stream(handle_, stream_));  // This resets the workspace.
     check(api_->set_workspace(handle_, workspace.data, kWorkspaceBytes));
 
     // A few strided calls, or else one call with arrays of pointers.
@@ -142,8 +150,11 @@ class Cublas : public Blas {
     const OutsideCapture outside_capture;
     Handle handle = nullptr;
     check(api_->create(&handle));
+    static const ExitWatch after_cublas_has_started;
+    const Status status = api_->set_math_mode(handle, kNoReducedPrecisionSums);
+    if (status != 0) api_->destroy(handle);
+    check(status);
     handle_ = handle;
-    check(api_->set_math_mode(handle_, kNoReducedPrecisionSums));
   }
 
   // The manual promises nothing of a batch stride of 0, though it works; a negative one is not
@@ -229,12 +240,15 @@ class Cublas : public Blas {
   }
 
   std::string library_;
+  const Handle& stream_;
   std::optional<Api> api_;
   Handle handle_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<Blas> make_cublas(const char* library) { return std::make_unique<Cublas>(library); }
+std::unique_ptr<Blas> make_cublas(const char* library, const Handle& stream) {
+  return std::make_unique<Cublas>(library, stream);
+}
 
 }  // namespace sylvite::runtime::cuda

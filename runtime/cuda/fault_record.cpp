@@ -37,7 +37,7 @@ std::optional<Fault> FaultRecord::take() {
   };
   return Fault{static_cast<Culprit>(field[0]),
                static_cast<std::int32_t>(field[1]),
-               static_cast<Fault::In>(field[2]),
+               static_cast<protocol::FaultSite>(field[2]),
                field[3],
                field[4],
                field[5],

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "protocol/faults.h"
 #include "runtime/kernel.h"
 
 namespace sylvite::runtime::cuda {
@@ -19,11 +20,9 @@ enum class Culprit : std::uint8_t {
 };
 
 struct Fault {
-  enum class In : std::uint8_t { indices, offsets, indices_of_window, row };
-
   Culprit culprit;
   std::int32_t lookup;  // Or -1.
-  In where;
+  protocol::FaultSite where;
   std::int64_t position;
   std::int64_t limit;       // The number of indices or of rows; for a row, its codes' bits.
   std::int64_t bag_length;  // 0 for 1-D indices.

@@ -13,7 +13,6 @@ namespace {
 Allocator driver_allocator() {
   // The driver aligns to 256 bytes, which is as much as anything asks for.
   const auto allocate = [](void* /*state*/, std::size_t bytes, std::size_t /*alignment*/) {
-    const OutsideCapture outside_capture;
     void* memory = nullptr;
     const Result result = driver().allocate(&memory, bytes);
     if (result != kOutOfMemory) check(result, "allocate device memory");
@@ -22,19 +21,19 @@ Allocator driver_allocator() {
   return {allocate, [](void* /*state*/, void* memory) { driver().free(memory); }};
 }
 
-void describe(const Fault& fault) {
-  if (fault.where == Fault::In::row)
+[[noreturn]] void throw_cause_of(const Fault& fault) {
+  if (fault.where == protocol::kInRow)
     report_unpackable_row(fault.position, static_cast<int>(fault.limit));
-  if (fault.where != Fault::In::offsets) {
+  if (fault.where != protocol::kInOffsets) {
     report_index(fault.position, fault.bag_length, fault.value, fault.limit,
-                 fault.where == Fault::In::indices_of_window);
+                 fault.where == protocol::kInIndicesOfWindow);
   }
   check_offset(fault.position, fault.value, fault.previous, fault.limit);
   invalid("offsets changed while the call was running");
 }
 
-void report(const Fault& fault) try {
-  in_lookup(fault.lookup, [&] { describe(fault); });
+void throw_as_its_call(const Fault& fault) try {
+  in_lookup(fault.lookup, [&] { throw_cause_of(fault); });
 } catch (const Failure& failure) {
   constexpr std::array kNames = {"embedding_bag", "embedding_bag_tables", "embedding_bag_backward",
                                  "embedding_renorm", "pack_table"};
@@ -63,27 +62,29 @@ Gpu::PrimaryContext::PrimaryContext(int ordinal) {
 Gpu::PrimaryContext::~PrimaryContext() { driver().primary_release(device); }
 
 Gpu::Memory::~Memory() {
-  for (void* const block : blocks) {
-    if (block != nullptr) source.deallocate(source.state, block);
-  }
+  for (void* const block : blocks) source.deallocate(source.state, block);
 }
 
 Allocator Gpu::Memory::allocator() {
   const auto allocate = [](void* state, std::size_t bytes, std::size_t alignment) {
     Memory& memory = *static_cast<Memory*>(state);
-    void*& block = memory.blocks.emplace_back();
-    return block = memory.source.allocate(memory.source.state, bytes, alignment);
+    memory.blocks.reserve(memory.blocks.size() + 1);  // So that keeping the block cannot fail.
+    const OutsideCapture outside_capture;
+    void* const block = memory.source.allocate(memory.source.state, bytes, alignment);
+    if (block != nullptr) memory.blocks.push_back(block);
+    return block;
   };
-  return {allocate, [](void* /*state*/, void* /*memory*/) {}, this};
+  return {allocate, nullptr, this};
 }
 
-Gpu::Resources::Resources(const Allocator& source, const char* blas_library)
-    : memory(source), blas(make_cublas(blas_library)) {}
+Gpu::Resources::Resources(const Allocator& source, const char* blas_library, const Handle& stream)
+    : memory(source), blas(make_cublas(blas_library, stream)) {}
 
 Gpu::Gpu(int ordinal, const std::optional<Allocator>& allocator, const char* blas_library)
     : primary_(ordinal) {
   const Current current(context());
-  resources_ = std::make_unique<Resources>(allocator.value_or(driver_allocator()), blas_library);
+  resources_ =
+      std::make_unique<Resources>(allocator.value_or(driver_allocator()), blas_library, stream_);
 }
 
 Gpu::~Gpu() {
@@ -103,7 +104,7 @@ void Gpu::synchronize() {
 void Gpu::throw_any_fault() {
   for (auto& [stream, lane] : resources_->lanes) {
     if (const std::optional<Fault> fault = lane.faults ? lane.faults->take() : std::nullopt) {
-      report(*fault);
+      throw_as_its_call(*fault);
     }
   }
 }

@@ -26,7 +26,6 @@ class Gpu {
   ~Gpu();
 
   [[nodiscard]] Handle context() const { return primary_.context; }
-  [[nodiscard]] Handle stream() const { return stream_; }
   void set_stream(Handle stream) { stream_ = stream; }
 
   // The rest need context() current.
@@ -72,7 +71,7 @@ class Gpu {
 
   // Made and destroyed with the context current.
   struct Resources {
-    Resources(const Allocator& source, const char* blas_library);
+    Resources(const Allocator& source, const char* blas_library, const Handle& stream);
 
     Memory memory;
     std::unique_ptr<Blas> blas;

@@ -26,7 +26,7 @@ int halide_copy_to_device(void* /*user_context*/, halide_buffer_t* /*buf*/,
 int halide_device_malloc(void* user_context, halide_buffer_t* buf,
                          const halide_device_interface_t* /*device_interface*/) {
   return Worker::in_hook(user_context, [&](Worker& worker) {
-    buf->host = static_cast<uint8_t*>(worker.scratch.acquire(buf->size_in_bytes()));
+    buf->host = static_cast<uint8_t*>(worker.scratch.acquire(buf->size_in_bytes(), 1));
   });
 }
 

@@ -23,8 +23,10 @@ Handle Modules::load(const Launch& l) {
   Handle function = nullptr;
   check(driver().module_function(&function, module, l.entry), "find a kernel");
   // A kernel has to ask for more than 48 KB.
-  check(driver().function_attribute(function, kMaxDynamicSharedBytes, l.shared_bytes),
-        "reserve shared memory");
+  if (l.shared_bytes > 48 << 10) {
+    check(driver().function_attribute(function, kMaxDynamicSharedBytes, l.shared_bytes),
+          "reserve shared memory");
+  }
   return function;
 }
 

@@ -21,7 +21,9 @@ BagOptions read_backward_options(const BagOptions* given) {
   return options;
 }
 
-void check_grad_out(const Shape& grad_out, const BagShapes& forward, const BagOptions& options) {
+void check_inputs(const Shape& grad_out, const Shape& indices, const BagShapes& forward,
+                  const BagOptions& options) {
+  check_few_enough_to_sort(indices);
   check_same_or_wide(grad_out.name, grad_out.type, "weight", forward.type);
   check_sizes(grad_out, forward.out);
   if (options.mode == SYLVITE_BAG_MAX && options.max_indices == nullptr) {
@@ -96,7 +98,7 @@ sylvite_status sylvite_embedding_bag_backward(sylvite_context* context,
         read_optional<Tensor>("gradients->sparse_values", wanted.sparse_values),
         read_optional<Tensor>("gradients->sparse_count", wanted.sparse_count),
         read_optional<Tensor>("gradients->per_sample_weights", wanted.per_sample_weights)};
-    check_grad_out(p.grad_out, finish_checks(p, table, given), given);
+    check_inputs(p.grad_out, p.indices, finish_checks(p, table, given), given);
     check_gradients(p, table);
     if (p.weight) check_row_stride(*p.weight);
     call.check_devices({p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights,
@@ -119,9 +121,9 @@ sylvite_status sylvite_embedding_bag_backward_shape(const sylvite_tensor* grad_o
     const BagOptions given = read_backward_options(options);
     const Shape incoming("grad_out", grad_out);
     const BagShapes forward = infer_bags({weight, indices, offsets}, given);
-    check_grad_out(incoming, forward, given);
-
     const Shape entries("indices", indices);
+    check_inputs(incoming, entries, forward, given);
+
     const std::int64_t rows = Shape("weight", weight).sizes[0];
     const std::int64_t width = check_sizes(incoming, forward.out)[1];
     const std::int64_t room = sparse_room(entries, rows);

@@ -81,6 +81,14 @@ void check_indices(const Shape& indices) {
   }
 }
 
+void check_few_enough_to_sort(const Shape& indices) {
+  if (!std::ranges::all_of(indices.sizes, is_number)) return;
+  const std::int64_t count = indices.sizes[0] * (indices.rank() == 2 ? indices.sizes[1] : 1);
+  if (count > kMaxEntries) {
+    unsupported("there are ", count, " indices, but the limit is ", kMaxEntries);
+  }
+}
+
 std::int64_t check_window(std::int64_t total_rows, std::int64_t first_row, std::int64_t rows) {
   if (total_rows == 0 && first_row == 0) return rows;
   if (total_rows > kMaxExtent)

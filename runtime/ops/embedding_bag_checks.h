@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "runtime/context.h"
+#include "runtime/ops/context.h"
 #include "runtime/ops/embedding_bag.h"
 
 namespace sylvite::runtime {
@@ -19,6 +19,8 @@ struct BagShapes {
 };
 
 void check_indices(const Shape& indices);
+// For the operators that sort them. A sort key has 32 bits for the entry.
+void check_few_enough_to_sort(const Shape& indices);
 void check_row_stride(const Tensor& weight);
 // Returns the number of rows in the whole table.
 std::int64_t check_window(std::int64_t total_rows, std::int64_t first_row, std::int64_t rows);

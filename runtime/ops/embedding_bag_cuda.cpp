@@ -50,7 +50,7 @@ std::optional<std::int64_t> weights_stride(const BagProblem& p) {
   return loops.empty() ? 0 : loops[0].strides[0];
 }
 
-BagLookup describe_table(const BagProblem& p, int lanes, std::int64_t first_column) {
+TableDescription describe_table(const BagProblem& p, int lanes, std::int64_t first_column) {
   const DType stored = stored_type(p, lanes);
   const bool has_weights = p.per_sample_weights && !p.indices.empty();
   return {.table_offset = offset_in_memory({p.weight.data, stored}),
@@ -66,7 +66,8 @@ BagLookup describe_table(const BagProblem& p, int lanes, std::int64_t first_colu
 
 class Pooler {
  public:
-  Pooler(Worker& worker, Group group, int lanes, const Lookups& lookups, const BagLists& lists)
+  Pooler(Worker& worker, Group group, int lanes, const DescribedTables& lookups,
+         const BagLists& lists)
       : worker_(worker),
         first_(*group.front()),
         lanes_(lanes),
@@ -122,7 +123,7 @@ class Pooler {
     const Tensor* const winners =
         first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
     const std::int64_t vectors = widest_ / lanes_;
-    const std::int64_t most_items = std::max<std::int64_t>(kMostThreads / vectors, 1);
+    const std::int64_t most_items = std::max<std::int64_t>(kMaxEntries / vectors, 1);
     for (std::int64_t item = 0; item < items.extent; item += most_items) {
       lookups_.run(
           kernel.run, all_memory(kernel.input), all_memory(first_.weights_type()),
@@ -145,7 +146,7 @@ class Pooler {
   Worker& worker_;
   const BagProblem& first_;
   int lanes_;
-  const Lookups& lookups_;
+  const DescribedTables& lookups_;
   const BagLists& lists_;
   bool counted_;
   Lease sizes_;
@@ -169,8 +170,8 @@ void write_counts(Worker& worker, const BagProblem& p, const BagLists& lists) {
 const char* run_group(Worker& worker, Group group) {
   const BagProblem& first = *group.front();
   const int lanes = choose_lanes(first);
-  Lookups::List list;
-  SmallVector<const BagEntries*, generators::kMostLookups> tables;
+  DescribedTables::List list;
+  SmallVector<const BagEntries*, protocol::kMostLookups> tables;
   for (const BagProblem* const p : group) {
     list.push_back(describe_table(*p, lanes, p->first_column - first.first_column));
     tables.push_back(p);
@@ -235,8 +236,8 @@ const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> probl
     const std::optional<Kind> kind = kind_of(p);
     const std::int64_t room = PreparedEntries::room_for(p);
     const auto found = std::ranges::find_if(groups, [&](const Gathered& group) {
-      return kind && group.kind == kind && group.tables.size() < generators::kMostLookups &&
-             group.room + room <= kMostThreads;
+      return kind && group.kind == kind && group.tables.size() < protocol::kMostLookups &&
+             group.room + room <= kMaxEntries;
     });
     Gathered& group = found != groups.end() ? *found : groups.emplace_back(Gathered{kind});
     group.tables.push_back(&p);
@@ -255,9 +256,9 @@ const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> probl
 const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem) {
   const BagProblem* const p = &problem;
   const int lanes = choose_lanes(problem);
-  BagLookup lookup = describe_table(problem, lanes, 0);
+  TableDescription lookup = describe_table(problem, lanes, 0);
   lookup.entries = static_cast<std::int32_t>(p->indices.count);
-  const Lookups lookups(worker, {lookup}, p->bags);
+  const DescribedTables lookups(worker, {lookup}, p->bags);
   const BagLists lists{p->offsets->elements(), p->bags, p->indices.elements(),
                        round_up(p->indices.count, kMostInGroup), p->indices.count};
   return Pooler(worker, {&p, 1}, lanes, lookups, lists).pool(p->pooling(), p->out);

@@ -112,6 +112,10 @@ const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryL
 }  // namespace
 
 const char* compute_gradients(Worker& worker, const BagGradients& p) {
+  if (worker.isa == Isa::cuda && p.dense && p.rows >= kMaxEntries) {
+    unsupported("weight has ", p.rows, " rows, but on CUDA the limit for a dense gradient is ",
+                kMaxEntries - 1);
+  }
   const EntryList entries(worker, p, {.owners = true, .sizes = p.mode == BagMode::mean},
                           cuda::Culprit::embedding_bag_backward);
   const auto afresh = [&](auto gradient) {

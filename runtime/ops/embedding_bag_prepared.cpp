@@ -15,11 +15,12 @@ namespace sylvite::runtime {
 
 namespace {
 
-using generators::kLookupWords;
-using generators::kMostLookups;
+using protocol::kLookupWords;
+using protocol::kMostLookups;
 
 // What one block checks. The bounds, and each table's entries, start a new one.
 constexpr std::int64_t kBlock = embedding_bag_prepare_kernels.front().tile_rows;
+constexpr std::int64_t kRoomForUnreadIndex = sizeof(std::int64_t) / sizeof(std::int32_t);
 
 std::int64_t room_for_entries(const BagEntries& table) {
   return round_up(std::max<std::int64_t>(table.indices.count, 1), kBlock);
@@ -28,16 +29,16 @@ std::int64_t room_for_entries(const BagEntries& table) {
 std::int64_t checked_room(std::span<const BagEntries* const> tables, std::int64_t first_entry) {
   std::int64_t room = first_entry;
   for (const BagEntries* const table : tables) room += room_for_entries(*table);
-  if (room > kMostThreads) {
+  if (room > kMaxEntries) {
     unsupported("there are ", tables.front()->indices.count, " indices and ", tables.front()->bags,
-                " bags, but on CUDA the limit for both together is ", kMostThreads - 2 * kBlock);
+                " bags, but on CUDA the limit for both together is ", kMaxEntries - 2 * kBlock);
   }
   return room;
 }
 
 }  // namespace
 
-Lookups::Lookups(Worker& worker, const List& list, std::int64_t bags)
+DescribedTables::DescribedTables(Worker& worker, const List& list, std::int64_t bags)
     : worker_(worker),
       first_(list[0]),
       count_(list.size()),
@@ -46,7 +47,7 @@ Lookups::Lookups(Worker& worker, const List& list, std::int64_t bags)
   if (count_ == 1) return;
   constexpr int kWords = kMostLookups * kLookupWords;
   std::array<std::int64_t, kWords> words{};
-  std::memcpy(words.data(), list.begin(), count_ * sizeof(BagLookup));
+  std::memcpy(words.data(), list.begin(), count_ * sizeof(TableDescription));
   std::array<void*, kWords + 2> arguments{};
   for (int i = 0; i < kWords; ++i) arguments[i + 1] = &words[i];
   KernelBuffer destination;
@@ -85,12 +86,16 @@ std::int64_t PreparedEntries::room_for(const BagEntries& table) {
   return round_up(table.bags + 1, kBlock) + room_for_entries(table);
 }
 
+void PreparedEntries::check_room(const BagEntries& table) {
+  checked_room(std::array{&table}, round_up(table.bags + 1, kBlock));
+}
+
 PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables,
-                                 Lookups::List list, cuda::Culprit culprit)
+                                 DescribedTables::List list, cuda::Culprit culprit)
     : BagLists{},
       first_entry_(round_up(std::ssize(tables) * (tables.front()->bags + 1), kBlock)),
-      prepared_(worker.scratch, i32, checked_room(tables, first_entry_) + 2),
-      lookups_(worker, describe(tables, list), tables.front()->bags) {
+      prepared_(worker.scratch, i32, checked_room(tables, first_entry_) + kRoomForUnreadIndex),
+      lookups_(worker, lay_out(tables, list), tables.front()->bags) {
   const DType index_type = tables.front()->indices.type;
   const DType offset_type = offsets_type(*tables.front());
   const auto run = [&](const auto& kernels, auto&&... rest) {
@@ -107,8 +112,8 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
       record.whole());
 }
 
-Lookups::List& PreparedEntries::describe(std::span<const BagEntries* const> tables,
-                                         Lookups::List& list) {
+DescribedTables::List& PreparedEntries::lay_out(std::span<const BagEntries* const> tables,
+                                                DescribedTables::List& list) {
   bounds = prepared_;
   bags = std::ssize(tables) * (tables.front()->bags + 1) - 1;
   rows = prepared_ + first_entry_;
@@ -123,7 +128,7 @@ Lookups::List& PreparedEntries::describe(std::span<const BagEntries* const> tabl
     const BagEntries& table = *tables[t];
     const Tensor& indices = table.indices;
     const Tensor* const offsets = table.offsets ? &*table.offsets : nullptr;
-    BagLookup& lookup = list[t];
+    TableDescription& lookup = list[t];
     lookup.indices_offset = locate(&indices, indices.type);
     lookup.indices_stride = indices.strides[indices.rank() - 1];
     lookup.offsets_offset = locate(offsets, offsets_type(table));

@@ -7,43 +7,38 @@
 #include <span>
 #include <tuple>
 
-#include "generators/bag_lookup.h"
+#include "protocol/table_description.h"
 #include "runtime/cuda/fault_record.h"
 #include "runtime/kernel.h"
 #include "runtime/ops/embedding_bag.h"
 
 namespace sylvite::runtime {
 
-using generators::BagLookup;
-
-// Of one launch, and of the entries that it takes, both rounded up.
-inline constexpr std::int64_t kMostThreads = kMaxExtent - (1 << 16);
+using protocol::TableDescription;
 
 // All of the device's memory, as a kernel's argument, and where in that some elements are.
 inline KernelBuffer all_memory(DType type) {
-  return {{std::bit_cast<std::byte*>(generators::kOrigin), type},
-          {{1, 1}, {1, 1}, {1, 1 << generators::kPageBits}}};
+  return {{std::bit_cast<std::byte*>(protocol::kOrigin), type},
+          {{1, 1}, {1, 1}, {1, 1 << protocol::kPageBits}}};
 }
 inline std::int64_t offset_in_memory(Elements first) {
-  return (std::bit_cast<std::intptr_t>(first.data) - generators::kOrigin) / first.type.bytes();
+  return (std::bit_cast<std::intptr_t>(first.data) - protocol::kOrigin) / first.type.bytes();
 }
 
 // The tables of one launch.
-class Lookups {
+class DescribedTables {
  public:
-  using List = SmallVector<BagLookup, generators::kMostLookups>;
+  using List = SmallVector<TableDescription, protocol::kMostLookups>;
 
   // Several are sent to the device.
-  Lookups(Worker& worker, const List& list, std::int64_t bags);
+  DescribedTables(Worker& worker, const List& list, std::int64_t bags);
 
-  [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] std::int64_t bags() const { return bags_; }
   // For an argument that a kernel will not use.
   [[nodiscard]] Elements unused(DType type) const { return {on_device_.data, type}; }
 
   template <class Function, class... Arguments>
   void run(Function* kernel, Arguments&&... arguments) const {
-    constexpr int kWords = generators::kLookupWords;
+    constexpr int kWords = protocol::kLookupWords;
     std::apply(
         [&](auto... words) {
           worker_.run(kernel, words..., KernelBuffer(on_device_, {{kWords, 1}, {count_, kWords}}),
@@ -54,7 +49,7 @@ class Lookups {
 
  private:
   Worker& worker_;
-  BagLookup first_;
+  TableDescription first_;
   std::int64_t count_;
   std::int64_t bags_;
   Lease on_device_;
@@ -82,22 +77,25 @@ struct BagLists {
 
 class PreparedEntries : public BagLists {
  public:
-  // The room that a table takes in the prepared array. That of a launch is at most kMostThreads.
+  // The room that a table takes in the prepared array. That of a launch is at most kMaxEntries.
   static std::int64_t room_for(const BagEntries& table);
+  static void check_room(const BagEntries& table);
 
   // The tables have the same types of indices and of offsets. This fills in the part of each one's
   // lookup that is about its entries.
-  PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables, Lookups::List list,
-                  cuda::Culprit culprit);
+  PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables,
+                  DescribedTables::List list, cuda::Culprit culprit);
 
-  [[nodiscard]] const Lookups& lookups() const { return lookups_; }
+  [[nodiscard]] const DescribedTables& lookups() const { return lookups_; }
 
  private:
-  Lookups::List& describe(std::span<const BagEntries* const> tables, Lookups::List& list);
+  // Fills in `list`, and this object's BagLists.
+  DescribedTables::List& lay_out(std::span<const BagEntries* const> tables,
+                                 DescribedTables::List& list);
 
   std::int64_t first_entry_;
   Lease prepared_;
-  Lookups lookups_;
+  DescribedTables lookups_;
 };
 
 inline DType offsets_type(const BagEntries& table) {

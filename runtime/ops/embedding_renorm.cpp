@@ -15,6 +15,7 @@ std::int64_t check(const Shape& weight, const Shape& indices, double max_norm, d
   check_float(weight.name, weight.type);
   check_rank(weight, 2);
   check_indices(indices);
+  check_few_enough_to_sort(indices);
   if (!(max_norm >= 0)) invalid("max_norm is ", max_norm, ", but it must be at least 0");
   if (!(norm_type > 0)) invalid("norm_type is ", norm_type, ", but it must be above 0");
   return check_window(options.total_rows, options.first_row, weight.sizes[0]);

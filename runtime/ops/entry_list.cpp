@@ -1,17 +1,16 @@
 #include "runtime/ops/entry_list.h"
 
+#include "protocol/faults.h"
 #include "runtime/ops/embedding_bag_entries.h"
 
 namespace sylvite::runtime {
 
 namespace {
 
-// A sort key has 32 bits for the entry.
-std::int64_t checked_count(const Tensor& indices) {
-  if (indices.count > kMostThreads) {
-    unsupported("there are ", indices.count, " indices, but the limit is ", kMostThreads);
-  }
-  return indices.count;
+// Before any scratch is taken.
+std::int64_t checked_count(const Worker& worker, const BagEntries& entries) {
+  if (worker.isa == Isa::cuda) PreparedEntries::check_room(entries);
+  return entries.indices.count;
 }
 
 std::int64_t room_for(bool wanted, std::int64_t count) { return wanted && count > 0 ? count : 1; }
@@ -20,7 +19,7 @@ std::int64_t room_for(bool wanted, std::int64_t count) { return wanted && count 
 
 EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
                      cuda::Culprit culprit)
-    : count_(checked_count(entries.indices)),
+    : count_(checked_count(worker, entries)),
       owners_room_(room_for(wanted.owners, count_)),
       sizes_room_(room_for(wanted.sizes, entries.bags)),
       rows_(worker.scratch, i32, worker.isa == Isa::cuda ? 0 : room_for(true, count_)),
@@ -31,14 +30,14 @@ EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
     return;
   }
   const BagEntries* const table = &entries;
-  const BagLists& lists =
-      prepared_.emplace(worker, std::span(&table, 1), Lookups::List{BagLookup{}}, culprit);
+  const BagLists& lists = prepared_.emplace(worker, std::span(&table, 1),
+                                            DescribedTables::List{TableDescription{}}, culprit);
   if (wanted.owners && count_ > 0) lists.find_owners(worker, owners_, {count_, 1}, {1, 0});
   if (wanted.sizes && entries.bags > 0) lists.count_sizes(worker, sizes_, 1);
 }
 
 void EntryList::list_on_cpu(Worker& worker, const BagEntries& entries, Wanted wanted) const {
-  constexpr std::int32_t kSkipped = -1;
+  using protocol::kSkipped;
   const LeasedArray<std::int64_t> starts(worker.scratch, entries.bags + 1);
   read_bag_starts(entries, starts.data());
   const std::int64_t end = starts[entries.bags];

@@ -20,7 +20,7 @@ class EntryList {
   EntryList(Worker& worker, const BagEntries& entries, Wanted wanted, cuda::Culprit culprit);
 
   [[nodiscard]] std::int64_t count() const { return count_; }
-  // As int32: a row of the window, or negative as in generators/embedding_bag_entries.h.
+  // As int32: a row of the window, or negative as in protocol/faults.h.
   [[nodiscard]] Elements rows() const { return prepared_ ? prepared_->rows : rows_; }
   // As int64: each entry's bag, or -1.
   [[nodiscard]] Elements owners() const { return owners_; }

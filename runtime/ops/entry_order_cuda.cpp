@@ -34,10 +34,6 @@ SortedKeys sort(Worker& worker, const EntryList& entries, std::int64_t /*rows*/,
 }
 
 void group_all_rows(Worker& worker, const SortedKeys& sorted, std::int64_t rows, Elements bounds) {
-  if (rows >= kMostThreads) {
-    unsupported("weight has ", rows, " rows, but on CUDA the limit for a dense gradient is ",
-                kMostThreads - 1);
-  }
   worker.run(entry_groups_kernels.front().run, sorted.buffer(), std::int64_t{1} << 32, 0,
              KernelBuffer(bounds, {{rows + 1, 1}}));
 }

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "runtime/context.h"
 #include "runtime/error.h"
+#include "runtime/ops/context.h"
 #include "runtime/overlap.h"
 #include "runtime/sized_struct.h"
 #include "runtime/tuning.h"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <string_view>
 
+#include "protocol/empty_sums.h"
 #include "runtime/layout.h"
 #include "runtime/ops/convert.h"
 #include "runtime/tensor.h"
@@ -18,21 +18,23 @@ enum ScanTensor : std::uint8_t { kInput, kExtra, kOutput };
 
 // What the runtime must know of a form in generators/scan_form.h.
 struct ScanForm {
-  static constexpr int kMostFields = 5;
+  static constexpr int kMostFields = protocol::SumFields().size();
 
   std::string_view name;
   std::string_view adder;    // The form whose kernels add up its sums.
   std::array<int, 3> parts;  // Of an element of each tensor.
   int fields;                // Of a sum.
-  std::array<double, kMostFields> empty_sum;
+  protocol::SumFields empty_sum;
   Overflow overflow = Overflow::to_infinity;  // Of an f16 result.
 };
 
 inline constexpr ScanForm kRealScan{
-    "real", "real", {1, 0, 1}, 5, {-0x1p62, 0, 0, -HUGE_VAL, -HUGE_VAL}, Overflow::saturates};
-inline constexpr ScanForm kComplexScan{"complex", "complex", {2, 0, 2}, 5, {-HUGE_VAL}};
-inline constexpr ScanForm kSharesScan{"shares", "shares", {1, 1, 2}, 3, {-HUGE_VAL}};
-inline constexpr ScanForm kGradientScan{"gradient", "shares", {2, 1, 1}, 3, {-HUGE_VAL}};
+    "real", "real", {1, 0, 1}, 5, protocol::kEmptyExpSum, Overflow::saturates};
+inline constexpr ScanForm kComplexScan{
+    "complex", "complex", {2, 0, 2}, 5, protocol::kEmptyShiftedSum};
+inline constexpr ScanForm kSharesScan{"shares", "shares", {1, 1, 2}, 3, protocol::kEmptyShiftedSum};
+inline constexpr ScanForm kGradientScan{
+    "gradient", "shares", {2, 1, 1}, 3, protocol::kEmptyShiftedSum};
 
 // A checked call with at least one element. Types and strides are those of the elements' parts.
 struct ScanProblem {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/context.h"
+#include "runtime/ops/context.h"
 #include "runtime/ops/matmul_plan.h"
 
 namespace sylvite::runtime {

@@ -33,7 +33,7 @@ MatmulPlan plan_matmul(const std::array<Elements, 3>& operands, const Loops<3>& 
                        const Loops<3>& sums) {
   MatmulPlan plan{operands,        Loop<3>::once(), Loop<3>::once(),
                   Loop<3>::once(), collapse(loops), collapse(sums, kA)};
-  if (iterations(sums) == 0) {
+  if (std::ranges::count(sums, 0, &Loop<3>::extent) > 0) {
     plan.k.extent = 0;
     plan.sums = {};
   } else if (!plan.sums.empty()) {

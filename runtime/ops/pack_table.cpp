@@ -1,9 +1,9 @@
 // pack_table and unpack_table: their entry points, and the steps that serve both the CPU and CUDA.
 #include <algorithm>
 
-#include "runtime/context.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/index_faults.h"
+#include "runtime/ops/context.h"
 #include "runtime/ops/plane.h"
 #include "runtime/ops/table_format.h"
 #include "runtime/overlap.h"

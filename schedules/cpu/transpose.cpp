@@ -87,6 +87,8 @@ void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
     const Store& scatter = *found.as<Store>();
     const Type type = scatter.value.type();
     const int length = static_cast<int>(as_const_int(loop.extent).value_or(0));
+    _halide_user_assert(length > 0 && length % side == 0 && type.lanes() % side == 0)
+        << loop.name << " is not made of whole squares\n";
     const Expr starts = substitute(loop.name, loop.min, scatter.index);
 
     std::vector<Stmt> stores = {with_body(loop, collect)};

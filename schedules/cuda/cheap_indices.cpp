@@ -1,6 +1,6 @@
 #include "schedules/cuda/cheap_indices.h"
 
-#include "generators/bag_lookup.h"
+#include "protocol/table_description.h"
 
 namespace sylvite::generators {
 
@@ -50,7 +50,7 @@ class CheapenIndices : public IRMutator {
     return IRMutator::visit(widened);
   }
   static bool is_by_page(const auto* op) {
-    return op != nullptr && is_const(op->b, 1 << kPageBits);
+    return op != nullptr && is_const(op->b, 1 << protocol::kPageBits);
   }
 
   Expr visit(const Load* load) override {

@@ -1,4 +1,4 @@
-// Only weights and the oddest layouts are copied on CUDA, so this is as plain as can be.
+// Copies are off the main paths on CUDA, so this is plain.
 #include "generators/convert.h"
 
 #include "generators/elementwise.h"

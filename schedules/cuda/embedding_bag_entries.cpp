@@ -12,7 +12,7 @@ namespace {
 
 void share_out(Stage stage, const Var& position) {
   const Var x("thread_x"), y("thread_y");
-  stage.split(position, position, x, Least::kSide * Least::kSide, TailStrategy::RoundUp)
+  stage.split(position, position, x, Least::kThreads, TailStrategy::RoundUp)
       .split(x, y, x, Least::kSide)
       .reorder(position, x, y)
       .unroll(position)
@@ -23,13 +23,13 @@ void share_out(Stage stage, const Var& position) {
 
 void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest, Pipeline pipeline) {
   reduce_in_blocks(s, earliest, prepared);
-  s.of_stretch.compute_at(prepared, s.stretch).gpu_threads(s.stretch);
-  prepared.split(s.stretch, s.stretch, Var("one"), 1, TailStrategy::RoundUp)
-      .gpu_blocks(s.stretch)
+  s.of_block.compute_at(prepared, s.block).gpu_threads(s.block);
+  prepared.split(s.block, s.block, Var("one"), 1, TailStrategy::RoundUp)
+      .gpu_blocks(s.block)
       .never_partition_all();
   share_out(prepared, prepared.args()[0]);
-  earliest.compute_with(prepared, s.stretch);
-  share_out(checked.compute_at(prepared, s.stretch), checked.args()[0]);
+  earliest.compute_with(prepared, s.block);
+  share_out(checked.compute_at(prepared, s.block), checked.args()[0]);
   use_cheap_indices(pipeline);
 }
 

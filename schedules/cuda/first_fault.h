@@ -6,7 +6,7 @@
 
 namespace sylvite::generators {
 
-// Gives `stage` of `owner` a block for each stretch, and returns the Var of its one thread.
+// Gives `stage` of `owner` a block for each block, and returns the Var of its one thread.
 Halide::Var reduce_in_blocks(Least& stages, Halide::Stage stage, const Halide::Func& owner);
 
 }  // namespace sylvite::generators

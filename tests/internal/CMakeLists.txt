@@ -1,10 +1,11 @@
 # Tests of what the public API does not show. The archive hides these symbols, so they are compiled
 # in again.
 set(ops "${PROJECT_SOURCE_DIR}/runtime/ops")
-add_executable(sylvite_plan_tests logcumsumexp_plan_test.cpp matmul_plan_test.cpp
-                                  "${ops}/logcumsumexp_plan.cpp" "${ops}/matmul_plan.cpp")
-target_link_libraries(sylvite_plan_tests PRIVATE sylvite_runtime_headers GTest::gtest_main)
-gtest_discover_tests(sylvite_plan_tests NO_PRETTY_VALUES)
+add_executable(
+  sylvite_internal_tests logcumsumexp_plan_test.cpp matmul_plan_test.cpp processors_test.cpp
+  "${ops}/logcumsumexp_plan.cpp" "${ops}/matmul_plan.cpp" "${ops}/../processors.cpp")
+target_link_libraries(sylvite_internal_tests PRIVATE sylvite_runtime_headers GTest::gtest_main)
+gtest_discover_tests(sylvite_internal_tests NO_PRETTY_VALUES)
 
 if(TARGET sylvite_embedding_bag_pipeline)
   add_executable(sylvite_schedule_tests embedding_bag_work_test.cpp)
@@ -12,3 +13,6 @@ if(TARGET sylvite_embedding_bag_pipeline)
                                                        GTest::gtest_main)
   gtest_discover_tests(sylvite_schedule_tests NO_PRETTY_VALUES)
 endif()
+
+add_test(NAME layers COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}"
+                             -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")

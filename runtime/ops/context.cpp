@@ -1,7 +1,4 @@
-#include "runtime/context.h"
-
-#include <algorithm>
-#include <atomic>
+#include "runtime/ops/context.h"
 
 #include "runtime/blas/cblas.h"
 #include "runtime/cuda/gpu.h"
@@ -11,15 +8,6 @@
 namespace sylvite::runtime {
 
 namespace {
-
-sylvite_context_options with_thread_count(sylvite_context_options options) {
-  constexpr int kMaxThreads = 4096;
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    invalid("threads is ", options.threads, ", but it must be from 0 to ", kMaxThreads);
-  }
-  if (options.threads == 0) options.threads = available_processors();
-  return options;
-}
 
 std::optional<Allocator> given_allocator(const sylvite_context_options& options) {
   if ((options.allocate == nullptr) != (options.deallocate == nullptr)) {
@@ -49,22 +37,27 @@ struct SharedContext {
   }
 } shared;
 
+Claim try_to_claim(std::atomic_flag& flag) {
+  return Claim(flag.test_and_set(std::memory_order_acquire) ? nullptr : &flag);
+}
+
+Claim claim(sylvite_context& context) {
+  Claim held = try_to_claim(context.in_use);
+  if (!held) invalid("the context is in use by another call, but it serves one at a time");
+  return held;
+}
+
 }  // namespace
 
-Call::Call(sylvite_context* context) : context_(context) {
-  if (context_ == nullptr && !shared_context_taken.test_and_set(std::memory_order_acquire)) {
-    try {
-      if (shared.context == nullptr) shared.context = new sylvite_context({});
-    } catch (...) {
-      shared_context_taken.clear();
-      throw;
-    }
-    holds_shared_ = true;
-    context_ = shared.context;
-  }
-  if (context_ == nullptr) {
+Call::Call(sylvite_context* context)
+    : claim_(context != nullptr ? claim(*context) : try_to_claim(shared_context_taken)),
+      context_(context) {
+  if (!claim_) {
     temporary_ = std::make_unique<sylvite_context>(sylvite_context_options{.threads = 1});
     context_ = temporary_.get();
+  } else if (context_ == nullptr) {
+    if (shared.context == nullptr) shared.context = new sylvite_context({});
+    context_ = shared.context;
   }
   context_->last_kernel = "";
   if (context_->team) {
@@ -73,8 +66,8 @@ Call::Call(sylvite_context* context) : context_(context) {
     return;
   }
   cuda::Gpu& gpu = *context_->gpu;
-  gpu.throw_any_fault();
   current_.emplace(gpu.context());
+  gpu.throw_any_fault();
   worker_ = &gpu.worker();
   worker_->blas = &gpu.blas();
 }
@@ -86,10 +79,6 @@ void Call::check_devices(std::initializer_list<MaybeTensor> tensors) const {
               context_->device);
     }
   }
-}
-
-Call::~Call() {
-  if (holds_shared_) shared_context_taken.clear(std::memory_order_release);
 }
 
 }  // namespace sylvite::runtime
@@ -104,8 +93,7 @@ sylvite_context::sylvite_context(const sylvite_context_options& options)
     gpu = std::make_unique<cuda::Gpu>(device.gpu, allocator, options.blas_library);
     return;
   }
-  team.emplace(with_thread_count(options), choose_isa(options.isa),
-               allocator.value_or(Allocator::standard()));
+  team.emplace(options, choose_isa(options.isa), allocator.value_or(Allocator::standard()));
   if (options.blas_library != nullptr) {
     cblas = load_cblas(options.blas_library);
   } else if (matmul_backend == MatmulBackend::blas) {
@@ -127,14 +115,19 @@ void sylvite_context_destroy(sylvite_context* context) { delete context; }
 
 sylvite_status sylvite_context_set_stream(sylvite_context* context, void* stream) {
   return guarded("context_set_stream", [&] {
-    if (context != nullptr && context->gpu) return context->gpu->set_stream(stream);
-    if (stream != nullptr) invalid("stream is given, but the context is for the cpu");
+    if (context != nullptr && context->gpu) {
+      const Claim held = claim(*context);
+      context->gpu->set_stream(stream);
+    } else if (stream != nullptr) {
+      invalid("stream is given, but the context is for the cpu");
+    }
   });
 }
 
 sylvite_status sylvite_context_synchronize(sylvite_context* context) {
   return guarded("context_synchronize", [&] {
     if (context == nullptr || !context->gpu) return;
+    const Claim held = claim(*context);
     const cuda::Current current(context->gpu->context());
     context->gpu->synchronize();
   });

@@ -1,12 +1,12 @@
-// What the CUDA kernels are told about one table of a call. This is plain data, shared with the
-// runtime: one table's comes as a kernel's arguments, and several tables' from device memory.
+// What the CUDA kernels are told about one table of a call. One table's comes as a kernel's
+// arguments, and several tables' from device memory.
 #pragma once
 
 #include <cstdint>
 
-namespace sylvite::generators {
+namespace sylvite::protocol {
 
-struct BagLookup {
+struct TableDescription {
   // In elements. An offset is from kOrigin.
   std::int64_t table_offset, column_stride;
   std::int64_t indices_offset, indices_stride;
@@ -28,7 +28,7 @@ struct BagLookup {
   std::int32_t unused;
 };
 
-inline constexpr int kLookupWords = sizeof(BagLookup) / sizeof(std::int64_t);
+inline constexpr int kLookupWords = sizeof(TableDescription) / sizeof(std::int64_t);
 // As many as fit a kernel's 4 KB of arguments, which is how they get to device memory.
 inline constexpr int kMostLookups = 32;
 // One launch reads many tensors, so it takes all of memory as a buffer. That may not start at null,
@@ -36,4 +36,4 @@ inline constexpr int kMostLookups = 32;
 inline constexpr std::intptr_t kOrigin = 256;
 inline constexpr int kPageBits = 20;
 
-}  // namespace sylvite::generators
+}  // namespace sylvite::protocol

@@ -2,6 +2,7 @@
 
 #include <sylvite/sylvite.h>
 
+#include <atomic>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -10,7 +11,6 @@
 #include "runtime/blas/blas.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/device.h"
-#include "runtime/float_mode.h"
 #include "runtime/tensor.h"
 #include "runtime/worker.h"
 
@@ -34,6 +34,7 @@ struct sylvite_context {
   sylvite::runtime::Device device;
   sylvite::runtime::MatmulBackend matmul_backend;
   const char* last_kernel = "";
+  std::atomic_flag in_use;
 
   // On the CPU.
   std::optional<sylvite::runtime::Team> team;
@@ -44,15 +45,18 @@ struct sylvite_context {
 
 namespace sylvite::runtime {
 
+// Holds a flag that says "in use", or is null if another call has it.
+struct ClearFlag {
+  void operator()(std::atomic_flag* flag) const { flag->clear(std::memory_order_release); }
+};
+using Claim = std::unique_ptr<std::atomic_flag, ClearFlag>;
+
 // One operator call's hold on a context. A null context means the process's shared one or, while
 // another thread has that, a temporary one with no threads of its own.
 class Call {
  public:
-  // On CUDA, throws what an earlier call's kernel has found wrong since.
+  // Throws if the context is in use and, on CUDA, what an earlier call's kernel has found since.
   explicit Call(sylvite_context* context);
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-  ~Call();
 
   // Throws unless each is on the context's device.
   void check_devices(std::initializer_list<MaybeTensor> tensors) const;
@@ -63,10 +67,9 @@ class Call {
   void report_kernel(const char* name) { context_->last_kernel = name; }
 
  private:
-  StandardFloatMode float_mode_;
+  Claim claim_;
   std::unique_ptr<sylvite_context> temporary_;
   std::optional<cuda::Current> current_;
-  bool holds_shared_ = false;
   sylvite_context* context_;
   Worker* worker_ = nullptr;
 };

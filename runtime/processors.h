@@ -1,0 +1,15 @@
+// How many threads are worth starting.
+#pragma once
+
+#include <filesystem>
+
+namespace sylvite::runtime {
+
+// At most `allowed`, and within the CPU quota, rounded up, of this process's control group and
+// those above it. /proc and /sys are looked for under `root`.
+int processors_within(int allowed, const std::filesystem::path& root);
+
+// The processors in the calling thread's affinity mask, or the quota if that is less.
+int available_processors();
+
+}  // namespace sylvite::runtime
