@@ -14,6 +14,7 @@ set(SYLVITE_PREBUILT_KERNELS ""
     CACHE PATH "The kernels/ folder of another build, to use in place of running Halide")
 set(SYLVITE_TUNING_DIR "$ENV{SYLVITE_TUNING_DIR}"
     CACHE PATH "A folder of tuning results to compile in, besides schedules/tuned/")
+set(SYLVITE_SANITIZER "" CACHE STRING "address, which needs Clang and adds the fuzzers, or thread")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "Sylvite builds for x86-64 Linux only.")
@@ -29,6 +30,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Sanitizer)
 
 add_subdirectory(generators)
 add_subdirectory(runtime)

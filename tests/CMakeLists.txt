@@ -26,15 +26,18 @@ add_library(
   support/logcumsumexp_tester.cpp
   support/matmul_reference.cpp
   support/matmul_tester.cpp
+  support/mischief.cpp
   support/operator_tester.cpp
   support/outcome.cpp
   support/quantised_table.cpp
   support/quantised_table_tester.cpp
   support/random.cpp
+  support/random_calls.cpp
   support/sample_calls.cpp
   support/storage.cpp
   support/tensor.cpp
-  support/valid_calls.cpp)
+  support/valid_calls.cpp
+  support/wild_calls.cpp)
 target_include_directories(sylvite_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(sylvite_test_support PUBLIC GTest::gtest ${CMAKE_DL_LIBS})
 
@@ -63,7 +66,9 @@ add_library(
   embedding_bag_test.cpp
   embedding_bag_window_test.cpp
   embedding_renorm_test.cpp
+  growth_test.cpp
   huge_test.cpp
+  limits_test.cpp
   logcumsumexp_backward_test.cpp
   logcumsumexp_complex_test.cpp
   logcumsumexp_runs_test.cpp
@@ -85,6 +90,9 @@ target_compile_definitions(sylvite_test_cases PRIVATE SYLVITE_PROJECT_VERSION="$
 # The loops over elements are all in support/, so optimising the cases would only slow the build.
 target_compile_options(sylvite_test_cases PRIVATE -O0)
 target_compile_options(sylvite_test_support PRIVATE $<$<CONFIG:Release>:-O2>)
+if(SYLVITE_SANITIZER) # The references would take most of a fuzzer's time, and all its attention.
+  target_compile_options(sylvite_test_support PRIVATE -fno-sanitize=all -O1)
+endif()
 
 function(sylvite_add_test_program name archive)
   add_executable(${name})
@@ -114,8 +122,9 @@ if(SYLVITE_TEST_AVX512_TILES)
                          PROPERTIES LABELS huge)
 endif()
 
+add_subdirectory(api)
 add_subdirectory(consumers)
+add_subdirectory(fuzz)
+add_subdirectory(host)
 add_subdirectory(internal)
-if(NOT SYLVITE_PREBUILT_KERNELS)
-  add_subdirectory(tuning)
-endif()
+add_subdirectory(tuning)

@@ -232,6 +232,19 @@ TEST(CppHeader, ViewRefusesWhatItCanSeeIsWrong) {
             SYLVITE_UNSUPPORTED);
 }
 
+TEST(CppHeader, ConstElementsAreNoOutput) {
+  const std::vector<float> fixed = {1};
+  const std::vector<std::int64_t> zero = {0};
+  std::vector<float> result(1);
+  const sylvite::View weight(fixed, {1, 1}), indices(zero, {1, 1}), out(result, {1, 1});
+  const sylvite::EmbeddingBagOptions max = {.mode = sylvite::BagMode::max, .max_indices = indices};
+  EXPECT_THROW(sylvite::logcumsumexp(result, 0, fixed), sylvite::Error);
+  EXPECT_THROW(sylvite::embedding_renorm(weight, indices, 0.5, 2), sylvite::Error);
+  EXPECT_THROW(sylvite::embedding_bag(weight, indices, std::nullopt, out, max), sylvite::Error);
+  sylvite::embedding_bag_backward(weight, weight, indices, std::nullopt, {out}, max);
+  EXPECT_EQ(result, fixed);
+}
+
 TEST(CppHeader, ErrorCarriesStatusAndMessage) {
   const Floats weight = {1, 10};
   const Integers indices = {5};

@@ -250,21 +250,6 @@ TEST_P(LogcumsumexpBackward, FewLongAndManyShortSequences) {
   }
 }
 
-TEST_P(LogcumsumexpBackward, AnyShapesAndStrides) {
-  expect_for_seeds(200, [&] {
-    const Dtype dtype = random_.pick(kFloatTypes);
-    const Shape shape =
-        random_.shape_within(random_.chance(0.05) ? 60000 : 5000, random_.integer(1, 4));
-    const double spread = random_.pick({0, 1, 10, 200, 30000});
-    const Tensor input = random_.reals(random_.input(dtype, shape), -spread, spread);
-    const Tensor grad_out = random_.reals(random_.input(dtype, shape));
-    auto tester =
-        backward(grad_out, input, random_.integer(-std::ssize(shape), std::ssize(shape) - 1));
-    tester.reverse(random_.chance(0.5)).exclusive(random_.chance(0.5));
-    return tester.into(random_.output(dtype, shape)).matches_reference();
-  });
-}
-
 TEST_P(LogcumsumexpBackward, EveryLayoutOfEachTensor) {
   const Shape shape = {2, 35, 18};
   for (const Layout x : kLayouts) {

@@ -173,21 +173,6 @@ TEST_P(ComplexLogcumsumexp, FewLongAndManyShortSequencesInPlace) {
   }
 }
 
-TEST_P(ComplexLogcumsumexp, AnyShapesAndStrides) {
-  expect_for_seeds(150, [&] {
-    const Dtype dtype = random_.pick(kComplexTypes);
-    const Shape shape =
-        random_.shape_within(random_.chance(0.05) ? 30000 : 3000, random_.integer(1, 4));
-    const bool in_place = random_.chance(0.25);
-    const double spread = random_.pick({0, 1, 10, 200, 30000});
-    const Tensor input = in_place ? random_.output(dtype, shape) : random_.input(dtype, shape);
-    random_.reals(input, -spread, spread);
-    auto tester = logcumsumexp(input, random_.integer(-std::ssize(shape), std::ssize(shape) - 1));
-    tester.reverse(random_.chance(0.5)).exclusive(random_.chance(0.5));
-    return tester.into(in_place ? input : random_.output(dtype, shape)).matches_reference();
-  });
-}
-
 // Dense, and one real part past an aligned address.
 Tensor half_aligned(Dtype dtype, const Shape& shape) {
   const Tensor parts(part_of(dtype), {1 + 2 * element_count(shape)}, Layout::row_major,

@@ -18,12 +18,7 @@ constexpr auto kOperands = std::to_array<Operands>(
 
 class Scratch : public BackendTest {
  protected:
-  std::size_t peak_of(OperatorTester&& call) {
-    HostAllocator allocator(GetParam().device);
-    EXPECT_TRUE(succeeded(call.on(Context(GetParam(), allocator.options(1))).run()));
-    call.on({});
-    return allocator.peak_bytes();
-  }
+  std::size_t peak_of(OperatorTester&& call) { return peak_scratch(call, GetParam()); }
 };
 SYLVITE_ON_BACKENDS(Scratch, kKernelBackends);
 

@@ -153,6 +153,14 @@ TEST(StructSize, ZeroIsInvalid) {
   }
 }
 
+// Half of a pointer would be another pointer.
+TEST(StructSize, SizeThatNoStructCanHaveIsInvalid) {
+  for (const auto& [name, size, call] : kFunctions) {
+    EXPECT_TRUE(failed(call({kDefaults, 36}), SYLVITE_INVALID_ARGUMENT, {"struct_size", "36"}))
+        << name;
+  }
+}
+
 TEST(StructSize, ShorterStructIsNotReadPastItsEnd) {
   for (const auto& [name, size, call] : kFunctions) {
     for (std::size_t shorter = sizeof size; shorter < size; shorter += sizeof size) {

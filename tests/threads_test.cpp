@@ -29,11 +29,6 @@ struct HostThreads {
   std::int32_t most_tasks = 0;
 };
 
-Bytes bits_on(const Context& context, OperatorTester& call) {
-  EXPECT_TRUE(succeeded(call.on(context).run())) << call.describe();
-  return call.output_bits();
-}
-
 class Threads : public BackendTest {
  protected:
   void expect_the_bits_of_one_thread(Dtype dtype, const std::vector<Context>& contexts) {
@@ -63,32 +58,9 @@ TEST_P(Threads, SameBitsOnTheHostsThreads) {
   }
 }
 
-TEST(NullContext, ServesSeveralThreadsAtOnce) {
-  const auto all_bits = [] {
-    Random random(0);
-    std::vector<Bytes> bits;
-    for (const auto& call : sample_calls(f32, random)) bits.push_back(bits_on({}, *call));
-    return bits;
-  };
-  const std::vector<Bytes> alone = all_bits();
-  std::vector<std::jthread> threads(4);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] { EXPECT_TRUE(all_bits() == alone); });
-  }
-}
-
 TEST(NullContext, ComputesEveryOperator) {
   Random random(0);
   for (const auto& call : sample_calls(f32, random)) EXPECT_TRUE(call->matches_reference());
-}
-
-TEST(LastError, BelongsToItsThread) {
-  const auto fail_with_dim = [](std::int64_t dim) {
-    return LogcumsumexpTester({}, {f32, {1}}, dim).run().message;
-  };
-  const std::string mine = fail_with_dim(11);
-  std::jthread([&] { EXPECT_NE(fail_with_dim(22), mine); }).join();
-  EXPECT_EQ(sylvite_last_error(), mine);
 }
 
 }  // namespace

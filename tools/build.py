@@ -1,14 +1,13 @@
 """The one build folder that all commands share, so that kernels are generated once."""
 
 import json
-import sys
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 
 from tools import packages
-from tools.prerequisites import lack_for_python_module, require_toolchain
-from tools.workspace import BUILD, PYTHON, ROOT, VENV, announce, own_tuning_folder, run
+from tools.prerequisites import require_clang, require_python_module, require_toolchain
+from tools.workspace import BUILD, PYTHON, ROOT, VENV, WORKSPACE, announce, own_tuning_folder, run
 
 CONFIGURED = BUILD / "configured.json"
 
@@ -49,11 +48,32 @@ def configure(wanted: set[Part]) -> None:
 def build(*targets: str, parts: Iterable[Part] = ()) -> None:
     wanted = set(parts)
     require_toolchain()
-    if Part.PYTHON in wanted and (lack := lack_for_python_module()):
-        sys.exit(f"dev: {lack}")
+    if Part.PYTHON in wanted:
+        require_python_module()
     configure(wanted)
     announce(f"Building {', '.join(targets)}")
     run("cmake", "--build", BUILD, "--target", *targets)
+
+
+def build_sanitized(sanitizer: str) -> Path:
+    """The host tests and fuzzers, in a folder of their own, with the main build's kernels."""
+    clang = require_clang()
+    build("sylvite")
+    folder = WORKSPACE / sanitizer
+    announce(f"Building with the {sanitizer} sanitizer")
+    run(
+        "cmake",
+        f"-S{ROOT}",
+        f"-B{folder}",
+        "--preset=sanitizer",
+        f"-DCMAKE_C_COMPILER={clang}",
+        f"-DCMAKE_CXX_COMPILER={clang.replace('clang', 'clang++')}",
+        f"-DSYLVITE_PREBUILT_KERNELS={BUILD / 'kernels'}",
+        f"-DSYLVITE_SANITIZER={sanitizer}",
+    )
+    targets = (f"tests/{tests}/all" for tests in ("host", "fuzz", "tuning"))
+    run("cmake", "--build", folder, "--target", *targets)
+    return folder
 
 
 def compile_commands() -> dict[Path, dict[str, str]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools import lint as linters
 from tools import packages
-from tools.build import Part, build, compile_commands
+from tools.build import Part, build, build_sanitized, compile_commands
 from tools.bundle import pack
 from tools.tuning.case import DTYPE_BYTES, EXAMPLES, ISAS, Case, parse_shapes
 from tools.tuning.run import SHIPPED, prepare_folder, search
@@ -38,11 +38,16 @@ def test(arguments: Arguments) -> None:
             *arguments.others,
         )
         return
-    build("tests/all", "examples/all", parts=[Part.TESTS])
-    # Huge tests run one at a time, for the memory that each takes.
-    selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
+    if arguments.sanitize:
+        folder = build_sanitized(arguments.sanitize)
+        selection = ["-L", "host|fuzz", f"-j{PROCESSORS}"]
+    else:
+        build("tests/all", "examples/all", parts=[Part.TESTS])
+        folder = BUILD
+        # Huge tests run one at a time, for the memory that each takes.
+        selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
     reporting = ["--output-on-failure", "--no-tests=error", "--progress"]
-    run("ctest", "--test-dir", BUILD, *reporting, *selection, *arguments.others)
+    run("ctest", "--test-dir", folder, *reporting, *selection, *arguments.others)
 
 
 def install(arguments: Arguments) -> None:
@@ -150,6 +155,7 @@ def make_parser() -> argparse.ArgumentParser:
     option = add(test).add_mutually_exclusive_group().add_argument
     option("--huge", action="store_true", help="run the huge-tensor tests in place of the others")
     option("--python", action="store_true", help="test the Python package; downloads PyTorch")
+    option("--sanitize", choices=["address", "thread"], help="the host tests, under a sanitizer")
 
     option = add(install).add_argument
     option("prefix", type=Path, metavar="PREFIX", help="the folder to install into")

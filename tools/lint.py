@@ -70,7 +70,7 @@ def clang_tidy(sources: list[Path]) -> None:
 
 def lint(paths: list[Path], fix: bool) -> None:
     files = project_files([path.resolve() for path in paths])
-    python = [file for file in files if file.suffix == ".py" or file == ROOT / "dev"]
+    python = [file for file in files if file.suffix in {".py", ".pyi"} or file == ROOT / "dev"]
     sources = [file for file in files if file.suffix in {".c", ".cpp"}]
     headers = [file for file in files if file.suffix in {".h", ".hpp"}]
     if not (python or sources or headers):

@@ -21,14 +21,21 @@ def require_toolchain() -> None:
             sys.exit(f"dev: {program} was not found: install {package}")
 
 
+def require_clang() -> str:
+    """The newest that is installed. Older ones cannot compile libstdc++'s ranges."""
+    for version in range(30, 15, -1):
+        if shutil.which(clang := f"clang-{version}"):
+            return clang
+    sys.exit("dev: install clang-16 or a newer one (Debian: clang-19 and libclang-rt-19-dev)")
+
+
 def require_venv() -> None:
     if not importlib.util.find_spec("ensurepip"):
         sys.exit("dev: this Python has no ensurepip: install it (Debian: python3-venv)")
 
 
-def lack_for_python_module() -> str | None:
+def require_python_module() -> None:
     if sys.version_info < (3, 11):
-        return "NumPy needs a newer Python: install Python 3.11 or newer"
+        sys.exit("dev: NumPy needs a newer Python: install Python 3.11 or newer")
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
-        return "Python.h was not found: install Python's headers (Debian: python3-dev)"
-    return None
+        sys.exit("dev: Python.h was not found: install Python's headers (Debian: python3-dev)")

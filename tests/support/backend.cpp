@@ -34,6 +34,11 @@ Context::Context(const Backend& backend, const sylvite_context_options& options)
   require(succeeded(sylvite_context_set_stream(context, stream_.get())));
 }
 
+void last_task_first(void* /*state*/, std::int32_t count, void (*task)(void*, std::int32_t),
+                     void* work) {
+  while (count-- > 0) task(work, count);
+}
+
 Outcome try_to_create(sylvite_context_options options) {
   options.struct_size = sizeof options;
   sylvite_context* context = nullptr;

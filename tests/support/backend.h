@@ -22,6 +22,7 @@ struct Backend {
   const char* blas_library = nullptr;
 };
 
+inline constexpr Backend kBest = {"best"};
 inline constexpr Backend kBaseline = {"baseline", SYLVITE_ISA_BASELINE};
 inline constexpr Backend kAvx2 = {"avx2", SYLVITE_ISA_AVX2};
 inline constexpr Backend kAvx512 = {"avx512", SYLVITE_ISA_AVX512};
@@ -62,6 +63,10 @@ class Context {
   Stream stream_;
   std::shared_ptr<sylvite_context> context_;
 };
+
+// A parallel-for with no threads. Work is split as for several, but runs the same way each time.
+void last_task_first(void* state, std::int32_t count, void (*task)(void*, std::int32_t),
+                     void* work);
 
 // Creates a context, and destroys it again.
 Outcome try_to_create(sylvite_context_options options);

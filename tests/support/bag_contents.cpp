@@ -1,5 +1,8 @@
 #include "support/bag_contents.h"
 
+#include <algorithm>
+
+#include "support/failure.h"
 #include "support/quantised_table.h"
 
 namespace sylvite_test {
@@ -10,6 +13,10 @@ std::vector<std::int64_t> boundaries_of(const EmbeddingBagArguments& arguments) 
   const Values offsets = arguments.offsets->values();
   std::vector<std::int64_t> boundaries(offsets.begin(), offsets.end());
   if (!arguments.include_last_offset) boundaries.push_back(shape[0]);
+  if ((!offsets.empty() && offsets[0] != 0) || !std::ranges::is_sorted(boundaries) ||
+      boundaries.back() > shape[0]) {
+    throw Failure("the offsets are bad, so there is no result");
+  }
   return boundaries;
 }
 
@@ -25,6 +32,7 @@ std::vector<Bag> bags_of(const EmbeddingBagArguments& arguments) {
   for (std::size_t bag = 0; bag < bags.size(); ++bag) {
     for (std::int64_t j = boundaries[bag]; j < boundaries[bag + 1]; ++j) {
       const auto row = static_cast<std::int64_t>(indices[j]);
+      if (row < 0 || row >= total) throw Failure("an index is bad, so there is no result");
       if (arguments.padding_idx == row || arguments.padding_idx == row - total) continue;
       ++bags[bag].size;
       if (row >= first && row < first + rows) bags[bag].entries.push_back({j, row, scales[j]});

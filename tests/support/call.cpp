@@ -57,7 +57,7 @@ Outcome Call::run(const Invoke& invoke) {
   }
 
   set_inputs_writable(false);
-  Outcome outcome = is_cuda(context_.device()) ? run_on_device(invoke) : invoke(context_.get());
+  Outcome outcome = run_on_copies(invoke);
   set_inputs_writable(true);
 
   for (auto& [storage, before] : storage_before) {
@@ -82,12 +82,14 @@ const sylvite_tensor* Call::add(const std::optional<Tensor>& tensor, Access acce
   return &added.view;
 }
 
-Outcome Call::run_on_device(const Invoke& invoke) const {
+Outcome Call::run_on_copies(const Invoke& invoke) const {
   copies_.upload();
   Outcome outcome = procedure_ ? procedure_(invoke, copies_) : invoke_and_wait(invoke, context_);
 
   // A call that failed halfway may have left work behind.
-  if (outcome.status != SYLVITE_OK) wait_for(context_.device(), context_.stream());
+  if (outcome.status != SYLVITE_OK && is_cuda(context_.device())) {
+    wait_for(context_.device(), context_.stream());
+  }
   copies_.download();
   return outcome;
 }

@@ -56,7 +56,7 @@ class Call {
   using Arguments = std::list<Argument>;
 
   const sylvite_tensor* add(const std::optional<Tensor>& tensor, Access access);
-  Outcome run_on_device(const Invoke& invoke) const;
+  Outcome run_on_copies(const Invoke& invoke) const;
   [[nodiscard]] std::vector<Tensor> outputs_in(const Storage& storage) const;
   [[nodiscard]] std::vector<Bytes> writable_input_bytes() const;
   void set_inputs_writable(bool writable) const;

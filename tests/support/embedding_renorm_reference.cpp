@@ -5,6 +5,8 @@
 #include <set>
 #include <span>
 
+#include "support/failure.h"
+
 namespace sylvite_test {
 namespace {
 
@@ -34,6 +36,9 @@ Expected embedding_renorm_reference(const RenormArguments& arguments) {
   const Values named = indices.values();
   Expected expected = exactly(weight.shape(), weight.values());
   for (const std::int64_t index : std::set<std::int64_t>(named.begin(), named.end())) {
+    if (index < 0 || index >= std::max(total_rows, weight.shape()[0])) {
+      throw Failure("an index is bad, so there is no result");
+    }
     if (index < first_row || index >= first_row + weight.shape()[0]) continue;
     const auto row = std::span(expected.elements).subspan((index - first_row) * width, width);
     const Wide norm = norm_of(row, p);

@@ -1,25 +1,14 @@
 #include "support/embedding_renorm_tester.h"
 
-#include <algorithm>
-
 #include "support/shape_only.h"
 
 namespace sylvite_test {
-namespace {
-
-void copy_elements(const Tensor& from, const Tensor& to) {
-  const std::vector<std::byte*> sources = from.elements();
-  auto source = sources.begin();
-  for (std::byte* element : to.elements()) std::copy_n(*source++, size_of(to.dtype()), element);
-}
-
-}  // namespace
 
 RenormTester::RenormTester(const Context& context, const Tensor& weight, const Tensor& indices,
                            double max_norm, double norm_type)
     : OperatorTester("embedding_renorm", context),
       arguments_{{weight.dtype(), weight.shape()}, indices, max_norm, norm_type} {
-  copy_elements(weight, arguments_.weight);
+  arguments_.weight.assign_bytes(weight.bytes());
   into(weight);
 }
 
@@ -43,7 +32,7 @@ Outcome RenormTester::call_shape_function(sylvite_shape& out) const {
 }
 
 Outcome RenormTester::call_operator(Call& call, const Tensor& out) const {
-  copy_elements(arguments_.weight, out);
+  out.assign_bytes(arguments_.weight.bytes());
   const sylvite_embedding_renorm_options plain = options();
   const sylvite_tensor* indices = call.input(arguments_.indices);
   const sylvite_tensor* weight = call.output(out);

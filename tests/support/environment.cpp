@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <fstream>
 
 namespace sylvite_test {
 
@@ -17,6 +18,12 @@ ScopedVariable::~ScopedVariable() {
   } else {
     unsetenv(name_);
   }
+}
+
+ProcessBytes::ProcessBytes() {
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  mapped *= getpagesize();
+  resident *= getpagesize();
 }
 
 void expect_in_a_new_process(const std::function<void()>& checks) {

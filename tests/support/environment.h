@@ -1,6 +1,7 @@
-// Environment variables for a scope, and checks in a process that has loaded nothing yet.
+// The tests' own process: its variables, its size, and a fresh one that has loaded nothing yet.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <optional>
 #include <string>
@@ -17,6 +18,12 @@ class ScopedVariable {
  private:
   const char* name_;
   std::optional<std::string> before_;
+};
+
+struct ProcessBytes {
+  ProcessBytes();
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
 };
 
 // Starts this program again, runs the test up to here, and expects `checks` to throw no Failure.

@@ -75,7 +75,8 @@ struct Prefix {
 class ComplexPrefix {
  public:
   void add(double real, double phase) {
-    if (!std::isfinite(phase)) real = kNaN;
+    // As in C's cexp, an infinite real part settles the size whatever the phase is.
+    if (std::isfinite(real) && !std::isfinite(phase)) real = kNaN;
     sum_.scale(sizes_.add(real));
     if (std::isfinite(real)) sum_.add(std::exp(Complex(real - sizes_.shift, phase)));
   }

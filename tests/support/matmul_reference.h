@@ -15,4 +15,8 @@ struct MatmulArguments {
 
 Expected matmul_reference(const MatmulArguments& arguments, Dtype out);
 
+using MatmulOperand = Tensor MatmulArguments::*;
+Expected matmul_gradient_reference(const Tensor& grad_out, const MatmulArguments& arguments,
+                                   MatmulOperand operand, Dtype out);
+
 }  // namespace sylvite_test

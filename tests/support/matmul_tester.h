@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "support/matmul_reference.h"
 #include "support/operator_tester.h"
@@ -16,6 +17,9 @@ class MatmulTester : public OperatorTester {
   MatmulTester& transpose_b(bool on = true);
   MatmulTester& allow_tf32(bool on = true);
 
+  // Tests the backward pass instead. The result is this operand's gradient.
+  MatmulTester& gradient_of(MatmulOperand operand, const Tensor& grad_out);
+
  private:
   [[nodiscard]] Dtype operand_dtype() const override;
   [[nodiscard]] std::string describe_arguments() const override;
@@ -26,6 +30,8 @@ class MatmulTester : public OperatorTester {
 
   MatmulArguments arguments_;
   bool allow_tf32_ = false;
+  std::optional<Tensor> grad_out_;
+  MatmulOperand operand_ = nullptr;
 };
 
 struct Sizes {

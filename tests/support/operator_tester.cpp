@@ -1,10 +1,24 @@
 #include "support/operator_tester.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "support/failure.h"
 
 namespace sylvite_test {
+namespace {
+
+bool blames_data_or_outputs(const Outcome& outcome) {
+  constexpr std::array kCauses = {
+      "indices[",    "offsets[",   "weight's row",  "row stride",  "overlaps",
+      ": out ",      ": packed ",  ": grad_input ", ": grad_a ",   ": grad_b ",
+      "gradients->", "offset2bag", "bag_size",      "max_indices", "unpack_table: weight "};
+  return outcome.status != SYLVITE_DEVICE_ERROR && std::ranges::any_of(kCauses, [&](auto cause) {
+           return outcome.message.find(cause) != std::string::npos;
+         });
+}
+
+}  // namespace
 
 OperatorTester::OperatorTester(std::string name, Context context)
     : name_(std::move(name)), context_(std::move(context)) {}
@@ -60,6 +74,24 @@ testing::AssertionResult OperatorTester::refuses_when_run(sylvite_status status,
     check_refused(run(), status, words);
     sylvite_shape shape = {};
     require(succeeded(call_shape_function(shape)));
+  });
+}
+
+testing::AssertionResult OperatorTester::matches_reference_or_refuses() {
+  return judge([&] {
+    const Tensor out = given_out_.value();
+    const Bytes before = out.bytes();
+    const Outcome outcome = run();
+    if (outcome.status == SYLVITE_OK) {
+      // Only now is it safe to compute the reference, and the call may have been in place.
+      out.assign_bytes(before);
+      return check_against_reference();
+    }
+    check_refused(outcome, outcome.status, {});
+    sylvite_shape shape = {};
+    if (call_shape_function(shape).status == SYLVITE_OK && !blames_data_or_outputs(outcome)) {
+      throw Failure("the shape function accepts a call that is refused: " + outcome.message);
+    }
   });
 }
 

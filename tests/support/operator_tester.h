@@ -40,6 +40,10 @@ class OperatorTester {
   // The same for faults in data or outputs, which the shape function does not see.
   testing::AssertionResult refuses_when_run(sylvite_status status, const Words& words);
 
+  // For arguments that may be bad. The operator refuses all that the shape function does, and
+  // besides that only what the shape function does not see.
+  testing::AssertionResult matches_reference_or_refuses();
+
   // Calls the operator without looking at its values.
   Outcome run();
 
@@ -52,6 +56,8 @@ class OperatorTester {
 
  protected:
   OperatorTester(std::string name, Context context);
+
+  std::string name_;
 
  private:
   [[nodiscard]] virtual Dtype operand_dtype() const = 0;
@@ -70,7 +76,6 @@ class OperatorTester {
   void check_refused(const Outcome& outcome, sylvite_status status, Words words) const;
   testing::AssertionResult judge(const std::function<void()>& checks) const;
 
-  std::string name_;
   Context context_;
   Procedure procedure_;
   std::optional<Dtype> out_dtype_;

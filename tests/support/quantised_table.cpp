@@ -104,11 +104,12 @@ Expected unpack_reference(const Tensor& packed, std::int32_t format) {
 }
 
 Tensor packed_integers(Random& random, Tensor packed, std::int32_t format) {
+  Random source = random.unscripted();
   for (std::int64_t index = 0; index < packed.shape()[0]; ++index) {
     QuantisedRow row = {.codes = Values(unpacked_width(format, packed.shape()[1])),
-                        .scale = static_cast<float>(random.pick({1, 2, -1})),
-                        .bias = static_cast<float>(random.integer(-9, 9))};
-    for (double& code : row.codes) code = random.integer(0, Format(format).last_code());
+                        .scale = static_cast<float>(source.pick({1, 2, -1})),
+                        .bias = static_cast<float>(source.integer(-9, 9))};
+    for (double& code : row.codes) code = source.integer(0, Format(format).last_code());
     write_row(packed, format, index, row);
   }
   return packed;

@@ -9,6 +9,10 @@ namespace sylvite_test {
 // SplitMix64.
 std::uint64_t Random::next() {
   std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+  if (script_.size() >= 2) {
+    bits = (script_[0] << 8 | script_[1]) + 1;
+    script_ = script_.subspan(2);
+  }
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
   return bits ^ bits >> 31;
@@ -43,13 +47,15 @@ Shape Random::shape_within(std::int64_t elements, std::int64_t rank) {
 
 Tensor Random::reals(Tensor tensor, double low, double high) {
   Values values(tensor.part_count());
-  for (double& value : values) value = real(low, high);
+  Random source = unscripted();
+  for (double& value : values) value = source.real(low, high);
   return tensor.assign(values);
 }
 
 Tensor Random::integers(Tensor tensor, std::int64_t low, std::int64_t high) {
   Values values(tensor.part_count());
-  for (double& value : values) value = static_cast<double>(integer(low, high));
+  Random source = unscripted();
+  for (double& value : values) value = static_cast<double>(source.integer(low, high));
   return tensor.assign(values);
 }
 
@@ -70,7 +76,9 @@ Strides Random::strides(const Shape& shape) {
 
   std::vector<Placement> order;
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {
-    const Placement placement = {dim, pick(Strides{1, 1, 1, -1, 2, -3}), pick(Strides{0, 0, 1, 5})};
+    Placement placement = {dim, pick(Strides{1, 1, 1, -1, 2, -3}), pick(Strides{0, 0, 1, 5})};
+    // The gaps of many dimensions would multiply to gigabytes.
+    if (shape.size() - dim > 5) placement = {dim, placement.step < 0 ? -1 : 1};
     order.insert(order.begin() + integer(0, std::ssize(order)), placement);
   }
   Strides result = strides_for(shape, order);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <span>
 
 #include "support/tensor.h"
 
@@ -12,6 +13,12 @@ namespace sylvite_test {
 class Random {
  public:
   explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  // Each choice comes from the next two of a fuzzer's bytes, for as long as they last. Tensors are
+  // filled from a seed, or one would use them all up.
+  explicit Random(std::span<const std::uint8_t> script) : script_(script) { state_ = next(); }
+
+  [[nodiscard]] Random unscripted() { return Random(next()); }
 
   // Both ends are included.
   std::int64_t integer(std::int64_t low, std::int64_t high);
@@ -48,7 +55,8 @@ class Random {
   Strides strides(const Shape& shape);
   Fence fence() { return chance(0.7) ? Fence::after : Fence::before; }
 
-  std::uint64_t state_;
+  std::span<const std::uint8_t> script_;
+  std::uint64_t state_ = 0;
 };
 
 }  // namespace sylvite_test

@@ -4,6 +4,8 @@
 #include "support/embedding_bag_backward_tester.h"
 #include "support/embedding_bag_tables_tester.h"
 #include "support/embedding_renorm_tester.h"
+#include "support/failure.h"
+#include "support/host_allocator.h"
 #include "support/logcumsumexp_tester.h"
 #include "support/matmul_tester.h"
 #include "support/quantised_table_tester.h"
@@ -99,6 +101,8 @@ void add_products(SampleCalls& calls, Dtype dtype, Random& random) {
   add(calls, product({20, 1, 17, 33}, {12, 33, 19}));
   add(calls, product({500, 600}, {600}));
   add(calls, product({600}, {600, 500}));
+  add(calls, product({9, 1, 60, 40}, {5, 40, 50})
+                 .gradient_of(&MatmulArguments::b, random.reals({dtype, {9, 5, 60, 50}})));
 
   const Tensor bytes = random.integers({i8, {90, 301}}, -128, 127);
   add(calls, MatmulTester({}, bytes, bytes).transpose_b());
@@ -114,6 +118,26 @@ SampleCalls sample_calls(Dtype dtype, Random& random) {
   add_scans(calls, dtype, random);
   add_products(calls, dtype, random);
   return calls;
+}
+
+Bytes bits_on(const Context& context, OperatorTester& call) {
+  require(succeeded(call.on(context).run()) << "\nin " << call.describe());
+  return call.output_bits();
+}
+
+std::size_t peak_scratch(OperatorTester& call, const Backend& backend) {
+  HostAllocator allocator(backend.device);
+  const Outcome outcome = call.on(Context(backend, allocator.options(1))).run();
+  call.on({});
+  require(succeeded(outcome));
+  return allocator.peak_bytes();
+}
+
+std::vector<Bytes> sample_bits(const Context& context) {
+  Random random(0);
+  std::vector<Bytes> bits;
+  for (const auto& call : sample_calls(f32, random)) bits.push_back(bits_on(context, *call));
+  return bits;
 }
 
 }  // namespace sylvite_test

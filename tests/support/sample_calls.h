@@ -20,4 +20,13 @@ void add(SampleCalls& calls, const Tester& tester) {
 // They start on the null context.
 SampleCalls sample_calls(Dtype dtype, Random& random);
 
+// Throws Failure unless the call succeeds.
+Bytes bits_on(const Context& context, OperatorTester& call);
+
+// On one thread, in a new context.
+std::size_t peak_scratch(OperatorTester& call, const Backend& backend);
+
+// Of each f32 sample call, always on the same data.
+std::vector<Bytes> sample_bits(const Context& context);
+
 }  // namespace sylvite_test

@@ -1,5 +1,6 @@
 #include "support/tensor.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace sylvite_test {
@@ -41,6 +42,13 @@ Tensor& Tensor::assign(const Values& values) {
 
 Tensor& Tensor::fill(double value) { return assign(Values(part_count(), value)); }
 
+void Tensor::assign_bytes(const Bytes& bytes) const {
+  const std::byte* next = bytes.data();
+  for (std::byte* element : elements()) {
+    next = std::ranges::copy_n(next, size_of(dtype_), element).in;
+  }
+}
+
 Tensor Tensor::slice(std::size_t dim, std::int64_t begin, std::int64_t end) const {
   Tensor part = as_strided(shape_, strides_);
   part.shape_[dim] = end - begin;
@@ -61,6 +69,13 @@ Tensor Tensor::as_vector_of(Dtype dtype) const {
       as_strided({static_cast<std::int64_t>(size() * size_of(dtype_) / size_of(dtype))}, {1});
   other.dtype_ = dtype;
   return other;
+}
+
+Tensor Tensor::moved_into(const Tensor& other, std::size_t bytes) const {
+  Tensor moved = *this;
+  moved.storage_ = other.storage_;
+  moved.first_byte_ += bytes;
+  return moved;
 }
 
 std::vector<std::byte*> Tensor::elements() const {

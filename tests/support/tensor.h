@@ -31,11 +31,15 @@ class Tensor {
 
   Tensor& assign(const Values& values);
   Tensor& fill(double value);
+  void assign_bytes(const Bytes& bytes) const;
 
   // Views of the same storage.
   [[nodiscard]] Tensor slice(std::size_t dim, std::int64_t begin, std::int64_t end) const;
   [[nodiscard]] Tensor as_strided(const Shape& shape, const Strides& strides) const;
   [[nodiscard]] Tensor as_vector_of(Dtype dtype) const;  // The bytes of a dense tensor.
+
+  // A new tensor's layout, `bytes` into the storage of one that has room for it.
+  [[nodiscard]] Tensor moved_into(const Tensor& other, std::size_t bytes) const;
 
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }

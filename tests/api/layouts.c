@@ -1,0 +1,117 @@
+/* What programs that are already compiled rely on. Lines may be added here, but never changed. */
+#include <sylvite/sylvite.h>
+
+#define HOLDS(condition) _Static_assert(condition, #condition)
+#define FIELD(type, field, offset, size) \
+  HOLDS(offsetof(type, field) == (offset) && sizeof((type){0}.field) == (size))
+#define FIXED(type, size) HOLDS(sizeof(type) == (size))
+#define GROWS_FROM(type, size)    \
+  FIELD(type, struct_size, 0, 8); \
+  HOLDS(sizeof(type) >= (size))
+
+FIXED(sylvite_status, 4);
+HOLDS(SYLVITE_OK == 0 && SYLVITE_INVALID_ARGUMENT == 1 && SYLVITE_INDEX_OUT_OF_RANGE == 2 &&
+      SYLVITE_UNSUPPORTED == 3 && SYLVITE_OUT_OF_MEMORY == 4 && SYLVITE_DEVICE_ERROR == 5);
+HOLDS(SYLVITE_MAX_RANK == 16);
+HOLDS(SYLVITE_DEVICE_CPU == 1 && SYLVITE_DEVICE_CUDA == 2);
+HOLDS(SYLVITE_INT == 0 && SYLVITE_UINT == 1 && SYLVITE_FLOAT == 2 && SYLVITE_BFLOAT == 4 &&
+      SYLVITE_COMPLEX == 5);
+HOLDS(SYLVITE_UNKNOWN_SIZE == -1);
+HOLDS(SYLVITE_ISA_BEST == 0 && SYLVITE_ISA_BASELINE == 1 && SYLVITE_ISA_AVX2 == 2 &&
+      SYLVITE_ISA_AVX512 == 3 && SYLVITE_ISA_AVX512_DOT == 4);
+HOLDS(SYLVITE_MATMUL_AUTO == 0 && SYLVITE_MATMUL_KERNELS == 1 && SYLVITE_MATMUL_BLAS == 2);
+HOLDS(SYLVITE_BAG_SUM == 0 && SYLVITE_BAG_MEAN == 1 && SYLVITE_BAG_MAX == 2);
+HOLDS(SYLVITE_TABLE_FLOAT == 0 && SYLVITE_TABLE_ROWWISE_8BIT == 1 &&
+      SYLVITE_TABLE_ROWWISE_4BIT == 2);
+
+FIXED(sylvite_device, 8);
+FIELD(sylvite_device, type, 0, 4);
+FIELD(sylvite_device, id, 4, 4);
+
+FIXED(sylvite_dtype, 4);
+FIELD(sylvite_dtype, code, 0, 1);
+FIELD(sylvite_dtype, bits, 1, 1);
+FIELD(sylvite_dtype, lanes, 2, 2);
+
+FIXED(sylvite_tensor, 48);
+FIELD(sylvite_tensor, data, 0, 8);
+FIELD(sylvite_tensor, device, 8, 8);
+FIELD(sylvite_tensor, ndim, 16, 4);
+FIELD(sylvite_tensor, dtype, 20, 4);
+FIELD(sylvite_tensor, shape, 24, 8);
+FIELD(sylvite_tensor, strides, 32, 8);
+FIELD(sylvite_tensor, byte_offset, 40, 8);
+
+FIXED(sylvite_shape, 136);
+FIELD(sylvite_shape, ndim, 0, 4);
+FIELD(sylvite_shape, dtype, 4, 4);
+FIELD(sylvite_shape, sizes, 8, 128);
+
+GROWS_FROM(sylvite_context_options, 80);
+FIELD(sylvite_context_options, threads, 8, 4);
+FIELD(sylvite_context_options, isa, 12, 4);
+FIELD(sylvite_context_options, parallel_for, 16, 8);
+FIELD(sylvite_context_options, parallel_for_state, 24, 8);
+FIELD(sylvite_context_options, allocate, 32, 8);
+FIELD(sylvite_context_options, deallocate, 40, 8);
+FIELD(sylvite_context_options, allocator_state, 48, 8);
+FIELD(sylvite_context_options, device, 56, 8);
+FIELD(sylvite_context_options, blas_library, 64, 8);
+FIELD(sylvite_context_options, matmul_backend, 72, 8);
+
+GROWS_FROM(sylvite_embedding_bag_options, 88);
+FIELD(sylvite_embedding_bag_options, mode, 8, 4);
+FIELD(sylvite_embedding_bag_options, include_last_offset, 12, 4);
+FIELD(sylvite_embedding_bag_options, has_padding_idx, 16, 8);
+FIELD(sylvite_embedding_bag_options, padding_idx, 24, 8);
+FIELD(sylvite_embedding_bag_options, per_sample_weights, 32, 8);
+FIELD(sylvite_embedding_bag_options, offset2bag, 40, 8);
+FIELD(sylvite_embedding_bag_options, bag_size, 48, 8);
+FIELD(sylvite_embedding_bag_options, max_indices, 56, 8);
+FIELD(sylvite_embedding_bag_options, total_rows, 64, 8);
+FIELD(sylvite_embedding_bag_options, first_row, 72, 8);
+FIELD(sylvite_embedding_bag_options, table_format, 80, 4);
+FIELD(sylvite_embedding_bag_options, scale_grad_by_freq, 84, 4);
+
+GROWS_FROM(sylvite_embedding_bag_shapes, 552);
+FIELD(sylvite_embedding_bag_shapes, out, 8, 136);
+FIELD(sylvite_embedding_bag_shapes, offset2bag, 144, 136);
+FIELD(sylvite_embedding_bag_shapes, bag_size, 280, 136);
+FIELD(sylvite_embedding_bag_shapes, max_indices, 416, 136);
+
+GROWS_FROM(sylvite_embedding_bag_gradients, 48);
+FIELD(sylvite_embedding_bag_gradients, weight, 8, 8);
+FIELD(sylvite_embedding_bag_gradients, sparse_rows, 16, 8);
+FIELD(sylvite_embedding_bag_gradients, sparse_values, 24, 8);
+FIELD(sylvite_embedding_bag_gradients, sparse_count, 32, 8);
+FIELD(sylvite_embedding_bag_gradients, per_sample_weights, 40, 8);
+
+GROWS_FROM(sylvite_embedding_bag_gradient_shapes, 688);
+FIELD(sylvite_embedding_bag_gradient_shapes, weight, 8, 136);
+FIELD(sylvite_embedding_bag_gradient_shapes, sparse_rows, 144, 136);
+FIELD(sylvite_embedding_bag_gradient_shapes, sparse_values, 280, 136);
+FIELD(sylvite_embedding_bag_gradient_shapes, sparse_count, 416, 136);
+FIELD(sylvite_embedding_bag_gradient_shapes, per_sample_weights, 552, 136);
+
+FIXED(sylvite_bag_lookup, 32);
+FIELD(sylvite_bag_lookup, weight, 0, 8);
+FIELD(sylvite_bag_lookup, indices, 8, 8);
+FIELD(sylvite_bag_lookup, offsets, 16, 8);
+FIELD(sylvite_bag_lookup, options, 24, 8);
+
+GROWS_FROM(sylvite_embedding_bag_tables_options, 8);
+
+GROWS_FROM(sylvite_embedding_renorm_options, 24);
+FIELD(sylvite_embedding_renorm_options, total_rows, 8, 8);
+FIELD(sylvite_embedding_renorm_options, first_row, 16, 8);
+
+GROWS_FROM(sylvite_table_options, 8);
+
+GROWS_FROM(sylvite_logcumsumexp_options, 16);
+FIELD(sylvite_logcumsumexp_options, reverse, 8, 4);
+FIELD(sylvite_logcumsumexp_options, exclusive, 12, 4);
+
+GROWS_FROM(sylvite_matmul_options, 24);
+FIELD(sylvite_matmul_options, transpose_a, 8, 4);
+FIELD(sylvite_matmul_options, transpose_b, 12, 4);
+FIELD(sylvite_matmul_options, allow_tf32, 16, 8);

@@ -1,0 +1,43 @@
+// libFuzzer's bytes choose a backend, a thread count and one call of the C API.
+#include <cstdlib>
+#include <iostream>
+#include <vector>
+
+#include "support/host_allocator.h"
+#include "support/random_calls.h"
+#include "support/wild_calls.h"
+
+namespace sylvite_test {
+namespace {
+
+std::vector<Backend> available_backends() {
+  std::vector<Backend> backends(kMatmulBackends.begin(), kMatmulBackends.end());
+  std::erase_if(backends, [](const Backend& each) { return why_unavailable(each).has_value(); });
+  return backends;
+}
+
+testing::AssertionResult any_call(Random& random) {
+  if (random.chance(0.3)) return wild_call_agrees_with_its_shape_function(random);
+
+  static const std::vector<Backend> backends = available_backends();
+  const Backend backend = random.pick(backends);
+  // A new context's scratch is no larger than the call needs, and is fenced too.
+  HostAllocator allocator(backend.device);
+  sylvite_context_options options = allocator.options(random.pick(std::array{1, 2, 7, 64}));
+  options.parallel_for = last_task_first;
+  const double spoil_rate = random.pick({0, 0.02, 0.1});
+  return RandomCall(Context(backend, options), random, spoil_rate, /*far_strides=*/true)
+      .any_operator();
+}
+
+}  // namespace
+}  // namespace sylvite_test
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  sylvite_test::Random random(std::span(data, size));
+  if (const testing::AssertionResult result = sylvite_test::any_call(random); !result) {
+    std::cerr << result.message() << '\n';
+    std::abort();
+  }
+  return 0;
+}
