@@ -71,7 +71,9 @@ class Verdict {
             << std::quoted(SYLVITE_TUNING_TESTS "/verdict.cmake") << " 2>&1";
     FILE* const reader = popen(command.str().c_str(), "r");
     require(reader != nullptr, "CMake starts");
-    for (int c = 0; (c = std::fgetc(reader)) != EOF;) printed_ += static_cast<char>(c);
+    while (std::feof(reader) == 0) {  // libFuzzer's alarm may interrupt a read.
+      if (const int c = std::fgetc(reader); c != EOF) printed_ += static_cast<char>(c);
+    }
     const int status = pclose(reader);
     std::filesystem::remove(path);
     require(status == 0, "the reader ends, and without an error");
