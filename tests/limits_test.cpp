@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include "support/environment.h"
+#include "support/failure.h"
 #include "support/fixture.h"
 #include "support/host_allocator.h"
 #include "support/quantised_table.h"
