@@ -22,9 +22,7 @@ struct Steps {
 using StepList = SmallVector<Steps, 2 * SYLVITE_MAX_RANK + 1>;
 
 // A tensor's bytes are at `first` plus any choice of steps.
-struct Footprint {
-  std::int64_t first;
-  std::int64_t last;
+struct Footprint : ByteRange {
   StepList steps;
 };
 
@@ -103,6 +101,8 @@ bool holds_elements(MaybeTensor tensor) {
 }
 
 }  // namespace
+
+ByteRange byte_range(const Tensor& tensor) { return footprint(tensor); }
 
 void check_disjoint(std::initializer_list<MaybeTensor> outputs,
                     std::initializer_list<MaybeTensor> inputs) {

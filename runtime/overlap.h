@@ -1,10 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 
 #include "runtime/tensor.h"
 
 namespace sylvite::runtime {
+
+// The addresses of the lowest and highest bytes of a tensor that has elements.
+struct ByteRange {
+  std::int64_t first;
+  std::int64_t last;
+};
+ByteRange byte_range(const Tensor& tensor);
 
 // Throws if an output overlaps itself, another output or an input. Slices of one dense array are
 // judged exactly; layouts that interleave more strangely may be refused though they are disjoint.

@@ -1,4 +1,5 @@
 // The entry points and checks for many tables in one call.
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -49,20 +50,44 @@ Shape infer_output(Lookups lookups, Visit visit) {
   return out;
 }
 
+// There may be thousands of lookups, so only tensors whose ranges meet are compared.
+void check_between_lookups(std::span<const BagProblem> problems) {
+  struct Use : ByteRange {
+    const Tensor* tensor;
+    std::int64_t lookup;
+    bool is_written;
+  };
+  std::vector<Use> uses;
+  for (const BagProblem& p : problems) {
+    const auto add = [&](std::initializer_list<MaybeTensor> tensors, bool are_written) {
+      for (const MaybeTensor each : tensors) {
+        const Tensor* const t = each.get();
+        if (t != nullptr && !t->empty()) uses.push_back({byte_range(*t), t, p.number, are_written});
+      }
+    };
+    add({p.offset2bag, p.bag_size, p.max_indices}, true);
+    add({p.weight, p.indices, p.offsets, p.per_sample_weights}, false);
+  }
+  std::ranges::sort(uses, {}, &Use::first);
+  for (auto a = uses.begin(); a != uses.end(); ++a) {
+    for (auto b = a + 1; b != uses.end() && b->first <= a->last; ++b) {
+      const auto [written, other] = a->is_written ? std::pair(a, b) : std::pair(b, a);
+      if (!written->is_written) continue;
+      in_lookup(written->lookup, [&] { check_disjoint({*written->tensor}, {*other->tensor}); });
+    }
+  }
+}
+
 void check_overlaps(std::span<const BagProblem> problems, const Tensor& out) {
+  bool has_more_outputs = false;
   for (const BagProblem& p : problems) {
     in_lookup(p.number, [&] {
       check_disjoint({out, p.offset2bag, p.bag_size, p.max_indices},
                      {p.weight, p.indices, p.offsets, p.per_sample_weights});
-      if (!p.offset2bag && !p.bag_size && !p.max_indices) return;
-      for (const BagProblem& other : problems) {
-        if (&other == &p) continue;
-        check_disjoint({p.offset2bag, p.bag_size, p.max_indices},
-                       {other.weight, other.indices, other.offsets, other.per_sample_weights,
-                        other.offset2bag, other.bag_size, other.max_indices});
-      }
     });
+    has_more_outputs |= p.offset2bag || p.bag_size || p.max_indices;
   }
+  if (has_more_outputs) check_between_lookups(problems);
 }
 
 }  // namespace
