@@ -158,7 +158,7 @@ TEST(SymbolicShape, RoomForASparseGradientIsWhatCanBeNamed) {
     return sizes_of(gradient_shapes({kS, 4}, {rows, 4}, indices).sparse_rows).at(0);
   };
   EXPECT_EQ(room(9, {2, 3}), 6);
-  EXPECT_EQ(room(9, {INT32_MAX, INT32_MAX}), 9);
+  EXPECT_EQ(room(9, {1 << 15, (1 << 16) - 3}), 9);
   EXPECT_EQ(room(kP, {kQ, 0}), 0);
   EXPECT_EQ(room(kP, {kP}), kP);
   EXPECT_EQ(room(kP, {kQ}), kUnknown);

@@ -95,9 +95,11 @@ struct Passes {
 // Roughly, the time for each element. Infinite if the kernel cannot take these scans.
 double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps) {
   const bool several_tiles = steps.extent > kernel.tile_rows;
-  if (several_tiles && std::ranges::none_of(logcumsumexp_blocked_sums_kernels,
-                                            matches(kernel.form, kernel.variant, kernel.input,
-                                                    kernel.tile_vectors))) {
+  const auto sums_its_tiles = [&](const KernelInfo& sums) {
+    return sums.tile_rows == kernel.tile_rows &&
+           matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors)(sums);
+  };
+  if (several_tiles && std::ranges::none_of(logcumsumexp_blocked_sums_kernels, sums_its_tiles)) {
     return HUGE_VAL;
   }
   const auto padding = [](std::int64_t extent, int tile) {
