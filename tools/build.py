@@ -1,5 +1,6 @@
 """The one build folder that all commands share, so that kernels are generated once."""
 
+import fcntl
 import json
 from collections.abc import Iterable
 from enum import Enum
@@ -50,9 +51,12 @@ def build(*targets: str, parts: Iterable[Part] = ()) -> None:
     require_toolchain()
     if Part.PYTHON in wanted:
         require_python_module()
-    configure(wanted)
-    announce(f"Building {', '.join(targets)}")
-    run("cmake", "--build", BUILD, "--target", *targets)
+    WORKSPACE.mkdir(exist_ok=True)
+    with (WORKSPACE / "build.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Two Ninjas in one folder would corrupt it.
+        configure(wanted)
+        announce(f"Building {', '.join(targets)}")
+        run("cmake", "--build", BUILD, "--target", *targets)
 
 
 def build_sanitized(sanitizer: str) -> Path:

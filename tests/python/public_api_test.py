@@ -101,6 +101,8 @@ DEV_COMMANDS = [
     "test",
     "test --huge",
     "test --python",
+    "test --sanitize address",
+    "test --sanitize thread",
     "install prefix",
     "bench --filter matmul --threads 1",
     "bench --peers",

@@ -5,22 +5,17 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from itertools import product
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-sys.path.insert(0, str(ROOT))
-
-from tools.build import Part, build  # noqa: E402
-from tools.tuning import processes, result_file, run  # noqa: E402
-from tools.tuning.candidates import SCAN_STRIP_BYTES, Candidate, candidates  # noqa: E402
-from tools.tuning.case import DTYPE_BYTES, ISAS, Case, parse_shapes  # noqa: E402
-from tools.tuning.outcome import Outcome  # noqa: E402
-from tools.tuning.processes import CandidateError, Driver  # noqa: E402
-from tools.workspace import environment  # noqa: E402
+from tools.build import Part, build
+from tools.tuning import processes, result_file, run
+from tools.tuning.candidates import SCAN_STRIP_BYTES, Candidate, candidates
+from tools.tuning.case import DTYPE_BYTES, ISAS, Case, parse_shapes
+from tools.tuning.outcome import Outcome
+from tools.tuning.processes import CandidateError, Driver
+from tools.workspace import ROOT, environment
 
 
 def tune(folder, *options):
