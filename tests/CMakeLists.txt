@@ -83,7 +83,8 @@ add_library(
   struct_size_test.cpp
   symbolic_shape_test.cpp
   tensor_view_test.cpp
-  threads_test.cpp)
+  threads_test.cpp
+  variants_test.cpp)
 target_link_libraries(sylvite_test_cases PUBLIC sylvite_test_support)
 target_compile_definitions(sylvite_test_cases PRIVATE SYLVITE_PROJECT_VERSION="${PROJECT_VERSION}")
 

@@ -14,18 +14,18 @@ constexpr int kBytes = 16;
 class WidenAccesses : public IRMutator {
   using IRMutator::visit;
 
-  // Where the vector starts, in units of 128 bits; undefined unless it is made of whole ones.
-  static Expr first_word(const Parameter& buffer, const Expr& index, Type type) {
+  // Where the vector starts, in words of `bytes`; undefined unless it is made of whole ones.
+  static Expr first_word(const Parameter& buffer, const Expr& index, Type type, int bytes) {
     const Ramp* const ramp = index.as<Ramp>();
     if (!buffer.defined() || ramp == nullptr || !is_const_one(ramp->stride) ||
-        type.bytes() * type.lanes() % kBytes != 0) {
+        type.bytes() * type.lanes() % bytes != 0) {
       return {};
     }
-    return ramp->base / (kBytes / type.bytes());
+    return ramp->base / (bytes / type.bytes());
   }
 
   Expr visit(const Load* load) override {
-    const Expr first = first_word(load->param, load->index, load->type);
+    const Expr first = first_word(load->param, load->index, load->type, kBytes);
     if (!first.defined()) return IRMutator::visit(load);
     const Type word = load->type.with_lanes(kBytes / load->type.bytes());
     std::vector<Expr> words(load->type.lanes() / word.lanes());
@@ -38,15 +38,17 @@ class WidenAccesses : public IRMutator {
 
   Stmt visit(const Store* store) override {
     const Type type = store->value.type();
-    const Expr first = first_word(store->param, store->index, type);
+    // Left as four stores, LLVM 21 writes these without rounding them, and past their end.
+    const int bytes = type == Float(16, 4) ? kBytes / 2 : kBytes;
+    const Expr first = first_word(store->param, store->index, type, bytes);
     if (!first.defined()) return IRMutator::visit(store);
-    const int lanes = kBytes / type.bytes();
+    const int lanes = bytes / type.bytes();
     const std::string name = unique_name("value");
     std::vector<Stmt> words(type.lanes() / lanes);
     for (int i = 0; i < std::ssize(words); ++i) {
       const Expr word = Shuffle::make_slice(Variable::make(type, name), i * lanes, 1, lanes);
-      words[i] = Store::make(store->name, reinterpret(UInt(128), word), first + i, store->param,
-                             const_true(), {});
+      words[i] = Store::make(store->name, reinterpret(UInt(8 * bytes), word), first + i,
+                             store->param, const_true(), {});
     }
     return LetStmt::make(name, mutate(store->value), Block::make(words));
   }

@@ -36,7 +36,7 @@ class CudaErrors : public CudaTest {
   void expect_the_error_of_the_cpu_once(const Procedure& procedure) {
     for (const auto& bad : calls_with_bad_data()) {
       const Outcome on_cuda = bad->through(procedure).run();
-      const Outcome on_cpu = bad->on({}).run();
+      const Outcome on_cpu = bad->on({}).through({}).run();
       EXPECT_NE(on_cpu.status, SYLVITE_OK);
       EXPECT_EQ(on_cuda.status, on_cpu.status);
       EXPECT_EQ(on_cuda.message, on_cpu.message);

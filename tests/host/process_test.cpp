@@ -1,9 +1,11 @@
 // What the host may do to its process: fork, pin, signal, load and unload, and exit.
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/mount.h>
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <latch>
 #include <string_view>
 #include <thread>
@@ -121,6 +123,23 @@ TEST(Affinity, IsInheritedByTheThreads) {
       EXPECT_EQ(CPU_COUNT(&mask), 1);
     }
   });
+}
+
+// Only this test's thread sees the stand-in for the control groups' files.
+TEST(Quota, SetsTheDefaultNumberOfThreads) {
+  std::jthread([] {
+    if (unshare(CLONE_NEWNS) != 0 ||
+        mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        mount("none", "/sys/fs/cgroup", "tmpfs", 0, nullptr) != 0) {
+      GTEST_SKIP() << "it needs a mount namespace of its own";
+    }
+    if (threads_started_by_a_product(Context(kBest)) == 0) GTEST_SKIP() << "one processor";
+    std::filesystem::create_directory("/sys/fs/cgroup/cpu");
+    std::ofstream("/sys/fs/cgroup/cpu.max") << "50000 100000\n";
+    std::ofstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") << "50000\n";
+    std::ofstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") << "100000\n";
+    EXPECT_EQ(threads_started_by_a_product(Context(kBest)), 0);
+  }).join();
 }
 
 TEST(OwnThreads, EndWithTheirContext) {
