@@ -26,8 +26,8 @@ testing::AssertionResult any_call(Random& random) {
   sylvite_context_options options = allocator.options(random.pick(std::array{1, 2, 7, 64}));
   options.parallel_for = last_task_first;
   const double spoil_rate = random.pick({0, 0.02, 0.1});
-  return RandomCall(Context(backend, options), random, spoil_rate, /*far_strides=*/true)
-      .any_operator();
+  const bool far_strides = !is_cuda(backend.device);  // A device has to allocate the whole span.
+  return RandomCall(Context(backend, options), random, spoil_rate, far_strides).any_operator();
 }
 
 }  // namespace
