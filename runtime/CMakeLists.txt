@@ -71,13 +71,16 @@ add_library(
   ops/pack_table.cpp
   ops/table_format.cpp)
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
+sylvite_precompile(sylvite_runtime)
 target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VERSION}")
 add_dependencies(sylvite_runtime sylvite_kernels_baseline sylvite_kernels_avx2
                  sylvite_kernels_avx512 sylvite_kernels_cuda)
 
 # An archive's objects, all but the tuned kernels and their table.
 function(sylvite_untuned_objects result name avx512_group)
-  set(${result} $<TARGET_OBJECTS:sylvite_runtime> $<TARGET_OBJECTS:${name}_isa>)
+  # CMake counts a precompiled header among the objects.
+  set(${result} "$<FILTER:$<TARGET_OBJECTS:sylvite_runtime>,INCLUDE,\\.o$>"
+                $<TARGET_OBJECTS:${name}_isa>)
   foreach(group baseline avx2 ${avx512_group} cuda)
     get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
     list(APPEND ${result} ${kernels})

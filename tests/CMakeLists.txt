@@ -40,6 +40,7 @@ add_library(
   support/wild_calls.cpp)
 target_include_directories(sylvite_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(sylvite_test_support PUBLIC GTest::gtest ${CMAKE_DL_LIBS})
+sylvite_precompile(sylvite_test_support <gtest/gtest.h>)
 
 find_package(CUDAToolkit 12 QUIET)
 if(CUDAToolkit_FOUND)
@@ -86,6 +87,7 @@ add_library(
   threads_test.cpp
   variants_test.cpp)
 target_link_libraries(sylvite_test_cases PUBLIC sylvite_test_support)
+sylvite_precompile(sylvite_test_cases <gtest/gtest.h>)
 target_compile_definitions(sylvite_test_cases PRIVATE SYLVITE_PROJECT_VERSION="${PROJECT_VERSION}")
 
 # The loops over elements are all in support/, so optimising the cases would only slow the build.

@@ -1,6 +1,7 @@
 """Formatters and linters, over every file that git tracks or would track."""
 
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,8 @@ from tools import packages
 from tools.build import Part, build, compile_commands
 from tools.workspace import PROCESSORS, ROOT, WORKSPACE, announce, environment, run
 
-GCC_ONLY_FLAGS = ("-fno-gnu-unique",)
+# Clang takes neither this flag nor GCC's precompiled headers.
+GCC_ONLY = re.compile(r' -fno-gnu-unique| -include ("[^"]*cmake_pch\.hxx"|\S*cmake_pch\.hxx)')
 
 
 def project_files(under: list[Path]) -> list[Path]:
@@ -26,8 +28,7 @@ def write_clang_commands() -> Path:
     """The build's compile commands as Clang takes them, and only one for each file."""
     entries = list(compile_commands().values())
     for entry in entries:
-        for flag in GCC_ONLY_FLAGS:
-            entry["command"] = entry["command"].replace(f" {flag}", "")
+        entry["command"] = GCC_ONLY.sub("", entry["command"])
     (WORKSPACE / "compile_commands.json").write_text(json.dumps(entries))
     return WORKSPACE
 

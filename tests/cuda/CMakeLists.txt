@@ -19,6 +19,7 @@ sylvite_add_cuda_test_program(
   grid_test.cpp
   loading_test.cpp
   stream_test.cpp)
+sylvite_precompile(sylvite_cuda_tests <gtest/gtest.h>)
 
 # A program apart, because it alone sends the simulator's report to a file of its own.
 sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cublas_pointers_test.cpp ptx.cpp report.cpp

@@ -24,7 +24,8 @@ def test_a_wheel_installs_and_runs(tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     kernels = f"cmake.define.SYLVITE_PREBUILT_KERNELS={ROOT / '.dev' / 'build' / 'kernels'}"
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-C", kernels, ROOT)
+    unoptimised = "cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"  # Only the packaging is in question.
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-C", kernels, "-C", unoptimised, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     with ZipFile(wheel) as archive:
         names = set(archive.namelist())
