@@ -28,6 +28,7 @@ add_library(
   pack_table.cpp)
 target_include_directories(sylvite_trials PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sylvite_trials PUBLIC sylvite::sylvite sylvite_ceilings)
+sylvite_precompile(sylvite_trials <random> <sylvite/sylvite.hpp>)
 
 add_executable(sylvite_bench main.cpp)
 target_link_libraries(sylvite_bench PRIVATE sylvite_trials benchmark::benchmark)

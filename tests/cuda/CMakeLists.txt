@@ -7,6 +7,7 @@ function(sylvite_add_cuda_test_program name)
   target_link_libraries(${name} PRIVATE sylvite_cuda_test_support sylvite_test_support
                                         sylvite::sylvite GTest::gtest_main)
   target_compile_options(${name} PRIVATE -O0)
+  sylvite_precompile(${name} <gtest/gtest.h>)
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cuda)
 endfunction()
 
@@ -19,7 +20,6 @@ sylvite_add_cuda_test_program(
   grid_test.cpp
   loading_test.cpp
   stream_test.cpp)
-sylvite_precompile(sylvite_cuda_tests <gtest/gtest.h>)
 
 # A program apart, because it alone sends the simulator's report to a file of its own.
 sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cublas_pointers_test.cpp ptx.cpp report.cpp
