@@ -1,6 +1,5 @@
 """The one build folder that all commands share, so that kernels are generated once."""
 
-import fcntl
 import json
 from collections.abc import Iterable
 from enum import Enum
@@ -8,7 +7,17 @@ from pathlib import Path
 
 from tools import packages
 from tools.prerequisites import require_clang, require_python_module, require_toolchain
-from tools.workspace import BUILD, PYTHON, ROOT, VENV, WORKSPACE, announce, own_tuning_folder, run
+from tools.workspace import (
+    BUILD,
+    PYTHON,
+    ROOT,
+    VENV,
+    WORKSPACE,
+    announce,
+    locked,
+    own_tuning_folder,
+    run,
+)
 
 CONFIGURED = BUILD / "configured.json"
 
@@ -51,9 +60,7 @@ def build(*targets: str, parts: Iterable[Part] = ()) -> None:
     require_toolchain()
     if Part.PYTHON in wanted:
         require_python_module()
-    WORKSPACE.mkdir(exist_ok=True)
-    with (WORKSPACE / "build.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Two Ninjas in one folder would corrupt it.
+    with locked("build"):  # Two Ninjas in one folder would corrupt it.
         configure(wanted)
         announce(f"Building {', '.join(targets)}")
         run("cmake", "--build", BUILD, "--target", *targets)

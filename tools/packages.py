@@ -3,13 +3,14 @@
 import venv
 
 from tools.prerequisites import require_venv
-from tools.workspace import PYTHON, ROOT, VENV, announce, run
+from tools.workspace import PYTHON, ROOT, VENV, announce, locked, run
 
 RECEIPTS = VENV / "installed"
 # Only Halide's Python bindings use its dependencies.
 PIP_OPTIONS = {"build": ["--no-deps"]}
 
 
+@locked("packages")
 def install(*groups: str) -> None:
     if not RECEIPTS.exists():
         require_venv()

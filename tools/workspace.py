@@ -1,7 +1,10 @@
 """Where ./dev keeps things, and how it runs the programs that it has installed."""
 
+import fcntl
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -15,6 +18,15 @@ PROCESSORS = len(os.sched_getaffinity(0))
 def own_tuning_folder() -> Path | None:
     named = os.environ.get("SYLVITE_TUNING_DIR")
     return Path(named).expanduser().resolve() if named else None
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Waits for any other ./dev that holds the lock of this name."""
+    WORKSPACE.mkdir(exist_ok=True)
+    with (WORKSPACE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def announce(step: str) -> None:
