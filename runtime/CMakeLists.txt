@@ -4,18 +4,21 @@ find_package(Threads REQUIRED)
 # With Clang, CMAKE_LINKER may be lld, which cannot dissolve section groups.
 find_program(SYLVITE_GNU_LD NAMES ld.bfd ld REQUIRED)
 
+set(CMAKE_CXX_VISIBILITY_PRESET default)
+
 add_library(sylvite_runtime_headers INTERFACE)
 target_include_directories(sylvite_runtime_headers INTERFACE "${PROJECT_SOURCE_DIR}"
                                                              "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(sylvite_runtime_headers SYSTEM
                            INTERFACE "${PROJECT_BINARY_DIR}/generated" "${SYLVITE_KERNEL_DIR}")
-# A "unique" symbol cannot be made local.
+# A "unique" symbol cannot be made local, and the merge drops a hidden one as unused.
 target_compile_options(sylvite_runtime_headers
                        INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique> -ffunction-sections
-                                 -fno-semantic-interposition)
+                                 -fno-semantic-interposition -fvisibility=default)
 
 add_library(
   sylvite_runtime OBJECT
+  cpu_features.cpp
   device.cpp
   dtype.cpp
   error.cpp
@@ -24,6 +27,7 @@ add_library(
   overlap.cpp
   processors.cpp
   scratch.cpp
+  scratch_demand.cpp
   shape.cpp
   shared_library.cpp
   tensor.cpp
@@ -38,6 +42,7 @@ add_library(
   cuda/gpu.cpp
   cuda/halide_hooks.cpp
   cuda/modules.cpp
+  cuda/stream_memory.cpp
   ops/context.cpp
   ops/convert.cpp
   ops/embedding_bag.cpp

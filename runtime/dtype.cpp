@@ -22,8 +22,8 @@ void check_float(const char* name, DType type) {
 }
 
 void check_index(const char* name, DType type) {
-  if (type != i64 && type != i32) {
-    unsupported(name, " is ", type, ", but it must be int32 or int64");
+  if (type != i64 && type != i32 && type != u64 && type != u32) {
+    unsupported(name, " is ", type, ", but it must be int32, int64, uint32 or uint64");
   }
 }
 

@@ -14,6 +14,7 @@ struct DType {
   bool operator==(const DType&) const = default;
   [[nodiscard]] constexpr std::int64_t bytes() const { return bits / 8; }
   [[nodiscard]] constexpr bool is_complex() const { return code == SYLVITE_COMPLEX; }
+  [[nodiscard]] constexpr DType as_signed() const { return {SYLVITE_INT, bits}; }
   // The type of a complex number's two parts, or else the type itself.
   [[nodiscard]] constexpr DType part() const {
     return is_complex() ? DType{SYLVITE_FLOAT, static_cast<std::uint8_t>(bits / 2)} : *this;
@@ -28,6 +29,7 @@ inline constexpr DType c64{SYLVITE_COMPLEX, 64};
 inline constexpr DType c128{SYLVITE_COMPLEX, 128};
 inline constexpr DType u8{SYLVITE_UINT, 8};
 inline constexpr DType u32{SYLVITE_UINT, 32};
+inline constexpr DType u64{SYLVITE_UINT, 64};
 inline constexpr DType i8{SYLVITE_INT, 8};
 inline constexpr DType i32{SYLVITE_INT, 32};
 inline constexpr DType i64{SYLVITE_INT, 64};

@@ -6,24 +6,36 @@
 
 namespace sylvite::runtime {
 
-void check_offset(std::int64_t i, std::int64_t offset, std::int64_t previous,
+namespace {
+
+std::string as_written(std::int64_t value, DType type) {
+  if (type == u32) return std::to_string(static_cast<std::uint32_t>(value));
+  return type == u64 ? std::to_string(static_cast<std::uint64_t>(value)) : std::to_string(value);
+}
+
+}  // namespace
+
+void check_offset(std::int64_t i, std::int64_t offset, DType type, std::int64_t previous,
                   std::int64_t entries) {
-  if (i == 0 && offset != 0) invalid("offsets[0] is ", offset, ", but it must be 0");
-  if (i > 0 && offset < previous) {
-    invalid("offsets[", i, "] is ", offset, ", but offsets[", i - 1, "] is ", previous,
-            " and offsets may not decrease");
+  const auto refuse = [&](const auto&... rule) {
+    invalid("offsets[", i, "] is ", as_written(offset, type), ", but ", rule...);
+  };
+  if (i == 0 && offset != 0) refuse("it must be 0");
+  if (offset > entries || (offset < 0 && type.code == SYLVITE_UINT)) {
+    refuse("there are ", entries, " indices");
   }
-  if (offset > entries) {
-    invalid("offsets[", i, "] is ", offset, ", but there are ", entries, " indices");
+  if (i > 0 && offset < previous) {
+    refuse("offsets[", i - 1, "] is ", previous, " and offsets may not decrease");
   }
 }
 
-void report_index(std::int64_t entry, std::int64_t bag_length, std::int64_t index,
-                  std::int64_t rows, bool is_window) {
+void check_row(std::int64_t entry, std::int64_t bag_length, std::int64_t index, DType type,
+               std::int64_t rows, bool is_window) {
+  if (index >= 0 && index < rows) return;
   const std::string position = bag_length == 0 ? std::to_string(entry)
                                                : std::to_string(entry / bag_length) + ", " +
                                                      std::to_string(entry % bag_length);
-  fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices[", position, "] is ", index, ", but ",
+  fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices[", position, "] is ", as_written(index, type), ", but ",
        is_window ? "the whole table" : "weight", " has ", rows, " rows");
 }
 

@@ -3,16 +3,21 @@
 
 #include <cstdint>
 
+#include "runtime/dtype.h"
 #include "runtime/error.h"
 
 namespace sylvite::runtime {
 
-// Throws if offsets[i] is bad, given that those before it are not.
-void check_offset(std::int64_t i, std::int64_t offset, std::int64_t previous, std::int64_t entries);
+// An index or offset is carried as int64, whatever its `type`. So one that is unsigned and very
+// large may arrive here as a negative number, and the message gives it as the caller wrote it.
 
-// `bag_length` is 0 for 1-D indices.
-[[noreturn]] void report_index(std::int64_t entry, std::int64_t bag_length, std::int64_t index,
-                               std::int64_t rows, bool is_window);
+// Throws if offsets[i] is bad, given that those before it are not.
+void check_offset(std::int64_t i, std::int64_t offset, DType type, std::int64_t previous,
+                  std::int64_t entries);
+
+// Throws if the index is outside the table. `bag_length` is 0 for 1-D indices.
+void check_row(std::int64_t entry, std::int64_t bag_length, std::int64_t index, DType type,
+               std::int64_t rows, bool is_window);
 
 [[noreturn]] void report_unpackable_row(std::int64_t row, int code_bits);
 

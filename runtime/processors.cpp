@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <string>
 
@@ -24,6 +25,14 @@ double quota_of(const path& group, bool is_version_2) {
     std::ifstream(group / "cpu.cfs_period_us") >> period;
   }
   return time > 0 && period > 0 ? time / period : HUGE_VAL;
+}
+
+// Servers and joblib set this for their workers, to keep every library's pool small. OpenMP allows
+// a list, whose first number is for the outermost loop, and ignores a value that is no number.
+int within_omp_num_threads(int allowed) {
+  const char* const text = std::getenv("OMP_NUM_THREADS");
+  const long wanted = text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+  return wanted > 0 && wanted < allowed ? static_cast<int>(wanted) : allowed;
 }
 
 }  // namespace
@@ -51,7 +60,7 @@ int available_processors() {
   // That fails only if there are more processors than the mask holds.
   const int allowed =
       sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : CPU_SETSIZE;
-  return processors_within(allowed, "/");
+  return processors_within(within_omp_num_threads(allowed), "/");
 }
 
 }  // namespace sylvite::runtime

@@ -9,7 +9,7 @@ namespace sylvite::runtime {
 // those above it. /proc and /sys are looked for under `root`.
 int processors_within(int allowed, const std::filesystem::path& root);
 
-// The processors in the calling thread's affinity mask, or the quota if that is less.
+// The least of the processors in the calling thread's affinity mask, the quota and OMP_NUM_THREADS.
 int available_processors();
 
 }  // namespace sylvite::runtime

@@ -18,19 +18,13 @@ Scratch::~Scratch() {
 }
 
 void Scratch::give_back(Block& block) const {
-  if (block.memory == nullptr || allocator_.deallocate == nullptr) return;
-  allocator_.deallocate(allocator_.state, block.memory);
+  if (block.memory != nullptr && !block.pinned)
+    allocator_.deallocate(allocator_.state, block.memory);
   block = {};
 }
 
-void* Scratch::acquire(std::size_t count, std::size_t element_bytes) {
-  // No memory is this large, and below it no size overflows.
-  if (count > std::size_t{1} << 58) {
-    fail(SYLVITE_OUT_OF_MEMORY, "out of memory: scratch would have ", count, " elements");
-  }
-  const std::size_t bytes = count * element_bytes;
-
-  // The smallest free block that is large enough; failing that, the largest, to be replaced.
+// The smallest free block that is large enough; failing that, the largest, to be replaced.
+Scratch::Block& Scratch::choose(std::size_t bytes) {
   Block* chosen = nullptr;
   for (Block& block : blocks_) {
     if (block.in_use) continue;
@@ -39,25 +33,50 @@ void* Scratch::acquire(std::size_t count, std::size_t element_bytes) {
                                : block.bytes >= bytes && block.bytes < chosen->bytes)) {
       chosen = &block;
     }
-    if (block.memory == nullptr) break;  // Blocks are first used in order.
+    if (block.memory == nullptr) break;  // The blocks that have memory come first.
   }
   if (chosen == nullptr) fail(SYLVITE_OUT_OF_MEMORY, "all scratch blocks are in use");
+  return *chosen;
+}
 
-  if (chosen->bytes < bytes) {
-    constexpr std::size_t kAlignment = 256;  // What cuBLAS wants of its workspace.
-    // Growing by half at least bounds both the allocations and, on CUDA, what is left behind.
-    const std::size_t wanted = std::max(bytes, chosen->bytes + chosen->bytes / 2);
-    const std::size_t rounded = (wanted + kAlignment - 1) / kAlignment * kAlignment;
-    give_back(*chosen);
-    void* const memory = allocator_.allocate(allocator_.state, rounded, kAlignment);
-    if (memory == nullptr) {
-      fail(SYLVITE_OUT_OF_MEMORY, "out of memory: could not allocate ", rounded,
-           " bytes of scratch");
-    }
-    *chosen = {memory, rounded};
+void Scratch::enlarge(Block& block, std::size_t bytes) const {
+  constexpr std::size_t kAlignment = 256;  // What cuBLAS wants of its workspace.
+  const auto aligned = [](std::size_t size) {
+    return (size + kAlignment - 1) / kAlignment * kAlignment;
+  };
+  const auto allocate = [&](std::size_t size) {
+    block.memory = allocator_.allocate(allocator_.state, size, kAlignment);
+    block.bytes = block.memory != nullptr ? size : 0;
+    return block.memory != nullptr;
+  };
+  // Growing by half bounds the number of allocations while sizes creep up, but is not a need.
+  const std::size_t roomy = aligned(block.bytes + block.bytes / 2);
+  const std::size_t exact = aligned(bytes);
+  give_back(block);
+  if ((roomy > exact && allocate(roomy)) || allocate(exact)) return;
+  fail(SYLVITE_OUT_OF_MEMORY, "out of memory: could not allocate ", exact, " bytes of scratch");
+}
+
+void* Scratch::acquire(std::size_t count, std::size_t element_bytes) {
+  // No memory is this large, and below it no size overflows.
+  if (count > std::size_t{1} << 58) {
+    fail(SYLVITE_OUT_OF_MEMORY, "out of memory: scratch would have ", count, " elements");
   }
-  chosen->in_use = true;
-  return chosen->memory;
+  const std::size_t bytes = count * element_bytes;
+  Block& block = choose(bytes);
+  if (block.bytes < bytes) enlarge(block, bytes);
+  block.in_use = true;
+  block.pinned |= pinning_;
+  largest_request_ = std::max(largest_request_, bytes);
+  ++requests_;
+  return block.memory;
+}
+
+void Scratch::keep_at_most(std::size_t bytes) {
+  for (Block& block : blocks_) {
+    if (block.bytes > bytes && !block.pinned) give_back(block);
+  }
+  std::ranges::partition(blocks_, [](const Block& block) { return block.memory != nullptr; });
 }
 
 void Scratch::release(void* memory) {

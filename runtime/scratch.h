@@ -1,10 +1,11 @@
 // One thread's temporary memory. Blocks are kept for the next call, so a warm one allocates
-// nothing.
+// nothing. scratch_demand.h decides when a large one has been kept long enough.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "runtime/tensor.h"
 
@@ -12,7 +13,7 @@ namespace sylvite::runtime {
 
 struct Allocator {
   void* (*allocate)(void* state, std::size_t bytes, std::size_t alignment);
-  void (*deallocate)(void* state, void* memory);  // Null if the allocator keeps every block.
+  void (*deallocate)(void* state, void* memory);
   void* state;
 
   static Allocator standard();
@@ -29,17 +30,32 @@ class Scratch {
   void* acquire(std::size_t count, std::size_t element_bytes);
   void release(void* memory);
 
+  // Between calls, gives back each block that is larger than `bytes`.
+  void keep_at_most(std::size_t bytes);
+  // In bytes, since this was last asked.
+  std::size_t take_largest_request() { return std::exchange(largest_request_, 0); }
+  [[nodiscard]] std::uint64_t requests() const { return requests_; }
+
+  // A block that is acquired while this is on is never given back, since a graph may use it.
+  void set_pinning(bool on) { pinning_ = on; }
+
  private:
   struct Block {
     void* memory = nullptr;
     std::size_t bytes = 0;
     bool in_use = false;
+    bool pinned = false;
   };
 
+  Block& choose(std::size_t bytes);
+  void enlarge(Block& block, std::size_t bytes) const;
   void give_back(Block& block) const;
 
   Allocator allocator_;
   std::array<Block, 16> blocks_;  // More than any operator holds at once.
+  std::size_t largest_request_ = 0;
+  std::uint64_t requests_ = 0;
+  bool pinning_ = false;
 };
 
 // Uninitialised elements, borrowed from a Scratch for one scope.

@@ -2,21 +2,17 @@
 
 #include <dlfcn.h>
 
-#include <string>
-
 #include "runtime/error.h"
 
 namespace sylvite::runtime {
 
-SharedLibrary::SharedLibrary(std::initializer_list<const char*> names, const char* advice) {
-  std::string reasons;
-  for (const char* const name : names) {
-    name_ = name;
-    handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr) return;
-    reasons += (reasons.empty() ? "" : "; ") + std::string(dlerror());
-  }
-  unsupported(advice, " (", reasons, ")");
+SharedLibrary::SharedLibrary(const char* name, const char* advice)
+    : name_(name), handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) unsupported(advice, " (", dlerror(), ")");
+}
+
+bool SharedLibrary::is_loaded(const char* name) {
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
 }
 
 SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {

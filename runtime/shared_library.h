@@ -1,16 +1,15 @@
 // A vendor's library, loaded when it is first needed, so that those who never need it pay nothing.
 #pragma once
 
-#include <initializer_list>
-
 namespace sylvite::runtime {
 
 // It stays loaded: such libraries leave threads and exit handlers behind.
 class SharedLibrary {
  public:
-  // Loads the first of `names` that can be. Throws, with `advice`, if none can. The
-  // names must outlive any lookup.
-  SharedLibrary(std::initializer_list<const char*> names, const char* advice);
+  // Throws, with `advice`, if it cannot be loaded. The name must outlive any lookup.
+  SharedLibrary(const char* name, const char* advice);
+
+  static bool is_loaded(const char* name);
 
   // Converts to the function's type.
   class Symbol {
@@ -29,8 +28,8 @@ class SharedLibrary {
   Symbol operator[](const char* name) const;
 
  private:
-  const char* name_ = nullptr;
-  void* handle_ = nullptr;
+  const char* name_;
+  void* handle_;
 };
 
 }  // namespace sylvite::runtime

@@ -11,11 +11,28 @@
 
 namespace sylvite::runtime {
 
+namespace {
+
+void reserve(Scratch& scratch, int blocks, std::int64_t bytes) {
+  const Lease held(scratch, u8, bytes);
+  if (blocks > 1) reserve(scratch, blocks - 1, bytes);
+}
+
+}  // namespace
+
 int Worker::threads() const { return team_ == nullptr || !worth_sharing_ ? 1 : team_->threads_; }
 
 void Worker::expect_work(double nanoseconds) {
   constexpr double kWorthSharing = 15'000;
   worth_sharing_ = nanoseconds >= kWorthSharing;
+}
+
+void Worker::reserve_on_every_thread(int blocks, std::int64_t bytes) {
+  reserve(scratch, blocks, bytes);
+  for (int helper = 0; helper < threads() - 1; ++helper) {
+    team_->add_helpers(helper + 1);
+    reserve(team_->helpers_[helper].scratch, blocks, bytes);
+  }
 }
 
 void Worker::throw_kernel_failure() {
@@ -26,7 +43,7 @@ void Worker::throw_kernel_failure() {
 void Worker::share_out(std::int64_t count, const void* body, ErasedBody call) {
   Team& team = *team_;
   const int threads = static_cast<int>(std::min<std::int64_t>(team.threads_, count));
-  while (std::ssize(team.helpers_) < threads - 1) team.helpers_.emplace_back(isa, team.allocator_);
+  team.add_helpers(threads - 1);
 
   // Iterations are claimed in order, so all those below a failed one have been claimed, and run.
   std::atomic<std::int64_t> next = 0;
@@ -77,6 +94,28 @@ Worker& Team::begin_call() {
   leader_.team_ = this;
   leader_.worth_sharing_ = true;
   return leader_;
+}
+
+void Team::end_period() {
+  std::size_t largest = leader_.scratch.take_largest_request();
+  for (Worker& helper : helpers_)
+    largest = std::max(largest, helper.scratch.take_largest_request());
+  keep_at_most(demand_.end_period(largest));
+}
+
+void Team::release_scratch() {
+  end_period();
+  keep_at_most(0);
+  demand_ = {};
+}
+
+void Team::keep_at_most(std::size_t bytes) {
+  leader_.scratch.keep_at_most(bytes);
+  for (Worker& helper : helpers_) helper.scratch.keep_at_most(bytes);
+}
+
+void Team::add_helpers(int count) {
+  while (std::ssize(helpers_) < count) helpers_.emplace_back(leader_.isa, allocator_);
 }
 
 void Team::run(int count, ThreadPool::Task task, void* work) {

@@ -11,6 +11,7 @@
 
 #include "runtime/isa.h"
 #include "runtime/scratch.h"
+#include "runtime/scratch_demand.h"
 #include "runtime/thread_pool.h"
 
 namespace sylvite::runtime {
@@ -53,6 +54,10 @@ class Worker {
   // others.
   void expect_work(double nanoseconds);
 
+  // Allocates now, so that every thread of a parallel loop can later hold `blocks` blocks of this
+  // size without allocating.
+  void reserve_on_every_thread(int blocks, std::int64_t bytes);
+
   // Runs a generated kernel, and throws if it fails.
   template <class Function, class... Arguments>
   void run(Function* kernel, Arguments&&... arguments) {
@@ -83,6 +88,7 @@ class Worker {
   const Isa isa;
   cuda::Gpu* const gpu;  // On CUDA, a worker stands for a stream, and scratch is on the device.
   Blas* blas = nullptr;
+  bool overwrites_input = false;  // From when this is set, the call could not start again.
   Scratch scratch;
 
  private:
@@ -107,9 +113,15 @@ class Team {
   // The calling thread's worker, ready for a new call.
   Worker& begin_call();
 
+  // Between calls. The first gives back the scratch that recent calls have not needed.
+  void end_period();
+  void release_scratch();
+
  private:
   friend class Worker;
 
+  void add_helpers(int count);
+  void keep_at_most(std::size_t bytes);
   void run(int count, ThreadPool::Task task, void* work);
   void abandon_pool_if_forked();
 
@@ -120,6 +132,7 @@ class Team {
   Allocator allocator_;
   Worker leader_;
   std::deque<Worker> helpers_;
+  ScratchDemand demand_;  // Of all the threads, since any of them may get any task.
   std::unique_ptr<ThreadPool> pool_;
 };
 

@@ -57,6 +57,7 @@ add_library(
   sylvite_test_cases OBJECT
   alignment_test.cpp
   blas_test.cpp
+  changing_indices_test.cpp
   context_test.cpp
   cpp_header_test.cpp
   embedding_bag_backward_errors_test.cpp
@@ -80,6 +81,7 @@ add_library(
   overlap_test.cpp
   property_test.cpp
   quantised_table_test.cpp
+  scratch_lifetime_test.cpp
   scratch_test.cpp
   struct_size_test.cpp
   symbolic_shape_test.cpp

@@ -37,6 +37,18 @@ TEST_P(EmbeddingBagErrors, IndexOutsideTheTable) {
   }
 }
 
+TEST_P(EmbeddingBagErrors, UnsignedValuesAreNamedAsTheyWereWritten) {
+  for (const auto& [dtype, largest] :
+       {std::pair{u32, "4294967295"}, {u64, "18446744073709551615"}}) {
+    const Tensor wrapped = Tensor::vector(dtype, {0, -1});
+    EXPECT_TRUE(embedding_bag(weight_, wrapped, offsets_)
+                    .refuses_when_run(SYLVITE_INDEX_OUT_OF_RANGE, {"indices[1]", largest}));
+    EXPECT_TRUE(
+        embedding_bag(weight_, indices_, wrapped)
+            .refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"offsets[1]", largest, "5 indices"}));
+  }
+}
+
 TEST_P(EmbeddingBagErrors, NegativeIndexIsNotPadding) {
   EXPECT_TRUE(pool({-1}, {0}).padding_idx(-1).refuses_when_run(SYLVITE_INDEX_OUT_OF_RANGE,
                                                                {"indices[0]", "-1"}));

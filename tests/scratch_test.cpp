@@ -98,11 +98,12 @@ TEST_P(Scratch, EachFailedAllocationIsReportedAndLeavesTheContextUsable) {
     for (std::int64_t successes = 0;; ++successes) {
       HostAllocator allocator(GetParam().device);
       call->on(Context(GetParam(), allocator.options(2)));
-      allocator.fail_once_after(successes);
+      allocator.fail_after(successes);
       Outcome outcome = call->run();
       if (allocator.has_failed()) {
         ++failures;
         EXPECT_TRUE(failed(outcome, SYLVITE_OUT_OF_MEMORY, {})) << call->describe();
+        allocator.recover();
         outcome = call->run();
       }
       EXPECT_TRUE(succeeded(outcome) && call->output_bits() == expected) << call->describe();
@@ -111,6 +112,48 @@ TEST_P(Scratch, EachFailedAllocationIsReportedAndLeavesTheContextUsable) {
     }
   }
   EXPECT_GT(failures, 0);
+}
+
+TEST_P(Scratch, ACallThatStartsAgainAfterAFailedAllocationGivesTheSameBits) {
+  for (const auto& call : sample_calls(f16, random_)) {
+    const Bytes expected = bits_on(context_, *call);
+    for (std::int64_t successes = 0;; ++successes) {
+      if (!is_sampled(3)) continue;
+      HostAllocator allocator(GetParam().device);
+      allocator.fail_once_after(successes);
+      EXPECT_TRUE(bits_on(Context(GetParam(), allocator.options(2)), *call) == expected)
+          << call->describe();
+      call->on({});
+      if (!allocator.has_failed()) break;
+    }
+  }
+}
+
+// The harness compares an input that is also the output, after a call that has failed.
+TEST_P(Scratch, AScanInPlaceHasAllOfItBeforeItWrites) {
+  const std::int64_t scale = on_simulated_device() ? 1 : 8;
+  for (const Dtype dtype : {f16, f64, c64}) {
+    for (const auto& [shape, dim] : {std::pair{Shape{9001 * scale}, 0},
+                                     {{17, 1500 * scale + 1}, 1},
+                                     {{150 * scale, 67}, 1},
+                                     {{9, 531 * scale}, 0},
+                                     {{1000 * scale, 3}, 1}}) {
+      const Tensor x = random_.reals({dtype, shape}, -10, 10);
+      const Bytes input = x.bytes();
+      auto scan = logcumsumexp(x, dim);
+      const Bytes expected = bits_on(context_, scan.into(x));
+      for (std::int64_t successes = 0;; ++successes) {
+        HostAllocator allocator(GetParam().device);
+        allocator.fail_after(successes);
+        x.assign_bytes(input);
+        const Outcome outcome = scan.on(Context(GetParam(), allocator.options(3))).run();
+        scan.on({});
+        EXPECT_TRUE(x.bytes() == (outcome.status == SYLVITE_OK ? expected : input))
+            << scan.describe();
+        if (!allocator.has_failed()) break;
+      }
+    }
+  }
 }
 
 }  // namespace

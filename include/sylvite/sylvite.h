@@ -111,7 +111,7 @@ typedef void (*sylvite_parallel_for)(void* state, int32_t count,
 
 typedef struct sylvite_context_options {
   size_t struct_size;
-  int32_t threads; /* Zero means one for each processor that affinity and quota allow. */
+  int32_t threads; /* Zero means as many as affinity, CPU quota and OMP_NUM_THREADS allow. */
   int32_t isa;     /* SYLVITE_ISA_*. One that the processor lacks is refused as unsupported. */
 
   /* The host's own threads. With these, Sylvite starts none. */
@@ -146,6 +146,11 @@ sylvite_status sylvite_context_set_stream(sylvite_context* context, void* stream
 /* Waits for the context's stream. Returns the first bad index or offset that a kernel has met; if
  * you wait by other means, the context's next call returns it instead. Does nothing on the CPU. */
 sylvite_status sylvite_context_synchronize(sylvite_context* context);
+
+/* Frees the context's scratch now, where it would otherwise shrink over later calls. Null means the
+ * process's shared context, unless a call has it. On CUDA this waits for the work that uses the
+ * scratch, keeps what a captured graph uses, and does nothing during a capture of the stream. */
+sylvite_status sylvite_context_release_scratch(sylvite_context* context);
 
 /* The main kernel of the context's latest call, or "" if it needed none. Names are for people to
  * read, and change between releases. */
@@ -189,8 +194,8 @@ typedef struct sylvite_embedding_bag_options {
 /* out[b] = reduce(weight[indices[j]] for j in offsets[b] .. offsets[b + 1]); zeros if empty.
  *
  * `weight` is (rows, width). `indices` is 1-D with 1-D `offsets`, or (bags, length) with null
- * `offsets`; each is int32 or int64. `out` is (bags, width), in weight's type or, from a 16-bit
- * table, f32. */
+ * `offsets`; each has 32 or 64 bits, signed or not. `out` is (bags, width), in weight's type or,
+ * from a 16-bit table, f32. */
 sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_tensor* weight,
                                      const sylvite_tensor* indices, const sylvite_tensor* offsets,
                                      const sylvite_tensor* out,

@@ -197,6 +197,10 @@ class Context {
                                                                         sylvite_context_destroy};
 };
 
+inline void release_scratch(sylvite_context* context = nullptr) {
+  detail::check(sylvite_context_release_scratch(context));
+}
+
 enum class BagMode : std::int32_t {
   sum = SYLVITE_BAG_SUM,
   mean = SYLVITE_BAG_MEAN,

@@ -52,7 +52,7 @@ class Cblas : public Blas {
 }  // namespace
 
 std::unique_ptr<Blas> load_cblas(const char* library) {
-  return std::make_unique<Cblas>(SharedLibrary({library}, "blas_library could not be loaded"));
+  return std::make_unique<Cblas>(SharedLibrary(library, "blas_library could not be loaded"));
 }
 
 }  // namespace sylvite::runtime

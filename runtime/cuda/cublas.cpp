@@ -1,6 +1,7 @@
 // cuBLAS is column-major, so it is given c^T = b^T x a^T.
 #include "runtime/cuda/cublas.h"
 
+#include <array>
 #include <atomic>
 #include <numeric>
 #include <optional>
@@ -141,12 +142,33 @@ class Cublas : public Blas {
   }
 
  private:
+  // A version that the process has loaded already is the one that the host works with. Another may
+  // load and then fail to start, as 13 does on a driver for CUDA 12.
   void start() {
-    constexpr const char* kAdvice =
-        "cuBLAS could not be loaded: install it, name it in blas_library, or set matmul_backend to "
-        "SYLVITE_MATMUL_KERNELS";
-    api_ = Api{library_.empty() ? SharedLibrary({"libcublas.so.13", "libcublas.so.12"}, kAdvice)
-                                : SharedLibrary({library_.c_str()}, kAdvice)};
+    if (!library_.empty()) return start(library_.c_str());
+    std::array names = {"libcublas.so.13", "libcublas.so.12"};
+    if (!SharedLibrary::is_loaded(names[0]) && SharedLibrary::is_loaded(names[1])) {
+      std::swap(names[0], names[1]);
+    }
+    try {
+      start(names[0]);
+    } catch (const Failure& first) {
+      if (first.status() == SYLVITE_OUT_OF_MEMORY) throw;
+      start_after(first, names[1]);
+    }
+  }
+
+  void start_after(const Failure& first, const char* name) try {
+    start(name);
+  } catch (const Failure& second) {
+    const bool is_absent = second.status() == SYLVITE_UNSUPPORTED;
+    fail((is_absent ? first : second).status(), first.what(), "; ", second.what());
+  }
+
+  void start(const char* name) {
+    api_ = Api{SharedLibrary(name,
+                             "cuBLAS could not be loaded: install it, name it in blas_library, or "
+                             "set matmul_backend to SYLVITE_MATMUL_KERNELS")};
     const OutsideCapture outside_capture;
     Handle handle = nullptr;
     check(api_->create(&handle));

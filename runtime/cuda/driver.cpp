@@ -33,6 +33,11 @@ void check(Result result, const char* doing) {
        ": ", describe(driver(), result), " (CUDA error ", result, ")");
 }
 
+bool is_capturing(Handle stream) {
+  int status = 0;
+  return driver().stream_is_capturing(stream, &status) == kWouldJoinCapture || status != 0;
+}
+
 Current::Current(Handle context) { check(driver().context_push(context), "use the device"); }
 
 Current::~Current() {

@@ -10,10 +10,10 @@
 namespace sylvite::runtime::cuda {
 
 using Result = int;
-using Handle = void*;  // A context, module, function or stream.
+using Handle = void*;  // A context, module, function, stream or event.
 
 struct Driver {
-  SharedLibrary library{{"libcuda.so.1"}, "the CUDA driver could not be loaded"};
+  SharedLibrary library{"libcuda.so.1", "the CUDA driver could not be loaded"};
 
   Result (*init)(unsigned flags) = library["cuInit"];
   Result (*error_string)(Result, const char**) = library["cuGetErrorString"];
@@ -27,6 +27,12 @@ struct Driver {
   Result (*context_pop)(Handle*) = library["cuCtxPopCurrent_v2"];
   Result (*context_synchronize)() = library["cuCtxSynchronize"];
   Result (*stream_synchronize)(Handle) = library["cuStreamSynchronize"];
+  Result (*stream_is_capturing)(Handle, int* status) = library["cuStreamIsCapturing"];
+  Result (*event_create)(Handle*, unsigned flags) = library["cuEventCreate"];
+  Result (*event_destroy)(Handle) = library["cuEventDestroy_v2"];
+  Result (*event_record)(Handle event, Handle stream) = library["cuEventRecord"];
+  Result (*event_query)(Handle) = library["cuEventQuery"];
+  Result (*event_synchronize)(Handle) = library["cuEventSynchronize"];
   Result (*exchange_capture_mode)(int*) = library["cuThreadExchangeStreamCaptureMode"];
   Result (*allocate)(void**, std::size_t) = library["cuMemAlloc_v2"];
   Result (*free)(void*) = library["cuMemFree_v2"];
@@ -44,6 +50,8 @@ struct Driver {
 };
 
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kWouldJoinCapture = 906;
+inline constexpr unsigned kEventWithoutTiming = 2;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kMaxDynamicSharedBytes = 8;
 inline constexpr int kCaptureModeRelaxed = 2;
@@ -56,6 +64,9 @@ const Driver& driver();
 // Throws unless `result` is success. `doing` completes "could not ...".
 void check(Result result, const char* doing);
 
+// Whether work that is queued on this stream would go into a graph.
+bool is_capturing(Handle stream);
+
 // Makes a context current for one scope, and then restores the caller's.
 class Current {
  public:
@@ -65,7 +76,8 @@ class Current {
   ~Current();
 };
 
-// For one scope, lets this thread allocate and load modules while some stream is being captured.
+// For one scope, lets this thread allocate, free and load modules while some stream is being
+// captured.
 class OutsideCapture {
  public:
   OutsideCapture() { driver().exchange_capture_mode(&mode_); }

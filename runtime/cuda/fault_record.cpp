@@ -8,6 +8,20 @@
 
 namespace sylvite::runtime::cuda {
 
+namespace {
+
+// An integer type in one byte: its code is 0 or 1, and its bits are even.
+int pack(DType type) { return type.bits | type.code; }
+DType unpack(std::uint32_t byte) {
+  return {static_cast<std::uint8_t>(byte & 1), static_cast<std::uint8_t>(byte & 0xfe)};
+}
+
+}  // namespace
+
+int origin_word(Culprit culprit, DType indices, DType offsets) {
+  return static_cast<int>(culprit) | pack(indices) << 8 | pack(offsets) << 16;
+}
+
 FaultRecord::FaultRecord() {
   const OutsideCapture outside_capture;
   void* host = nullptr;
@@ -35,7 +49,9 @@ std::optional<Fault> FaultRecord::take() {
   const auto wide = [&](int i) {
     return static_cast<std::int64_t>(std::uint64_t{field[i + 1]} << 32 | field[i]);
   };
-  return Fault{static_cast<Culprit>(field[0]),
+  return Fault{static_cast<Culprit>(field[0] & 0xff),
+               unpack(field[0] >> 8),
+               unpack(field[0] >> 16),
                static_cast<std::int32_t>(field[1]),
                static_cast<protocol::FaultSite>(field[2]),
                field[3],

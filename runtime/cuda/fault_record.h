@@ -19,8 +19,13 @@ enum class Culprit : std::uint8_t {
   pack_table
 };
 
+// Kernels read all indices and offsets as signed, which changes no valid one. The message for a bad
+// one needs its real type, so the types pass through the kernel in one word with the culprit.
+int origin_word(Culprit culprit, DType indices, DType offsets);
+
 struct Fault {
   Culprit culprit;
+  DType indices, offsets;
   std::int32_t lookup;  // Or -1.
   protocol::FaultSite where;
   std::int64_t position;

@@ -24,12 +24,14 @@ Allocator driver_allocator() {
 [[noreturn]] void throw_cause_of(const Fault& fault) {
   if (fault.where == protocol::kInRow)
     report_unpackable_row(fault.position, static_cast<int>(fault.limit));
-  if (fault.where != protocol::kInOffsets) {
-    report_index(fault.position, fault.bag_length, fault.value, fault.limit,
-                 fault.where == protocol::kInIndicesOfWindow);
+  // The kernel that names a bad value looks it up again, and may find that it is bad no more.
+  if (fault.where == protocol::kInOffsets) {
+    check_offset(fault.position, fault.value, fault.offsets, fault.previous, fault.limit);
+    invalid("offsets changed while the call was running");
   }
-  check_offset(fault.position, fault.value, fault.previous, fault.limit);
-  invalid("offsets changed while the call was running");
+  check_row(fault.position, fault.bag_length, fault.value, fault.indices, fault.limit,
+            fault.where == protocol::kInIndicesOfWindow);
+  fail(SYLVITE_INDEX_OUT_OF_RANGE, "indices changed while the call was running");
 }
 
 void throw_as_its_call(const Fault& fault) try {
@@ -61,30 +63,11 @@ Gpu::PrimaryContext::PrimaryContext(int ordinal) {
 
 Gpu::PrimaryContext::~PrimaryContext() { driver().primary_release(device); }
 
-Gpu::Memory::~Memory() {
-  for (void* const block : blocks) source.deallocate(source.state, block);
-}
-
-Allocator Gpu::Memory::allocator() {
-  const auto allocate = [](void* state, std::size_t bytes, std::size_t alignment) {
-    Memory& memory = *static_cast<Memory*>(state);
-    memory.blocks.reserve(memory.blocks.size() + 1);  // So that keeping the block cannot fail.
-    const OutsideCapture outside_capture;
-    void* const block = memory.source.allocate(memory.source.state, bytes, alignment);
-    if (block != nullptr) memory.blocks.push_back(block);
-    return block;
-  };
-  return {allocate, nullptr, this};
-}
-
-Gpu::Resources::Resources(const Allocator& source, const char* blas_library, const Handle& stream)
-    : memory(source), blas(make_cublas(blas_library, stream)) {}
-
 Gpu::Gpu(int ordinal, const std::optional<Allocator>& allocator, const char* blas_library)
-    : primary_(ordinal) {
-  const Current current(context());
-  resources_ =
-      std::make_unique<Resources>(allocator.value_or(driver_allocator()), blas_library, stream_);
+    : primary_(ordinal),
+      source_(allocator.value_or(driver_allocator())),
+      resources_(std::make_unique<Resources>()) {
+  resources_->blas = make_cublas(blas_library, stream_);
 }
 
 Gpu::~Gpu() {
@@ -99,6 +82,41 @@ Gpu::~Gpu() {
 void Gpu::synchronize() {
   check(driver().stream_synchronize(stream_), "finish the stream's work");
   throw_any_fault();
+}
+
+Worker& Gpu::begin_call() {
+  throw_any_fault();
+  Worker& worker = lane().worker;
+  call_is_captured_ = is_capturing(stream_);
+  worker.scratch.set_pinning(call_is_captured_);
+  return worker;
+}
+
+void Gpu::end_call() {
+  if (call_is_captured_) return;
+  Lane& own = lane();
+  const std::uint64_t requests = own.worker.scratch.requests();
+  if (std::exchange(own.requests_noted, requests) != requests) own.memory.note_use_on(stream_);
+  for (auto& [stream, each] : resources_->lanes) each.memory.free_idle_blocks();
+}
+
+// Every stream ages with the context's calls, so one that is used no more loses its scratch too.
+void Gpu::end_period() {
+  if (call_is_captured_) return;
+  for (auto& [stream, each] : resources_->lanes) {
+    Scratch& scratch = each.worker.scratch;
+    scratch.keep_at_most(each.demand.end_period(scratch.take_largest_request()));
+  }
+}
+
+void Gpu::release_scratch() {
+  if (is_capturing(stream_)) return;
+  for (auto& [stream, each] : resources_->lanes) {
+    each.worker.scratch.take_largest_request();
+    each.worker.scratch.keep_at_most(0);
+    each.demand = {};
+    each.memory.wait_and_free_blocks();
+  }
 }
 
 void Gpu::throw_any_fault() {
@@ -118,7 +136,7 @@ Gpu::Lane& Gpu::lane() {
   // One handle names a different stream on each thread.
   const bool per_thread = reinterpret_cast<std::uintptr_t>(stream_) == kPerThreadStream;
   const std::pair key(stream_, per_thread ? std::this_thread::get_id() : std::thread::id());
-  return resources_->lanes.try_emplace(key, resources_->memory.allocator(), this).first->second;
+  return resources_->lanes.try_emplace(key, source_, this).first->second;
 }
 
 }  // namespace sylvite::runtime::cuda

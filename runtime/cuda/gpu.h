@@ -7,12 +7,13 @@
 #include <optional>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "runtime/blas/blas.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/fault_record.h"
 #include "runtime/cuda/modules.h"
+#include "runtime/cuda/stream_memory.h"
+#include "runtime/scratch_demand.h"
 #include "runtime/worker.h"
 
 namespace sylvite::runtime::cuda {
@@ -30,9 +31,13 @@ class Gpu {
 
   // The rest need context() current.
   void synchronize();
-  // Throws what an earlier call's kernel found wrong with its indices or offsets, if anything.
-  void throw_any_fault();
-  Worker& worker() { return lane().worker; }
+  // The current stream's worker. Throws what an earlier call's kernel has found wrong, if anything.
+  Worker& begin_call();
+  void end_call();
+  // Between calls, and they do nothing during a capture. The first gives back the scratch that
+  // recent calls have not needed. The second waits for the work that uses any.
+  void end_period();
+  void release_scratch();
   void launch(const Launch& launch) { resources_->modules.launch(launch, stream_); }
   const FaultRecord& fault_record();
   Blas& blas() { return *resources_->blas; }
@@ -48,40 +53,31 @@ class Gpu {
     Handle context = nullptr;
   };
 
-  // Queued work or a captured graph may still use scratch that has been outgrown, so nothing is
-  // freed before the context is.
-  struct Memory {
-    explicit Memory(const Allocator& source) : source(source) {}
-    Memory(const Memory&) = delete;
-    Memory& operator=(const Memory&) = delete;
-    ~Memory();
-    Allocator allocator();
-
-    Allocator source;
-    std::vector<void*> blocks;
-  };
-
   // What each stream has to itself, so that the stream orders every use of it.
   struct Lane {
-    Lane(const Allocator& allocator, Gpu* gpu) : worker(Isa::cuda, allocator, gpu) {}
+    Lane(const Allocator& source, Gpu* gpu)
+        : memory(source), worker(Isa::cuda, memory.allocator(), gpu) {}
+    StreamMemory memory;
     Worker worker;
+    ScratchDemand demand;
+    std::uint64_t requests_noted = 0;
     std::optional<FaultRecord> faults;
   };
   Lane& lane();
+  void throw_any_fault();
 
   // Made and destroyed with the context current.
   struct Resources {
-    Resources(const Allocator& source, const char* blas_library, const Handle& stream);
-
-    Memory memory;
     std::unique_ptr<Blas> blas;
     Modules modules;
     std::map<std::pair<Handle, std::thread::id>, Lane> lanes;
   };
 
   PrimaryContext primary_;
+  Allocator source_;
   std::unique_ptr<Resources> resources_;
   Handle stream_ = nullptr;
+  bool call_is_captured_ = false;
 };
 
 }  // namespace sylvite::runtime::cuda

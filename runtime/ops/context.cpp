@@ -1,5 +1,7 @@
 #include "runtime/ops/context.h"
 
+#include <utility>
+
 #include "runtime/blas/cblas.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/error.h"
@@ -67,9 +69,29 @@ Call::Call(sylvite_context* context)
   }
   cuda::Gpu& gpu = *context_->gpu;
   current_.emplace(gpu.context());
-  gpu.throw_any_fault();
-  worker_ = &gpu.worker();
+  worker_ = &gpu.begin_call();
   worker_->blas = &gpu.blas();
+}
+
+Call::~Call() {
+  worker_->overwrites_input = false;
+  if (context_->gpu) context_->gpu->end_call();
+  if (++context_->calls % ScratchDemand::kCallsInPeriod != 0) return;
+  if (context_->team) {
+    context_->team->end_period();
+  } else {
+    context_->gpu->end_period();
+  }
+}
+
+bool Call::make_room_after(const Failure& failure) {
+  if (failure.status() != SYLVITE_OUT_OF_MEMORY || worker_->overwrites_input ||
+      std::exchange(has_made_room_, true)) {
+    return false;
+  }
+  if (context_->gpu) context_->gpu->end_call();
+  context_->release_scratch();
+  return true;
 }
 
 void Call::check_devices(std::initializer_list<MaybeTensor> tensors) const {
@@ -103,6 +125,11 @@ sylvite_context::sylvite_context(const sylvite_context_options& options)
 
 sylvite_context::~sylvite_context() = default;
 
+void sylvite_context::release_scratch() {
+  if (team) return team->release_scratch();
+  gpu->release_scratch();
+}
+
 sylvite_status sylvite_context_create(const sylvite_context_options* options,
                                       sylvite_context** context) {
   return guarded("context_create", [&] {
@@ -130,6 +157,17 @@ sylvite_status sylvite_context_synchronize(sylvite_context* context) {
     const Claim held = claim(*context);
     const cuda::Current current(context->gpu->context());
     context->gpu->synchronize();
+  });
+}
+
+sylvite_status sylvite_context_release_scratch(sylvite_context* context) {
+  return guarded("context_release_scratch", [&] {
+    const Claim held = context != nullptr ? claim(*context) : try_to_claim(shared_context_taken);
+    if (held && context == nullptr) context = shared.context;
+    if (context == nullptr) return;
+    std::optional<cuda::Current> current;
+    if (context->gpu) current.emplace(context->gpu->context());
+    context->release_scratch();
   });
 }
 

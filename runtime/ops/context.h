@@ -1,3 +1,4 @@
+// A context, and what every operator does with one before and after its own steps.
 #pragma once
 
 #include <sylvite/sylvite.h>
@@ -11,6 +12,7 @@
 #include "runtime/blas/blas.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/device.h"
+#include "runtime/error.h"
 #include "runtime/tensor.h"
 #include "runtime/worker.h"
 
@@ -31,10 +33,14 @@ struct sylvite_context {
   sylvite_context& operator=(const sylvite_context&) = delete;
   ~sylvite_context();
 
+  // On CUDA, this needs the device's context current.
+  void release_scratch();
+
   sylvite::runtime::Device device;
   sylvite::runtime::MatmulBackend matmul_backend;
   const char* last_kernel = "";
   std::atomic_flag in_use;
+  std::uint64_t calls = 0;
 
   // On the CPU.
   std::optional<sylvite::runtime::Team> team;
@@ -57,6 +63,13 @@ class Call {
  public:
   // Throws if the context is in use and, on CUDA, what an earlier call's kernel has found since.
   explicit Call(sylvite_context* context);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  // If memory has run out, gives back all the context's scratch, so that the call can start again
+  // as in a new context. False if it cannot, or has done so already.
+  bool make_room_after(const Failure& failure);
 
   // Throws unless each is on the context's device.
   void check_devices(std::initializer_list<MaybeTensor> tensors) const;
@@ -72,6 +85,23 @@ class Call {
   std::optional<cuda::Current> current_;
   sylvite_context* context_;
   Worker* worker_ = nullptr;
+  bool has_made_room_ = false;
 };
+
+// The body of an operator's entry point. It calls steps(call), and once more if memory runs out. So
+// an operator that works in place first takes all its scratch, and then sets the worker's
+// `overwrites_input`.
+template <class Steps>
+sylvite_status run_operator(const char* name, sylvite_context* context, Steps steps) noexcept {
+  return guarded(name, [&] {
+    for (Call call(context);;) {
+      try {
+        return steps(call);
+      } catch (const Failure& failure) {
+        if (!call.make_room_after(failure)) throw;
+      }
+    }
+  });
+}
 
 }  // namespace sylvite::runtime

@@ -13,8 +13,7 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
                                      const sylvite_tensor* indices, const sylvite_tensor* offsets,
                                      const sylvite_tensor* out,
                                      const sylvite_embedding_bag_options* options) {
-  return guarded("embedding_bag", [&] {
-    Call call(context);
+  return run_operator("embedding_bag", context, [&](Call& call) {
     BagProblem p = read_bag_problem(call, {weight, indices, offsets}, read_options(options),
                                     Tensor("out", out));
     check_disjoint({p.out, p.offset2bag, p.bag_size, p.max_indices},

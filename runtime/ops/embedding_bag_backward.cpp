@@ -77,8 +77,7 @@ sylvite_status sylvite_embedding_bag_backward(sylvite_context* context,
                                               const sylvite_tensor* offsets,
                                               const sylvite_embedding_bag_gradients* gradients,
                                               const sylvite_embedding_bag_options* options) {
-  return guarded("embedding_bag_backward", [&] {
-    Call call(context);
+  return run_operator("embedding_bag_backward", context, [&](Call& call) {
     const BagOptions given = read_backward_options(options);
     const auto wanted = read_options(&required("gradients", gradients), "gradients");
     const Shape table("weight", weight);

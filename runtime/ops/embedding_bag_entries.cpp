@@ -1,6 +1,8 @@
 #include "runtime/ops/embedding_bag_entries.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <type_traits>
 
 #include "runtime/index_faults.h"
@@ -35,27 +37,54 @@ void for_each_run(const Tensor& tensor, std::int64_t begin, std::int64_t end, Vi
   }
 }
 
-template <class Visit>
-void with_integers(const Tensor& tensor, Visit visit) {
-  if (tensor.type == i64) {
-    visit(tensor.elements().as<const std::int64_t>());
+// Another thread may be changing the caller's indices and offsets, so each is copied once, and only
+// the copy is checked and used. The fence keeps the compiler from going back to the original.
+template <class From, class To>
+void read_once(const From* from, std::int64_t stride, std::int64_t count, To* to) {
+  if (stride == 1) {
+    std::copy_n(from, count, to);
   } else {
-    visit(tensor.elements().as<const std::int32_t>());
+    for (std::int64_t i = 0; i < count; ++i) to[i] = from[i * stride];
   }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 // Whether all are below `limit` and none is negative. It has no branch, so that it vectorises.
 template <class Index>
-bool narrow(const Index* indices, std::int64_t stride, std::int64_t count, std::int64_t limit,
-            std::int32_t* rows) {
+bool narrow(const Index* indices, std::int64_t count, std::int64_t limit, std::int32_t* rows) {
   using Unsigned = std::make_unsigned_t<Index>;
   Unsigned signs = 0;
   for (std::int64_t i = 0; i < count; ++i) {
-    const auto index = static_cast<Unsigned>(indices[i * stride]);
+    const auto index = static_cast<Unsigned>(indices[i]);
     signs |= index | (static_cast<Unsigned>(limit - 1) - index);
     rows[i] = static_cast<std::int32_t>(index);
   }
   return static_cast<Index>(signs) >= 0;
+}
+
+// An unsigned index is read as signed: one that this makes negative is past the end of any table.
+template <class Index>
+void read_rows_of_run(const BagEntries& p, const Run& run, std::int32_t* rows) {
+  std::array<Index, 512> copy;
+  const Index* const indices = p.indices.elements().as<const Index>() + run.offset;
+  for (std::int64_t done = 0; done < run.count; done += std::ssize(copy)) {
+    const std::int64_t count = std::min(std::ssize(copy), run.count - done);
+    read_once(indices + done * run.stride, run.stride, count, copy.data());
+    if (narrow(copy.data(), count, p.total_rows, rows + done)) continue;
+    for (std::int64_t i = 0; i < count; ++i) {
+      check_row(run.entry + done + i, p.bag_length(), copy[i], p.indices.type, p.total_rows,
+                p.is_window());
+    }
+  }
+}
+
+void read_offsets(const Tensor& offsets, std::int64_t* to) {
+  const auto read = [&](const auto* from) {
+    read_once(from, offsets.strides[0], offsets.count, to);
+  };
+  if (offsets.type == i32) return read(offsets.elements().as<std::int32_t>());
+  if (offsets.type == u32) return read(offsets.elements().as<std::uint32_t>());
+  read(offsets.elements().as<std::int64_t>());
 }
 
 void read_weights(Worker& worker, const Tensor& weights, const Chunk& chunk, Elements to) {
@@ -106,37 +135,21 @@ void read_bag_starts(const BagEntries& p, std::int64_t* starts) {
     return;
   }
   const std::int64_t entries = p.indices.count;
-  const std::int64_t count = p.offsets->count;
-  const std::int64_t stride = p.offsets->strides[0];
   starts[p.bags] = p.bags == 0 ? 0 : entries;  // Unless the last offset says otherwise.
-  with_integers(*p.offsets, [&](const auto* offsets) {
-    for (std::int64_t i = 0; i < count; ++i) starts[i] = offsets[i * stride];
-  });
+  read_offsets(*p.offsets, starts);
   if (starts[0] == 0 && starts[p.bags] <= entries && std::is_sorted(starts, starts + p.bags + 1)) {
     return;
   }
-  for (std::int64_t i = 0; i < count; ++i) {
-    check_offset(i, starts[i], starts[std::max<std::int64_t>(i - 1, 0)], entries);
+  for (std::int64_t i = 0; i < p.offsets->count; ++i) {
+    check_offset(i, starts[i], p.offsets->type, starts[std::max<std::int64_t>(i - 1, 0)], entries);
   }
 }
 
 void read_rows(const BagEntries& p, std::int64_t begin, std::int64_t end, std::int32_t* rows) {
-  with_integers(p.indices, [&](const auto* indices) {
-    for_each_run(p.indices, begin, end, [&](const Run& run) {
-      const auto* const first = indices + run.offset;
-      std::int32_t* const to = rows + (run.entry - begin);
-      if (run.stride == 1 ? narrow(first, 1, run.count, p.total_rows, to)
-                          : narrow(first, run.stride, run.count, p.total_rows, to)) {
-        return;
-      }
-      for (std::int64_t i = 0; i < run.count; ++i) {
-        const std::int64_t index = first[i * run.stride];
-        if (index < 0 || index >= p.total_rows) {
-          report_index(run.entry + i, p.bag_length(), index, p.total_rows, p.is_window());
-        }
-      }
-    });
-  });
+  const auto read =
+      p.indices.type.bits == 64 ? read_rows_of_run<std::int64_t> : read_rows_of_run<std::int32_t>;
+  for_each_run(p.indices, begin, end,
+               [&](const Run& run) { read(p, run, rows + (run.entry - begin)); });
 }
 
 ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,

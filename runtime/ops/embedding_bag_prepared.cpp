@@ -99,8 +99,10 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
   const DType index_type = tables.front()->indices.type;
   const DType offset_type = offsets_type(*tables.front());
   const auto run = [&](const auto& kernels, auto&&... rest) {
-    lookups_.run(find_kernel(kernels, "all", Isa::cuda, index_type, offset_type).run,
-                 all_memory(index_type), all_memory(offset_type), first_entry_, rest...);
+    const auto& kernel =
+        find_kernel(kernels, "all", Isa::cuda, index_type.as_signed(), offset_type.as_signed());
+    lookups_.run(kernel.run, all_memory(kernel.input), all_memory(kernel.output), first_entry_,
+                 rest...);
   };
   const std::int64_t blocks = (first_entry_ + entries) / kBlock;
   const Lease least_of_each(worker.scratch, i32, blocks);
@@ -108,8 +110,8 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
   run(embedding_bag_prepare_kernels, KernelBuffer(prepared_, {{kBlock, 1}, {blocks, kBlock}}),
       earliest);
   const cuda::FaultRecord& record = worker.gpu->fault_record();
-  run(embedding_bag_report_kernels, static_cast<int>(culprit), earliest, record.first_word(),
-      record.whole());
+  run(embedding_bag_report_kernels, cuda::origin_word(culprit, index_type, offset_type), earliest,
+      record.first_word(), record.whole());
 }
 
 DescribedTables::List& PreparedEntries::lay_out(std::span<const BagEntries* const> tables,

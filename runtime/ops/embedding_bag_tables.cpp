@@ -99,8 +99,7 @@ sylvite_status sylvite_embedding_bag_tables(sylvite_context* context,
                                             const sylvite_bag_lookup* lookups, int64_t count,
                                             const sylvite_tensor* out,
                                             const sylvite_embedding_bag_tables_options* options) {
-  return guarded("embedding_bag_tables", [&] {
-    Call call(context);
+  return run_operator("embedding_bag_tables", context, [&](Call& call) {
     read_options(options);
     const Lookups given = read_lookups(lookups, count);
     std::vector<std::int64_t> widths;

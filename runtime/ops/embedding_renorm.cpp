@@ -34,6 +34,7 @@ const char* renorm(Worker& worker, const Tensor& weight, const BagEntries& named
   const DType type = table.first().type;
   const auto& kernel = find_kernel(embedding_renorm_kernels, "all", worker.isa, type, type);
   worker.run(kernel.run, table.buffer(), sorted.buffer(), max_norm, norm_type, table.buffer());
+  worker.overwrites_input = true;
   table.write_back(worker);
   return kernel.name;
 }
@@ -47,8 +48,7 @@ sylvite_status sylvite_embedding_renorm(sylvite_context* context, const sylvite_
                                         const sylvite_tensor* indices, double max_norm,
                                         double norm_type,
                                         const sylvite_embedding_renorm_options* options) {
-  return guarded("embedding_renorm", [&] {
-    Call call(context);
+  return run_operator("embedding_renorm", context, [&](Call& call) {
     const auto given = read_options(options);
     const Tensor table("weight", weight);
     BagEntries named{.indices = Tensor("indices", indices), .first_row = given.first_row};

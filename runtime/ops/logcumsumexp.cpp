@@ -70,8 +70,7 @@ using namespace sylvite::runtime;
 sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tensor* input,
                                     int64_t dim, const sylvite_tensor* out,
                                     const sylvite_logcumsumexp_options* options) {
-  return guarded("logcumsumexp", [&] {
-    Call call(context);
+  return run_operator("logcumsumexp", context, [&](Call& call) {
     const Options given = read_options(options);
     const Tensor x("input", input);
     check_scannable(x);
@@ -120,8 +119,7 @@ sylvite_status sylvite_logcumsumexp_backward(sylvite_context* context,
                                              const sylvite_tensor* input, int64_t dim,
                                              const sylvite_tensor* grad_input,
                                              const sylvite_logcumsumexp_options* options) {
-  return guarded("logcumsumexp_backward", [&] {
-    Call call(context);
+  return run_operator("logcumsumexp_backward", context, [&](Call& call) {
     const Options given = read_options(options);
     const Tensor x("input", input);
     check_float(x.name, x.type);

@@ -91,6 +91,13 @@ const char* logcumsumexp_cpu(Worker& leader, const ScanProblem& problem) {
   const ScanKernels kernels(leader.isa, problem);
   const ScanPlan plan = plan_scan(problem, kernels.width());
   const ScanBlock block{problem.tensors, problem.part_strides, plan.lanes, plan.steps};
+  if (problem.in_place()) {
+    // Running out of memory halfway would leave the input half scanned. A thread holds at most the
+    // tiles and two sets of sums.
+    const bool in_segments = plan.method == ScanPlan::Method::segments;
+    leader.reserve_on_every_thread(3, kernels.largest_block(in_segments ? plan.lanes.extent : 0));
+    leader.overwrites_input = true;
+  }
   switch (plan.method) {
     case ScanPlan::Method::columns:
       run_as_columns(leader, kernels, block, plan.rest);

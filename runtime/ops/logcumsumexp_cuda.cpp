@@ -193,6 +193,7 @@ const char* scan(Worker& worker, const ScanProblem& p) {
     };
     passes.scan(kernel, kernel.variant, part(kInput), part(kExtra), p.steps.extent, p.exclusive,
                 part(kOutput));
+    worker.overwrites_input |= p.in_place();  // Later launches need no more scratch than this one.
   };
   for (std::int64_t lane = 0; lane < lanes.extent; lane += most_lanes) {
     for (std::int64_t i = 0; i < iterations(rest); ++i) {

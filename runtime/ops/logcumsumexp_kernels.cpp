@@ -78,6 +78,14 @@ const char* ScanKernels::name_for(const ScanBlock& block) const {
   return (steps_taken_as_rows(block.some_lanes(0, width_)) > 0 ? rows_ : columns_).back()->name;
 }
 
+std::int64_t ScanKernels::largest_block(std::int64_t segments) const {
+  const std::int64_t strip = kScanStripBytes + width_ * type_.bytes();
+  const std::int64_t sums = form().fields * (strip + (segments + kFieldSkew) * type_.bytes());
+  // A tile has at least 8 steps, and is rounded up by as many.
+  const std::int64_t tile = std::max(kScanTileBytes, 8 * strip) + 8 * strip;
+  return std::max(sums, tile * (form().parts[kInput] + form().parts[kOutput]));
+}
+
 void ScanKernels::scan(Worker& worker, const ScanBlock& block, const Sums& sums,
                        Writes writes) const {
   const std::int64_t as_rows = steps_taken_as_rows(block);

@@ -69,6 +69,8 @@ class ScanKernels {
   [[nodiscard]] std::int64_t width() const { return width_; }
   [[nodiscard]] const ScanForm& form() const { return *problem_.form; }
   [[nodiscard]] const char* name_for(const ScanBlock& block) const;
+  // A bound on the bytes of a strip's sums, of its tiles, and of the sums of so many segments.
+  [[nodiscard]] std::int64_t largest_block(std::int64_t segments) const;
 
   // Each of these carries on from `sums`, and leaves the new ones there.
   void scan(Worker& worker, const ScanBlock& block, const Sums& sums, Writes writes) const;

@@ -114,8 +114,7 @@ using namespace sylvite::runtime;
 sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
                               const sylvite_tensor* b, const sylvite_tensor* out,
                               const sylvite_matmul_options* options) {
-  return guarded("matmul", [&] {
-    Call call(context);
+  return run_operator("matmul", context, [&](Call& call) {
     const sylvite_matmul_options given = read_options(options);
     const Tensor left("a", a);
     const Tensor right("b", b);

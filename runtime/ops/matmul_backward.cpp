@@ -53,8 +53,7 @@ sylvite_status sylvite_matmul_backward(sylvite_context* context, const sylvite_t
                                        const sylvite_tensor* a, const sylvite_tensor* b,
                                        const sylvite_tensor* grad_a, const sylvite_tensor* grad_b,
                                        const sylvite_matmul_options* options) {
-  return guarded("matmul_backward", [&] {
-    Call call(context);
+  return run_operator("matmul_backward", context, [&](Call& call) {
     const sylvite_matmul_options given = read_options(options);
     const Tensor incoming("grad_out", grad_out);
     const Tensor left("a", a);

@@ -103,8 +103,7 @@ using namespace sylvite::runtime;
 sylvite_status sylvite_pack_table(sylvite_context* context, const sylvite_tensor* weight,
                                   int32_t format, const sylvite_tensor* packed,
                                   const sylvite_table_options* options) {
-  return guarded("pack_table", [&] {
-    Call call(context);
+  return run_operator("pack_table", context, [&](Call& call) {
     const TableFormat wanted = read_quantised_format(format, options);
     const Tensor table("weight", weight);
     const Shape expected = packed_shape(table, wanted);
@@ -139,8 +138,7 @@ sylvite_status sylvite_pack_table_shape(const sylvite_tensor* weight, int32_t fo
 sylvite_status sylvite_unpack_table(sylvite_context* context, const sylvite_tensor* packed,
                                     int32_t format, const sylvite_tensor* weight,
                                     const sylvite_table_options* options) {
-  return guarded("unpack_table", [&] {
-    Call call(context);
+  return run_operator("unpack_table", context, [&](Call& call) {
     const TableFormat stored = read_quantised_format(format, options);
     const Tensor table("packed", packed);
     const Shape expected = unpacked_shape(table, stored);

@@ -19,7 +19,19 @@ sylvite_add_cuda_test_program(
   graph_test.cpp
   grid_test.cpp
   loading_test.cpp
+  scratch_test.cpp
   stream_test.cpp)
+
+# Stand-ins for two versions of cuBLAS, each in a folder of its own.
+foreach(version 12 13)
+  add_library(sylvite_cublas_${version} SHARED unusable_cublas.c)
+  target_compile_definitions(sylvite_cublas_${version} PRIVATE VERSION="${version}")
+  set_target_properties(sylvite_cublas_${version} PROPERTIES OUTPUT_NAME cublas SOVERSION ${version}
+                                                             LIBRARY_OUTPUT_DIRECTORY cublas_${version})
+  add_dependencies(sylvite_cuda_tests sylvite_cublas_${version})
+  target_compile_definitions(sylvite_cuda_tests
+                             PRIVATE CUBLAS_${version}="$<TARGET_FILE:sylvite_cublas_${version}>")
+endforeach()
 
 # A program apart, because it alone sends the simulator's report to a file of its own.
 sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cublas_pointers_test.cpp ptx.cpp report.cpp

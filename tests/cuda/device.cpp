@@ -29,6 +29,16 @@ DeviceMemory allocate_on(sylvite_device device, std::size_t bytes) {
           }};
 }
 
+DeviceMemory allocate_mapped_to(sylvite_device device, std::size_t bytes) {
+  const OnDevice scope(device);
+  void* address = nullptr;
+  SYLVITE_CU(cuMemHostAlloc, &address, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+  return {static_cast<std::byte*>(address), [device](std::byte* memory) {
+            const OnDevice scope(device);
+            EXPECT_NO_THROW(SYLVITE_CU(cuMemFreeHost, memory));
+          }};
+}
+
 Stream new_stream(sylvite_device device) {
   const OnDevice scope(device);
   CUstream stream = nullptr;

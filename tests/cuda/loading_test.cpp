@@ -1,4 +1,7 @@
 // When the driver and cuBLAS are loaded, and what happens without them.
+#include <dlfcn.h>
+
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -45,6 +48,37 @@ TEST_F(CudaLoading, CublasWaitsForTheFirstLargeProduct) {
     require_loaded("libcublas", false);
     require_a_product_of_size(64, context);
     require_loaded("libcublas", true);
+  });
+}
+
+// The message gives each version's failure, in the order that they were tried.
+TEST_F(CudaLoading, CublasIsTheLoadedVersionFirstAndThenTheOther) {
+  if (const auto reason = why_absent(cuda(0))) GTEST_SKIP() << *reason;
+  const auto folder_of = [](const char* file) {
+    return std::filesystem::path(file).parent_path().string();
+  };
+  const char* const others = std::getenv("LD_LIBRARY_PATH");
+  const ScopedVariable path("LD_LIBRARY_PATH", folder_of(CUBLAS_12) + ":" + folder_of(CUBLAS_13) +
+                                                   ":" + (others != nullptr ? others : "/absent"));
+  for (const bool has_12 : {false, true}) {
+    expect_in_a_new_process([&] {
+      ASSERT_TRUE(!has_12 || dlopen(CUBLAS_12, RTLD_NOW) != nullptr);
+      const Tensor ones = Tensor(f32, {64, 64}).fill(1);
+      const Outcome outcome = MatmulTester(Context(kDevices[0]), ones, ones).run();
+      require(failed(outcome, SYLVITE_DEVICE_ERROR, {"version 12", "version 13"}));
+      ASSERT_EQ(outcome.message.find("version 12") < outcome.message.find("version 13"), has_12);
+    });
+  }
+}
+
+TEST_F(CudaLoading, AnotherCublasServesWhenTheFirstCannotStart) {
+  if (const auto reason = why_absent(cuda(0))) GTEST_SKIP() << *reason;
+  if (!is_simulated()) GTEST_SKIP() << "the installed cuBLAS may be version 12 too";
+  expect_in_a_new_process([] {
+    ASSERT_NE(dlopen(CUBLAS_12, RTLD_NOW), nullptr);
+    const Context context(kDevices[0]);
+    require_a_product_of_size(64, context);
+    ASSERT_TRUE(context.last_kernel_has("cublas"));
   });
 }
 

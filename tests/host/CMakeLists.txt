@@ -24,3 +24,27 @@ endif()
 if(NOT SYLVITE_SANITIZER STREQUAL "thread")
   sylvite_add_host_tests(sylvite_heap_tests heap_test.cpp)
 endif()
+
+# Processors that hide one feature, or come from another vendor. The emulator stops at an instruction
+# that its model lacks.
+find_program(SYLVITE_QEMU qemu-x86_64)
+if(NOT SYLVITE_QEMU OR SYLVITE_SANITIZER)
+  message(STATUS "Leaving out the tests on other processors: they need qemu-x86_64, and no sanitizer")
+  return()
+endif()
+add_executable(sylvite_processor_test processor.cpp)
+target_link_libraries(sylvite_processor_test PRIVATE sylvite::sylvite)
+
+function(sylvite_test_processor name isa model)
+  add_test(NAME processor.${name}
+           COMMAND "${SYLVITE_QEMU}" -cpu "${model}" $<TARGET_FILE:sylvite_processor_test>)
+  set_tests_properties(processor.${name} PROPERTIES PASS_REGULAR_EXPRESSION "matmul_.*_${isa}\n")
+endfunction()
+
+sylvite_test_processor(oldest baseline qemu64)
+sylvite_test_processor(haswell avx2 Haswell)
+sylvite_test_processor(hygon avx2 Dhyana)
+sylvite_test_processor(zhaoxin avx2 Haswell,vendor=CentaurHauls)
+foreach(feature f16c fma bmi2 abm movbe xsave)
+  sylvite_test_processor(without_${feature} baseline Haswell,-${feature})
+endforeach()

@@ -125,6 +125,19 @@ TEST(Affinity, IsInheritedByTheThreads) {
   });
 }
 
+TEST(OmpNumThreads, LimitsTheDefaultNumberOfThreadsButNotAGivenOne) {
+  const auto started_with = [](const char* value, std::int32_t threads) {
+    const ScopedVariable variable("OMP_NUM_THREADS", value);
+    return threads_started_by_a_product(Context(kBest, {.threads = threads}));
+  };
+  for (const char* one : {"1", " 1 ", "1,4", "+1"}) EXPECT_EQ(started_with(one, 0), 0) << one;
+  EXPECT_EQ(started_with("1", 3), 2);
+  const std::int64_t unlimited = started_with("", 0);
+  for (const char* none : {"0", "-1", "auto", "99999999999999999999"}) {
+    EXPECT_EQ(started_with(none, 0), unlimited) << none;
+  }
+}
+
 // Only this test's thread sees the stand-in for the control groups' files.
 TEST(Quota, SetsTheDefaultNumberOfThreads) {
   std::jthread([] {

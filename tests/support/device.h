@@ -27,6 +27,8 @@ inline bool is_simulated() { return std::getenv("CUDA_SIM") != nullptr; }
 std::optional<std::string> why_absent(sylvite_device device);
 
 DeviceMemory allocate_on(sylvite_device device, std::size_t bytes);
+// Host memory that the device reaches at the same address.
+DeviceMemory allocate_mapped_to(sylvite_device device, std::size_t bytes);
 Stream new_stream(sylvite_device device);  // Non-blocking.
 void wait_for(sylvite_device device, const Stream& stream);
 

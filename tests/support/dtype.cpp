@@ -36,6 +36,8 @@ const Format& format_of(Dtype dtype) {
       {"int8", {SYLVITE_INT, 8, 1}},
       {"int32", {SYLVITE_INT, 32, 1}},
       {"int64", {SYLVITE_INT, 64, 1}},
+      {"uint32", {SYLVITE_UINT, 32, 1}},
+      {"uint64", {SYLVITE_UINT, 64, 1}},
       {"bool", {kDlpackBool, 8, 1}},
   });
   return kFormats.at(static_cast<std::size_t>(dtype));
@@ -114,6 +116,10 @@ double load(Dtype dtype, const std::byte* element) {
       return read<std::int32_t>(element);
     case i64:
       return static_cast<double>(read<std::int64_t>(element));
+    case u32:
+      return read<std::uint32_t>(element);
+    case u64:
+      return static_cast<double>(read<std::uint64_t>(element));
     case u8:
     case boolean:
       return read<std::uint8_t>(element);
@@ -140,6 +146,10 @@ void store(Dtype dtype, std::byte* element, double value) {
       return write(element, static_cast<std::int32_t>(value));
     case i64:
       return write(element, static_cast<std::int64_t>(value));
+    case u32:  // A negative value wraps, as it would in a caller's arithmetic.
+      return write(element, static_cast<std::uint32_t>(static_cast<std::int64_t>(value)));
+    case u64:
+      return write(element, static_cast<std::uint64_t>(static_cast<std::int64_t>(value)));
     case boolean:
       return write(element, value != 0);
   }

@@ -11,13 +11,27 @@
 
 namespace sylvite_test {
 
-enum class Dtype : std::uint8_t { f16, bf16, f32, f64, c64, c128, u8, i8, i32, i64, boolean };
+enum class Dtype : std::uint8_t {
+  f16,
+  bf16,
+  f32,
+  f64,
+  c64,
+  c128,
+  u8,
+  i8,
+  i32,
+  i64,
+  u32,
+  u64,
+  boolean
+};
 using enum Dtype;
 
 inline constexpr std::array kFloatTypes = {f16, bf16, f32, f64};
 inline constexpr std::array kHalfTypes = {f16, bf16};
 inline constexpr std::array kComplexTypes = {c64, c128};
-inline constexpr std::array kIndexTypes = {i32, i64};
+inline constexpr std::array kIndexTypes = {i32, i64, u32, u64};
 
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();

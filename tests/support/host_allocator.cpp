@@ -8,15 +8,12 @@
 #include "support/storage.h"
 
 namespace sylvite_test {
-namespace {
 
 std::shared_ptr<std::byte> allocate_fenced(std::size_t bytes, std::size_t alignment) {
   const std::size_t aligned_bytes = (bytes + alignment - 1) / alignment * alignment;
   const auto storage = std::make_shared<Storage>(aligned_bytes, Fence::after);
   return {storage, storage->data()};
 }
-
-}  // namespace
 
 HostAllocator::~HostAllocator() { EXPECT_EQ(live_bytes_, 0U) << "scratch was leaked"; }
 
@@ -31,9 +28,17 @@ sylvite_context_options HostAllocator::options(std::int32_t threads) {
           .allocator_state = this};
 }
 
+void HostAllocator::fail_between(std::int64_t first, std::int64_t end) {
+  attempts_ = 0;
+  first_failure_ = first;
+  end_of_failures_ = end;
+}
+
 void* HostAllocator::allocate(std::size_t bytes, std::size_t alignment) {
   const std::scoped_lock lock(mutex_);
-  if (until_failure_-- == 0) {
+  const std::int64_t attempt = attempts_++;
+  if ((attempt >= first_failure_ && attempt < end_of_failures_) ||
+      live_bytes_ + bytes > most_bytes_) {
     has_failed_ = true;
     return nullptr;
   }
