@@ -1,5 +1,5 @@
-# Installs the archive, the headers, a CMake package and a pkg-config file. None of them holds the
-# prefix, so an installed tree can be moved.
+# Installs the archive, the headers, the licences, a CMake package and a pkg-config file. None of them
+# holds the prefix, so an installed tree can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -8,6 +8,8 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sylvite")
 install(TARGETS sylvite EXPORT sylvite-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/sylvite TYPE INCLUDE)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/sylvite")
+install(FILES "${SYLVITE_KERNEL_DIR}/LICENSE.Halide"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/sylvite" OPTIONAL)
 
 install(EXPORT sylvite-targets NAMESPACE sylvite:: DESTINATION "${package_dir}")
 write_basic_package_version_file(sylvite-config-version.cmake COMPATIBILITY AnyNewerVersion)

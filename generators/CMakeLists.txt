@@ -5,20 +5,8 @@ if(SYLVITE_PREBUILT_KERNELS)
   set(SYLVITE_KERNEL_DIR "${SYLVITE_PREBUILT_KERNELS}")
 else()
   set(SYLVITE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
-  if(SKBUILD)
-    # Halide's wheel looks for itself in the interpreter's own packages, but pip keeps it apart.
-    execute_process(COMMAND "${Python_EXECUTABLE}" -c "import halide; print(halide.__path__[0])"
-                    OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-    set(Halide_DIR "${wheel}/lib64/cmake/Halide")
-  endif()
-  find_package(Halide 21 QUIET GLOBAL COMPONENTS Halide)
-  if(NOT Halide_FOUND)
-    message(FATAL_ERROR "Halide 21 was not found: use ./dev, or add it to CMAKE_PREFIX_PATH.")
-  endif()
-
-  get_target_property(halide_library Halide::Halide LOCATION)
-  cmake_path(GET halide_library PARENT_PATH autoschedulers)
-  set(SYLVITE_AUTOSCHEDULERS "${autoschedulers}" PARENT_SCOPE)
+  include(HalideDependency)
+  set(SYLVITE_AUTOSCHEDULERS "${halide_libraries}" PARENT_SCOPE)
 
   # Parsing Halide.h is most of the cost of each file, and optimising these programs buys nothing.
   add_library(

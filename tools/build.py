@@ -9,9 +9,9 @@ from tools import packages
 from tools.prerequisites import require_clang, require_python_module, require_toolchain
 from tools.workspace import (
     BUILD,
+    HALIDE,
     PYTHON,
     ROOT,
-    VENV,
     WORKSPACE,
     announce,
     locked,
@@ -37,7 +37,7 @@ def configure(wanted: set[Part]) -> None:
     folder = own_tuning_folder()
     tunings = str(folder or "")
     parts = [part for part in Part if part in wanted or part.name in names]
-    packages.install("build", *(group for part in parts for group in part.value))
+    packages.install("build", "halide", *(group for part in parts for group in part.value))
     if configured and len(parts) == len(names) and tunings == old_tunings:
         return
     announce("Configuring")
@@ -47,7 +47,7 @@ def configure(wanted: set[Part]) -> None:
         f"-S{ROOT}",
         f"-B{BUILD}",
         "--preset=default",
-        f"-DCMAKE_PREFIX_PATH={VENV}",
+        f"-DHalide_DIR={HALIDE / 'halide' / 'lib64' / 'cmake' / 'Halide'}",
         f"-DPython_EXECUTABLE={PYTHON}",
         f"-DSYLVITE_TUNING_DIR={tunings}",
         *(f"-DSYLVITE_BUILD_{part.name}={'ON' if part in parts else 'OFF'}" for part in Part),

@@ -1,6 +1,7 @@
 """Build, test and measure Sylvite. Each command sets up what it needs in .dev/, without root."""
 
 import argparse
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -26,17 +27,14 @@ def demo(_: Arguments) -> None:
 
 def test(arguments: Arguments) -> None:
     """Run the tests. Other options go to ctest, as in `-R matmul`, or to pytest."""
+    if arguments.torch and not arguments.python:
+        sys.exit("dev: --torch chooses the PyTorch of the Python tests, so it needs --python")
     if arguments.python:
         build("sylvite_python", parts=[Part.PYTHON])
         packages.install("peers", "python-test")
-        run(
-            PYTHON,
-            "-m",
-            "pytest",
-            f"--rootdir={ROOT}",
-            ROOT / "tests" / "python",
-            *arguments.others,
-        )
+        other_torch = [packages.install_torch(arguments.torch)] if arguments.torch else []
+        pytest = PYTHON, "-m", "pytest", f"--rootdir={ROOT}", ROOT / "tests" / "python"
+        run(*pytest, *arguments.others, packages=other_torch)
         return
     if arguments.sanitize:
         folder = build_sanitized(arguments.sanitize)
@@ -114,6 +112,12 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+def release_number(text: str) -> str:
+    if not re.fullmatch(r"\d+\.\d+(\.\d+)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a version such as 2.11 or 2.14.1")
+    return text
+
+
 def existing_path(text: str) -> Path:
     if not Path(text).exists():
         raise argparse.ArgumentTypeError(f"{text!r} does not exist")
@@ -152,7 +156,10 @@ def make_parser() -> argparse.ArgumentParser:
 
     add(demo)
 
-    option = add(test).add_mutually_exclusive_group().add_argument
+    tests = add(test)
+    version = "with --python: this PyTorch, such as 2.11, in place of the pinned one"
+    tests.add_argument("--torch", type=release_number, metavar="VERSION", help=version)
+    option = tests.add_mutually_exclusive_group().add_argument
     option("--huge", action="store_true", help="run the huge-tensor tests in place of the others")
     option("--python", action="store_true", help="test the Python package; downloads PyTorch")
     option("--sanitize", choices=["address", "thread"], help="the host tests, under a sanitizer")

@@ -1,13 +1,14 @@
 """Installs the groups of pinned packages in requirements/, each when it is first needed."""
 
 import venv
+from pathlib import Path
 
 from tools.prerequisites import require_venv
-from tools.workspace import PYTHON, ROOT, VENV, announce, locked, run
+from tools.workspace import HALIDE, PYTHON, ROOT, VENV, announce, locked, run
 
 RECEIPTS = VENV / "installed"
-# Only Halide's Python bindings use its dependencies.
-PIP_OPTIONS = {"build": ["--no-deps"]}
+# Halide has no wheel for the newest Pythons. Only its library is used, which needs none.
+PIP_OPTIONS = {"halide": ["--no-deps", "--python-version=3.13", "--upgrade", f"--target={HALIDE}"]}
 
 
 @locked("packages")
@@ -25,3 +26,13 @@ def install(*groups: str) -> None:
         announce(f"Installing {', '.join(pins.split())}")
         run(PYTHON, "-m", "pip", "install", *PIP_OPTIONS.get(group, []), "-r", requirements)
         receipt.write_text(pins)
+
+
+@locked("packages")
+def install_torch(version: str) -> Path:
+    """Another PyTorch than the pinned one, in a folder of its own. 2.11 means the latest 2.11.x."""
+    folder = VENV / f"torch-{version}"
+    if not folder.exists():  # pip makes it only once it has every package.
+        announce(f"Installing PyTorch {version}")
+        run(PYTHON, "-m", "pip", "install", f"--target={folder}", f"torch=={version}.*")
+    return folder

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 WORKSPACE = ROOT / ".dev"
 VENV = WORKSPACE / "venv"
 BUILD = WORKSPACE / "build"
+HALIDE = VENV / "halide"
 PYTHON = VENV / "bin" / "python"
 PROCESSORS = len(os.sched_getaffinity(0))
 
@@ -33,10 +34,12 @@ def announce(step: str) -> None:
     print(f"==> {step}", flush=True)
 
 
-def environment() -> dict[str, str]:
+def environment(*packages: Path) -> dict[str, str]:
+    """Python finds what is in the folders `packages` before what the venv has."""
     path = os.pathsep.join([str(VENV / "bin"), *os.get_exec_path()])
-    return {**os.environ, "PATH": path, "PYTHONPATH": str(BUILD / "python")}
+    python_path = os.pathsep.join(map(str, [BUILD / "python", *packages]))
+    return {**os.environ, "PATH": path, "PYTHONPATH": python_path}
 
 
-def run(*command: str | Path) -> None:
-    subprocess.run(command, env=environment(), check=True)
+def run(*command: str | Path, packages: Iterable[Path] = ()) -> None:
+    subprocess.run(command, env=environment(*packages), check=True)

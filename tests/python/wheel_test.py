@@ -1,47 +1,68 @@
-"""A wheel works in a clean environment outside the checkout, with neither Halide nor PyTorch."""
+"""A wheel works in a clean environment outside the checkout, with neither Halide nor PyTorch.
+
+SYLVITE_NEWEST_PYTHON may name another interpreter to build with. From 3.12 on, the module is then
+compiled against Python's limited API.
+"""
 
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 from zipfile import ZipFile
+
+import pytest
 
 import sylvite
 
 ROOT = Path(__file__).parents[2]
+NEWEST_PYTHON = os.environ.get("SYLVITE_NEWEST_PYTHON", sys.executable)
 SCRIPT = """
 import importlib.util, numpy, sylvite
 assert not any(map(importlib.util.find_spec, ["halide", "torch"]))
 print(sylvite.__version__, sylvite.matmul(numpy.ones(3), numpy.ones(3)))
 """
+NOTICES = {
+    "LICENSE": "Apache License",
+    "LICENSE.Halide": "MIT CSAIL",
+    "LICENSE.nanobind": "Wenzel Jakob",
+    "LICENSE.robin-map": "Thibaut Goetghebuer-Planchon",
+}
+
+
+def in_a_clean_environment(python, folder):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    subprocess.check_call([python, "-m", "venv", folder / "clean"], env=environment)
+
+    def run(*arguments):
+        command = [folder / "clean" / "bin" / "python", *arguments]
+        return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+    return run
 
 
 def test_a_wheel_installs_and_runs(tmp_path):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-
-    def run(*command):
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-
-    kernels = f"cmake.define.SYLVITE_PREBUILT_KERNELS={ROOT / '.dev' / 'build' / 'kernels'}"
-    unoptimised = "cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"  # Only the packaging is in question.
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-C", kernels, "-C", unoptimised, ROOT)
+    run = in_a_clean_environment(NEWEST_PYTHON, tmp_path)
+    kernels = f"-Ccmake.define.SYLVITE_PREBUILT_KERNELS={ROOT / '.dev' / 'build' / 'kernels'}"
+    unoptimised = "-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"  # Only the packaging is in question.
+    run("-m", "pip", "wheel", "--no-deps", kernels, unoptimised, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     with ZipFile(wheel) as archive:
         names = set(archive.namelist())
+        for name, holder in NOTICES.items():
+            notice = archive.read(f"sylvite-{sylvite.__version__}.dist-info/licenses/{name}")
+            assert holder in notice.decode()
     assert {"sylvite/py.typed", "sylvite/_core.pyi", "sylvite/distributed/__init__.py"} <= names
+    is_limited = run("-c", "import sys; print(sys.version_info >= (3, 12))") == "True\n"
+    assert ("sylvite/_core.abi3.so" in names, "cp312-abi3" in wheel.name) == (is_limited,) * 2
 
-    venv.create(tmp_path / "clean")
-    python = tmp_path / "clean" / "bin" / "python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", wheel)
-    assert run(python, "-c", SCRIPT).split() == [sylvite.__version__, "3.0"]
+    run("-m", "pip", "install", wheel)
+    assert run("-c", SCRIPT).split() == [sylvite.__version__, "3.0"]
 
 
-def test_pip_finds_halide_from_an_environment_that_has_none(tmp_path):
+@pytest.mark.parametrize("python", dict.fromkeys([sys.executable, NEWEST_PYTHON]))
+def test_pip_finds_halide_from_an_environment_that_has_none(python, tmp_path):
     """Generating the kernels again would take minutes, so this only configures."""
-    venv.create(tmp_path / "clean", with_pip=True)
-    pip = tmp_path / "clean" / "bin" / "python", "-m", "pip"
     build = tmp_path / "build"
     settings = f"-Cbuild-dir={build}", "-Cbuild.targets=help", "-Cinstall.components=none"
-    subprocess.check_call([*pip, "wheel", "--no-deps", *settings, ROOT], cwd=tmp_path)
+    in_a_clean_environment(python, tmp_path)("-m", "pip", "wheel", "--no-deps", *settings, ROOT)
     assert "sylvite_generate_matmul" in str(list((build / "generators").rglob("*")))
