@@ -1,38 +1,37 @@
 """Each rank's batch, checked and then shared with all the others."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-import torch.distributed as dist
 from torch import Tensor
 
 import sylvite
 from sylvite._bags import BagOptions
 from sylvite._context import torch_runner
+from sylvite._errors import UnsupportedError
+from sylvite.distributed._exchange import Shares
+from sylvite.torch._autocast import sample_weights_for
+from sylvite.torch._fallback import refuse_freed
+
+
+class BatchSummary(NamedTuple):
+    """What the other ranks need to know before they can receive a batch."""
+
+    entries: int
+    bags: int
+    is_weighted: bool
+    weights_need_gradient: bool
 
 
 @dataclass(frozen=True)
-class Shares:
-    """How many rows of some tensor belong to each rank."""
+class OwnBatch:
+    """This rank's bags, as checked copies without the entries that no bag has."""
 
-    group: Any
-    counts: list[int]
-
-    def to_all(self, own: Tensor) -> Tensor:
-        """Every rank's rows, in order of rank."""
-        ranks = len(self.counts)
-        whole = own.new_empty(sum(self.counts), *own.shape[1:])
-        sent = torch.cat([own] * ranks)
-        dist.all_to_all_single(whole, sent, self.counts, [len(own)] * ranks, self.group)
-        return whole
-
-    def to_owners(self, whole: Tensor) -> Tensor:
-        """This rank's rows of every rank's `whole`, stacked."""
-        ranks, own = len(self.counts), self.counts[dist.get_rank(self.group)]
-        parts = whole.new_empty(ranks * own, *whole.shape[1:])
-        dist.all_to_all_single(parts, whole, [own] * ranks, self.counts, self.group)
-        return parts.view(ranks, own, *whole.shape[1:])
+    indices: Tensor
+    owners: Tensor  # The bag of each.
+    per_sample_weights: Tensor | None
+    summary: BatchSummary
 
 
 @dataclass(frozen=True)
@@ -49,59 +48,61 @@ class Batch:
     own_bags: Tensor  # Of each of those.
 
 
-def _bag_of_each_entry(
+def _copy(name: str, tensor: object) -> Tensor:
+    """What is checked is then what is sent. It also waits for a functional collective's result."""
+    if not isinstance(tensor, Tensor):
+        raise UnsupportedError(f"{name} is a {type(tensor).__name__}: pass torch.as_tensor({name})")
+    refuse_freed("embedding_bag", **{name: tensor})
+    return tensor.detach().clone()
+
+
+def check_batch(
     weight: Tensor, rows: int, input: Tensor, offsets: Tensor | None, options: BagOptions
-) -> tuple[Tensor, int]:
-    """And the number of bags. A lookup in a table of no columns makes all the library's checks."""
-    owners = torch.empty_like(input, dtype=torch.int64, memory_format=torch.contiguous_format)
-    checked: BagOptions = {**options, "offset2bag": owners}
-    bags = len(sylvite.embedding_bag(weight.new_empty(rows, 0), input, offsets, **checked))
+) -> OwnBatch:
+    """Raises whatever is wrong with this rank's arguments, and exchanges nothing."""
+    refuse_freed("embedding_bag", weight=weight)
+    given: Any = options.get("per_sample_weights")
+    learns = (
+        given is not None and torch.is_grad_enabled() and getattr(given, "requires_grad", False)
+    )
+    weights = (
+        None if given is None else sample_weights_for(weight, _copy("per_sample_weights", given))
+    )
+    indices = _copy("input", input)
+    offsets = _copy("offsets", offsets) if isinstance(offsets, Tensor) else offsets
+
+    # A lookup in a table of no columns makes all the library's checks.
+    owners = torch.empty(indices.shape, dtype=torch.int64, device=indices.device)
+    checked: BagOptions = {**options, "per_sample_weights": weights, "offset2bag": owners}
+    bags = len(sylvite.embedding_bag(weight.new_empty(rows, 0), indices, offsets, **checked))
     if weight.is_cuda:
         torch_runner().synchronize(weight.device.index)
-    return owners[owners >= 0], bags
-
-
-def share_batch(
-    group: Any,
-    weight: Tensor,
-    rows: int,
-    input: Tensor,
-    offsets: Tensor | None,
-    options: BagOptions,
-    weights_need_gradient: bool,
-) -> Batch:
-    """If any rank's arguments are wrong, all ranks raise, so that none is left waiting."""
-    sample_weights: Any = options.get("per_sample_weights")
-    error, own_bags, bag_count = None, weight.new_empty(0), 0
-    try:
-        own_bags, bag_count = _bag_of_each_entry(weight, rows, input, offsets, options)
-    except Exception as caught:  # Whatever it is, the others wait for this rank's header.
-        error = caught
-    count = len(own_bags)
-    header = error is not None, count, bag_count, sample_weights is not None, weights_need_gradient
-    headers = Shares(group, [1] * dist.get_world_size(group)).to_all(
-        torch.tensor([header], dtype=torch.int64, device=weight.device)
+    owners = owners[owners >= 0]
+    count = len(owners)
+    return OwnBatch(
+        indices.flatten()[:count].int(),
+        owners,
+        None if weights is None else weights.flatten()[:count],
+        BatchSummary(count, bags, weights is not None, learns),
     )
-    failed, counts, bag_counts, weighted, need_gradient = headers.T.tolist()
-    if error is not None:
-        raise error
-    if any(failed):
-        raise RuntimeError(f"embedding_bag: the arguments on rank {failed.index(1)} are wrong")
 
-    entries, bags = Shares(group, counts), Shares(group, bag_counts)
-    own_indices = input.flatten()[:count].int()
-    lengths = bags.to_all(own_bags.bincount(minlength=bag_count).int())
+
+def share_batch(group: Any, weight: Tensor, own: OwnBatch, of_ranks: list[BatchSummary]) -> Batch:
+    entries = Shares(group, [each.entries for each in of_ranks])
+    bags = Shares(group, [each.bags for each in of_ranks])
+    lengths = bags.to_all(own.owners.bincount(minlength=own.summary.bags).int())
     all_weights = None
-    if any(weighted):
-        own = weight.new_ones(count) if sample_weights is None else sample_weights.flatten()[:count]
-        all_weights = entries.to_all(own.to(torch.promote_types(weight.dtype, torch.float32)))
+    if any(each.is_weighted for each in of_ranks):
+        weights = own.per_sample_weights
+        weights = weight.new_ones(len(own.indices)) if weights is None else weights
+        all_weights = entries.to_all(weights.to(torch.promote_types(weight.dtype, torch.float32)))
     return Batch(
         entries,
         bags,
-        entries.to_all(own_indices),
+        entries.to_all(own.indices),
         lengths.cumsum(0) - lengths,
         all_weights,
-        any(need_gradient),
-        own_indices,
-        own_bags,
+        any(each.weights_need_gradient for each in of_ranks),
+        own.indices,
+        own.owners,
     )

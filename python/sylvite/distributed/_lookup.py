@@ -33,6 +33,7 @@ class ShardedLookup(torch.autograd.Function):
         options: BagOptions,
         sparse: bool,
         training: bool,
+        divisor: int,
     ) -> Tensor:
         is_max = options["mode"] == "max"
         shape = len(batch.offsets), weight.shape[1]
@@ -53,6 +54,7 @@ class ShardedLookup(torch.autograd.Function):
             ctx.winners = _first_winners(batch, parts, candidates, options["total_rows"])
 
         ctx.batch, ctx.options = batch, {**options, "max_indices": None}
+        ctx.divisor = divisor  # Of the table's gradient.
         ctx.sparse = SparseTables([weight]) if sparse else None
         ctx.weights_shape = None if own_weights is None else own_weights.shape
         # The table is kept only if it is read, since max_norm may change it before the backward.
@@ -69,8 +71,10 @@ class ShardedLookup(torch.autograd.Function):
         of: list[Any] = ["sparse" if ctx.sparse else "weight"] if ctx.needs_input_grad[0] else []
         if batch.weights_need_gradient:
             of.append("per_sample_weights")
+        # Dividing what comes in spares a pass over the table.
+        grads = batch.bags.to_all(grad if ctx.divisor == 1 else grad / ctx.divisor)
         found = sylvite.embedding_bag_backward(
-            batch.bags.to_all(grad), weight, batch.indices, batch.offsets, of=of, **options
+            grads, weight, batch.indices, batch.offsets, of=of, **options
         )
 
         of_table, of_weights = found.weight, None
@@ -78,8 +82,8 @@ class ShardedLookup(torch.autograd.Function):
             of_table = sparse_gradient(found.sparse_rows, found.sparse_values, weight.shape)
             ctx.sparse.keep_coalesced()
         if batch.weights_need_gradient:
-            used = batch.entries.to_owners(found.per_sample_weights).sum(0)
+            used = batch.entries.to_owners(found.per_sample_weights).sum(0) * ctx.divisor
             if ctx.needs_input_grad[1]:
                 of_weights = pad(used, (0, ctx.weights_shape.numel() - len(used)))
                 of_weights = of_weights.view(ctx.weights_shape)
-        return of_table, of_weights, None, None, None, None
+        return of_table, of_weights, None, None, None, None, None

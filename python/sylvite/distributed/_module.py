@@ -1,5 +1,7 @@
 """The layer: which rows a rank holds, and how they are saved and loaded."""
 
+import copy
+import warnings
 from typing import Any
 
 import torch
@@ -10,17 +12,35 @@ from torch.distributed.tensor import DTensor, Shard
 
 import sylvite
 from sylvite._bags import BagOptions, Mode
-from sylvite.distributed._batch import share_batch
+from sylvite._errors import InvalidArgumentError
+from sylvite.distributed._agreement import (
+    REMEDY,
+    Rows,
+    Settings,
+    check_rows,
+    check_settings,
+    fingerprint,
+)
+from sylvite.distributed._batch import Batch, BatchSummary, check_batch, share_batch
+from sylvite.distributed._exchange import messages_from_each_rank
+from sylvite.distributed._guards import refuse_wrapper, watch_for_data_parallel
 from sylvite.distributed._lookup import ShardedLookup
+from sylvite.torch._private import HasOwnStateDict
 
 
-class ShardedEmbeddingBag(nn.Module):
+class ShardedEmbeddingBag(HasOwnStateDict):
     """`torch.nn.EmbeddingBag`, with its rows split over a process group.
 
     Each rank passes its own batch and gets its own result. All ranks must call `forward` together,
     and `backward` too. `weight` holds the rows from `first_row` on, and its gradient is summed over
-    all the ranks' batches.
+    all the ranks' batches, or averaged under `data_parallel` and `fully_shard`.
     """
+
+    # A module that was pickled without these takes them from here.
+    _gradient_divisor = 1
+    _was_given_foreign_rows = False
+    _last_seen: int | None = None  # Fingerprints: see _agreement.py.
+    _known_twins: int | None = None
 
     def __init__(
         self,
@@ -47,12 +67,10 @@ class ShardedEmbeddingBag(nn.Module):
         whole = sylvite.Shape((num_embeddings, embedding_dim), str(dtype or torch.float32))
         sylvite.embedding_bag_shape(whole, sylvite.Shape((0, 0), "int64"), **self._options())
 
-        # As `torch.chunk` splits, which is what a DTensor expects.
-        most = -(-num_embeddings // dist.get_world_size(process_group))
-        self.first_row = min(most * dist.get_rank(process_group), num_embeddings)
-        rows = min(most, num_embeddings - self.first_row)
+        self.first_row, rows = self._own_part()
         self.weight = nn.Parameter(torch.empty(rows, embedding_dim, device=device, dtype=dtype))
         self.reset_parameters()
+        watch_for_data_parallel(ShardedEmbeddingBag)
 
     @torch.no_grad()
     def reset_parameters(self) -> None:
@@ -65,53 +83,47 @@ class ShardedEmbeddingBag(nn.Module):
             row = self.padding_idx % self.num_embeddings - self.first_row
             if 0 <= row < len(self.weight):
                 self.weight[row] = 0
+        self._note_own_rows(self.weight)
 
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
-        learns = torch.is_grad_enabled()
-        weights_learn = learns and getattr(per_sample_weights, "requires_grad", False)
+        batch = self._share(input, offsets, per_sample_weights)
         window: BagOptions = {"total_rows": self.num_embeddings, "first_row": self.first_row}
-        own: BagOptions = {
-            **self._options(),
-            "include_last_offset": self.include_last_offset,
-            "per_sample_weights": per_sample_weights,
-        }
-        with torch.no_grad():
-            batch = share_batch(
-                self.process_group,
-                self.weight,
-                self.num_embeddings,
-                input,
-                offsets,
-                own,
-                weights_learn,
+        if self.max_norm is not None:
+            sylvite.embedding_renorm(
+                self.weight.detach(),
+                batch.indices,
+                self.max_norm,
+                norm_type=self.norm_type,
+                total_rows=self.num_embeddings,
+                first_row=self.first_row,
             )
-            if self.max_norm is not None:
-                sylvite.embedding_renorm(
-                    self.weight,
-                    batch.indices,
-                    self.max_norm,
-                    norm_type=self.norm_type,
-                    total_rows=self.num_embeddings,
-                    first_row=self.first_row,
-                )
-        if batch.weights_need_gradient and learns and not weights_learn:
+        if batch.weights_need_gradient and not getattr(per_sample_weights, "requires_grad", False):
             # Another rank's weights need this one's backward pass, even if the table is frozen.
             per_sample_weights = self.weight.new_zeros(input.shape, requires_grad=True)
-        training = learns and self.weight.requires_grad
         return ShardedLookup.apply(
-            self.weight, per_sample_weights, batch, self._options() | window, self.sparse, training
+            self.weight,
+            per_sample_weights,
+            batch,
+            self._options() | window,
+            self.sparse,
+            torch.is_grad_enabled() and self.weight.requires_grad,
+            self._gradient_divisor,
         )
 
     def as_dtensor(self, rows: Tensor) -> DTensor:
-        """Shares the memory of a tensor shaped like `weight`, such as an optimiser's state, as this
-        rank's part of a whole that `torch.distributed.checkpoint` can save and load."""
+        """Shares the memory of a tensor with a row for each of `weight`'s, such as an optimiser's
+        state, as this rank's part of a whole that `torch.distributed.checkpoint` can take."""
+        if rows.shape[:1] != self.weight.shape[:1]:
+            raise InvalidArgumentError(
+                f"rows is {tuple(rows.shape)}, but this rank holds {len(self.weight)} rows"
+            )
         group = self.process_group or dist.group.WORLD
         mesh = DeviceMesh.from_group(group, self.weight.device.type)
-        shape = torch.Size([self.num_embeddings, self.embedding_dim])
+        whole = torch.empty(self.num_embeddings, *rows.shape[1:], device="meta")
         return DTensor.from_local(
-            rows.detach(), mesh, [Shard(0)], shape=shape, stride=(shape[1], 1)
+            rows.detach(), mesh, [Shard(0)], shape=whole.shape, stride=whole.stride()
         )
 
     def extra_repr(self) -> str:
@@ -125,20 +137,127 @@ class ShardedEmbeddingBag(nn.Module):
             "scale_grad_by_freq": self.scale_grad_by_freq,
         }
 
-    def _save_to_state_dict(
-        self, destination: dict[str, Any], prefix: str, keep_vars: bool
-    ) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)
-        destination[prefix + "weight"] = self.as_dtensor(self.weight)
+    def _own_part(self) -> tuple[int, int]:
+        """The first row and the count. It is as `torch.chunk` splits, which a DTensor expects."""
+        most = -(-self.num_embeddings // dist.get_world_size(self.process_group))
+        first = min(most * dist.get_rank(self.process_group), self.num_embeddings)
+        return first, min(most, self.num_embeddings - first)
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+    def _holds_foreign_rows(self) -> bool:
+        return self._was_given_foreign_rows or self._own_part() != (
+            self.first_row,
+            len(self.weight),
+        )
+
+    def _note_own_rows(self, rows: Tensor) -> None:
+        self._was_given_foreign_rows, self._last_seen = False, fingerprint(rows)
+
+    def _settings(self) -> Settings:
+        limited, rows = self.max_norm is not None, int(self.num_embeddings)
+        return Settings(
+            rows,
+            self.weight.shape[1],
+            str(self.weight.dtype),
+            self.mode,
+            None if self.padding_idx is None else int(self.padding_idx) % rows,
+            float(self.max_norm or 0) if limited else None,
+            float(self.norm_type) if limited else None,
+            bool(self.scale_grad_by_freq),
+            torch.is_grad_enabled(),
+            torch.is_grad_enabled() and self.weight.requires_grad,
+        )
+
+    def _share(self, input: Tensor, offsets: Tensor | None, weights: Tensor | None) -> Batch:
+        """If anything is wrong on any rank, all of them raise, and all can go on afterwards."""
+        options: BagOptions = {
+            **self._options(),
+            "include_last_offset": self.include_last_offset,
+            "per_sample_weights": weights,
+        }
+        own, error, seen = None, None, None
+        try:
+            own = check_batch(self.weight, self.num_embeddings, input, offsets, options)
+            seen = fingerprint(self.weight)
+        except Exception as caught:  # Whatever it is, the others wait for this rank's report.
+            error = caught
+        rows = Rows(self._holds_foreign_rows(), seen, self._last_seen)
+        report = self._settings(), rows, own and own.summary
+        reports = messages_from_each_rank(self.process_group, report, self.weight.device)
+        all_settings, all_rows, summaries = zip(*reports, strict=True)
+
+        check_settings([Settings(*each) for each in all_settings])
+        self._known_twins = check_rows([Rows(*each) for each in all_rows], self._known_twins)
+        if own is None or None in summaries:
+            wrong = f"embedding_bag: the arguments on rank {summaries.index(None)} are wrong"
+            raise error or RuntimeError(wrong)
+        self._last_seen = seen
+        of_ranks = [BatchSummary(*each) for each in summaries]
+        return share_batch(self.process_group, self.weight, own, of_ranks)
+
+    def _after_save(self, state: dict[str, Any], prefix: str) -> None:
+        if self._own_part() != (self.first_row, len(self.weight)):
+            raise RuntimeError(f"{prefix}weight holds another rank's rows. {REMEDY}")
+        state[prefix + "weight"] = self.as_dtensor(self.weight)
+
+    def _before_load(self, state: dict[str, Any], prefix: str) -> None:
         """Takes a sharded table, or a whole one such as `torch.nn.EmbeddingBag` saves."""
         key = prefix + "weight"
-        if (saved := state_dict.get(key)) is not None:
-            if saved.shape != (self.num_embeddings, self.embedding_dim):
-                whole = f"({self.num_embeddings}, {self.embedding_dim})"
-                raise ValueError(f"{key} is {tuple(saved.shape)}, but the whole table is {whole}")
-            is_sharded = isinstance(saved, DTensor)
-            rows = slice(self.first_row, self.first_row + len(self.weight))
-            state_dict[key] = saved.to_local() if is_sharded else saved[rows]
-        super()._load_from_state_dict(state_dict, prefix, *rest)
+        if (saved := state.get(key)) is None:
+            return
+        if saved.shape != (self.num_embeddings, self.embedding_dim):
+            whole = f"({self.num_embeddings}, {self.embedding_dim})"
+            raise InvalidArgumentError(
+                f"{key} is {tuple(saved.shape)}, but the whole table is {whole}"
+            )
+        if (rows := self._own_rows_of(key, saved)) is not None:
+            state[key] = rows
+            self._note_own_rows(rows)
+            return
+        # The rank that saved it cannot tell, and would wait for ever if this one raised alone.
+        warnings.warn(f"{key} holds another rank's rows, and is not loaded. {REMEDY}", stacklevel=1)
+        state[key], self._was_given_foreign_rows = self.weight.detach(), True
+
+    def _own_rows_of(self, key: str, saved: Tensor) -> Tensor | None:
+        """None if it is another rank's part, as when one rank has saved a file for all."""
+        if isinstance(saved, DTensor) and all(each.is_replicate() for each in saved.placements):
+            saved = saved.to_local()
+        if not isinstance(saved, DTensor):
+            return saved[self.first_row : self.first_row + len(self.weight)]
+        mesh, ranks = saved.device_mesh, dist.get_world_size(self.process_group)
+        if tuple(saved.placements) != (Shard(0),) or mesh.size() != ranks:
+            raise InvalidArgumentError(
+                f"{key} is {saved.placements} over {mesh.size()} ranks, but the table's rows are "
+                f"split over {ranks}. {REMEDY}"
+            )
+        is_own = tuple(mesh.get_coordinate() or ()) == (dist.get_rank(self.process_group),)
+        return saved.to_local() if is_own else None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "weight" and isinstance(value, DTensor):
+            refuse_wrapper("fully_shard", value.device_mesh, self)
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        if self.process_group is dist.group.WORLD:  # No group can be pickled, but None means this.
+            state["process_group"] = None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        watch_for_data_parallel(ShardedEmbeddingBag)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ShardedEmbeddingBag":
+        """The copy works over the same process group."""
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        memo[id(self.process_group)] = self.process_group
+        twin.__setstate__(copy.deepcopy(super().__getstate__(), memo))
+        return twin
+
+
+def sharded_tables(model: nn.Module) -> dict[str, ShardedEmbeddingBag]:
+    return {
+        name: module
+        for name, module in model.named_modules()
+        if isinstance(module, ShardedEmbeddingBag)
+    }

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from sylvite._errors import InvalidArgumentError
+from sylvite.torch import _private
+from sylvite.torch._eager import are_ordinary, is_freed
 
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-ORDINARY_TYPES = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
+ORDINARY_TYPES = (torch.Tensor, torch.nn.Parameter, *_private.TRACED_TYPES)
 MAX_RANK = 16
 SIZE_LIMIT = 2**31
 
@@ -26,6 +27,15 @@ def fall_back(operator: str, obstacle: str) -> None:
         raise TypeError(f"{operator}: Sylvite has no kernel for {obstacle}, and fallback is off")
 
 
+def refuse_freed(operator: str, **tensors: object) -> None:
+    """PyTorch's own operators, to which some of ours pass their arguments, would crash on one."""
+    if torch.compiler.is_compiling() or _private.transforms_are_active():
+        return
+    for name, tensor in tensors.items():
+        if is_freed(tensor):
+            raise InvalidArgumentError(f"{operator}: {name} has no memory: its storage was freed")
+
+
 @torch.compiler.assume_constant_result
 def _serves(device: torch.device) -> bool:
     if device.type == "cuda":
@@ -33,8 +43,16 @@ def _serves(device: torch.device) -> bool:
     return device.type in ("cpu", "meta")
 
 
+def _hides_a_nested_tensor(batched: torch.Tensor) -> bool:
+    try:
+        batched.size()
+    except RuntimeError:
+        return True
+    return False
+
+
 def _obstacle_in(tensor: torch.Tensor, device: torch.device) -> str | None:
-    if tensor.is_nested:
+    if tensor.is_nested or (_private.transforms_are_active() and _hides_a_nested_tensor(tensor)):
         return "a nested tensor"
     if tensor.layout != torch.strided:
         return f"the layout {tensor.layout}"
@@ -43,7 +61,7 @@ def _obstacle_in(tensor: torch.Tensor, device: torch.device) -> str | None:
     if tensor.dim() > MAX_RANK:
         return f"a rank above {MAX_RANK}"
     for size in tensor.shape:
-        if statically_known_true(size >= SIZE_LIMIT):
+        if _private.statically_known_true(size >= SIZE_LIMIT):
             return "a size of 2^31 or more"
     return None
 
@@ -54,9 +72,11 @@ def obstacle(
     dtypes: Collection[torch.dtype] = FLOATS,
 ) -> str | None:
     """Why Sylvite cannot take these tensors, if it cannot. `values` must have one of `dtypes`."""
-    if torch.jit.is_tracing():
+    if _private.is_tracing():
         return "torch.jit.trace"
     tensors = [*values, *(tensor for tensor in others if tensor is not None)]
+    if not _private.CAN_BE_TRACED and (torch.compiler.is_compiling() or not are_ordinary(tensors)):
+        return f"traced or transformed tensors in PyTorch {torch.__version__}"
     for tensor in tensors:
         if type(tensor) not in ORDINARY_TYPES:
             return f"a {type(tensor).__name__}"
