@@ -1,14 +1,17 @@
 # The package is assembled in the build tree: put this folder's twin there on PYTHONPATH.
 include(Nanobind)
 
+# From Python 3.12 on, this keeps to the limited API, so one module serves every later Python.
 nanobind_add_module(
-  sylvite_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+  sylvite_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   core/array.cpp
   core/bags.cpp
   core/eager.cpp
+  core/foreign_memory.cpp
   core/module.cpp
   core/runner.cpp
   core/scans_and_products.cpp
+  core/shared_context.cpp
   core/torch_runner.cpp
   core/torch_tensors.cpp)
 target_include_directories(sylvite_python PRIVATE "${PROJECT_SOURCE_DIR}")
@@ -17,6 +20,11 @@ set_target_properties(sylvite_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT
 
 if(SKBUILD)
   install(TARGETS sylvite_python LIBRARY DESTINATION sylvite)
+  sylvite_copy_nanobind_licences("${CMAKE_CURRENT_BINARY_DIR}/licences")
+  install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/licences/"
+          DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+  install(FILES "${SYLVITE_KERNEL_DIR}/LICENSE.Halide" DESTINATION "${SKBUILD_METADATA_DIR}/licenses"
+          OPTIONAL)
   return()
 endif()
 

@@ -22,13 +22,6 @@ struct Held {
   Array array;
 };
 
-// NumPy's buffer protocol comes first in nanobind, and is as quick as an exchange.
-template <class... Traits>
-nb::ndarray<nb::ro> exported(nb::handle object) {
-  nb::ndarray<Traits...> array;
-  return nb::try_cast(object, array, false) ? nb::ndarray<nb::ro>(array) : nb::ndarray<nb::ro>();
-}
-
 // Aligned so that JAX adopts it without a copy.
 nb::ndarray<nb::array_api> empty(const std::vector<std::size_t>& sizes, TypeCode type) {
   constexpr std::size_t kAlignment = 64;
@@ -51,11 +44,16 @@ nb::ndarray<nb::array_api> empty(const std::vector<std::size_t>& sizes, TypeCode
 
 }  // namespace
 
-Array::Array(std::vector<std::int64_t> sizes, sylvite_dtype dtype) {
-  auto* kept = new std::vector<std::int64_t>(std::move(sizes));
-  owner_ = nb::capsule(kept, [](void* p) noexcept { delete static_cast<decltype(kept)>(p); });
-  tensor_ = {
-      .ndim = static_cast<std::int32_t>(kept->size()), .dtype = dtype, .shape = kept->data()};
+Array::Array(std::vector<std::int64_t> sizes, sylvite_dtype dtype)
+    : tensor_({.ndim = static_cast<std::int32_t>(sizes.size()), .dtype = dtype}) {
+  keep_layout(std::move(sizes));
+}
+
+void Array::keep_layout(std::vector<std::int64_t> sizes_then_strides) {
+  layout_ = std::make_shared<std::vector<std::int64_t>>(std::move(sizes_then_strides));
+  sylvite_tensor& t = tensor_.value();
+  t.shape = layout_->data();
+  if (t.strides != nullptr) t.strides = t.shape + t.ndim;
 }
 
 std::optional<Array> Array::borrow(nb::handle object, bool writable) {
@@ -63,22 +61,22 @@ std::optional<Array> Array::borrow(nb::handle object, bool writable) {
   if (object.is_none()) return array;
   if (nb::isinstance<Held>(object)) return nb::inst_ptr<Held>(object)->array;
 
-  if (const Exchange* exchange =
-          PyObject_CheckBuffer(object.ptr()) ? nullptr : Exchange::of(object.type())) {
+  // NumPy's buffer protocol is as quick as an exchange.
+  const Exchange* const exchange =
+      PyObject_CheckBuffer(object.ptr()) ? nullptr : Exchange::of(object.type());
+  sylvite_tensor& t = array.tensor_.emplace();
+  const Memory memory = exchange != nullptr ? describe_foreign(object, *exchange, t)
+                                            : export_foreign(object, writable, array.exported_, t);
+  if (memory == Memory::withheld) return std::nullopt;
+  array.has_memory_ = memory == Memory::present;
+  if (exchange != nullptr) {
     array.owner_ = nb::borrow(object);
-    if (exchange->describe(object.ptr(), &array.tensor_.emplace()) == 0) return array;
-    PyErr_Clear();
-    return std::nullopt;
+    std::vector<std::int64_t> layout;
+    layout.reserve(std::size_t{2} * t.ndim);
+    layout.assign(t.shape, t.shape + t.ndim);
+    if (t.strides != nullptr) layout.insert(layout.end(), t.strides, t.strides + t.ndim);
+    array.keep_layout(std::move(layout));
   }
-  const auto& e = array.exported_ = writable ? exported<>(object) : exported<nb::ro>(object);
-  if (!e.is_valid()) return std::nullopt;
-  array.tensor_ = {.data = e.data_handle(),
-                   .device = {e.device_type(), e.device_id()},
-                   .ndim = static_cast<std::int32_t>(e.ndim()),
-                   .dtype = {e.dtype().code, e.dtype().bits, e.dtype().lanes},
-                   .shape = e.shape_ptr(),
-                   .strides = e.stride_ptr(),
-                   .byte_offset = e.byte_offset()};
   return array;
 }
 
@@ -101,9 +99,12 @@ nb::tuple to_python(const sylvite_shape& shape) {
 }
 
 void define_arrays(nb::module_& module) {
-  nb::class_<Held>(module, "Array").def_prop_ro("on_cpu", [](const Held& held) {
-    return held.array.device().type <= SYLVITE_DEVICE_CPU;
-  });
+  nb::class_<Held>(module, "Array")
+      .def_prop_ro("has_memory", [](const Held& held) { return held.array.has_memory(); })
+      .def_prop_ro("on_cuda", [](const Held& held) { return is_cuda(held.array.device()); })
+      .def("reinterpret_as", [](Held& held, TypeCode type) {
+        held.array.reinterpret_as({type.first, type.second, 1});
+      });
   module.def("borrow", [](nb::handle object, bool writable) {
     std::optional<Array> array = Array::borrow(object, writable);
     return array ? nb::cast(Held{std::move(*array)}) : nb::none();

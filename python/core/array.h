@@ -8,8 +8,11 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
+
+#include "python/core/foreign_memory.h"
 
 namespace sylvite::python {
 
@@ -29,8 +32,17 @@ class Array {
     return tensor_ ? tensor_->device : sylvite_device{};
   }
 
+  [[nodiscard]] bool has_memory() const { return has_memory_; }
+  // For a type that the array's own interface cannot name, and has lent as another.
+  void reinterpret_as(sylvite_dtype dtype) { tensor_.value().dtype = dtype; }
+
  private:
+  // A framework lends its own sizes and strides, which another thread could change during the call.
+  void keep_layout(std::vector<std::int64_t> sizes_then_strides);
+
+  bool has_memory_ = false;
   nb::object owner_;
+  std::shared_ptr<const std::vector<std::int64_t>> layout_;
   nb::ndarray<nb::ro> exported_;
   std::optional<sylvite_tensor> tensor_;
 };

@@ -34,7 +34,7 @@ bool is_tiny(const sylvite_tensor& t) {
 class Lookup {
  public:
   bool read(const TorchTensors& tensors, nb::handle arguments) {
-    const auto argument = [&](int i) { return nb::handle(PyTuple_GET_ITEM(arguments.ptr(), i)); };
+    const auto argument = [&](int i) { return nb::handle(PyTuple_GetItem(arguments.ptr(), i)); };
     const auto tensor = [&](int i, sylvite_tensor& to) {
       return tensors.describe(argument(i), to) && same_device(to, weight);
     };
@@ -63,7 +63,7 @@ class Lookup {
            PyBool_Check(argument(5).ptr()) && PyBool_Check(argument(9).ptr()) &&
            optional(10, options_.padding_idx) &&
            (!has_max_norm || (optional(3, max_norm_) && nb::try_cast(argument(4), norm_type_) &&
-                              max_norm_ >= 0 && norm_type_ > 0));
+                              max_norm_ >= 0 && norm_type_ > 0 && tensors.may_change(table)));
   }
 
   sylvite_status renorm(sylvite_context* context) const {
@@ -86,14 +86,19 @@ class Lookup {
 // see, that Sylvite has no kernel for, or whose shapes or types are wrong.
 class Eager {
  public:
-  Eager(TorchRunner& runner, nb::object allows_tf32)
-      : runner_(runner), tensors_(runner), allows_tf32_(std::move(allows_tf32)) {}
+  Eager(TorchRunner& runner, nb::handle internals, nb::object allows_tf32)
+      : runner_(runner), tensors_(runner, internals), allows_tf32_(std::move(allows_tf32)) {}
 
   // Whether only autograd has to see an operator's call with these arguments.
   [[nodiscard]] bool is_unwatched(const nb::tuple& arguments) const {
     return !tensors_.calls_are_watched() && !tensors_.autocast_is_on() &&
            tensors_.are_ordinary(arguments);
   }
+
+  [[nodiscard]] bool are_ordinary(nb::handle arguments) const {
+    return tensors_.are_ordinary(arguments);
+  }
+  [[nodiscard]] bool is_freed(nb::handle object) const { return tensors_.is_freed(object); }
 
   nb::object logcumsumexp(nb::handle input, nb::handle dim, nb::handle reverse,
                           nb::handle exclusive, nb::handle out) const {
@@ -190,8 +195,9 @@ class Eager {
     nb::object tensor = nb::borrow(out);
     if (out.is_none()) {
       tensor = tensors_.empty(shape, first, described, result);
-    } else if (tensors_.describe(out, result) && same_type(result.dtype, shape.dtype) &&
-               same_device(result, described) &&
+      if (tensor.is_none()) return tensor;
+    } else if (tensors_.describe(out, result) && tensors_.may_change(out) &&
+               same_type(result.dtype, shape.dtype) && same_device(result, described) &&
                std::ranges::equal(std::span(result.shape, result.ndim),
                                   std::span(shape.sizes, shape.ndim))) {
       tensors_.mark_changed(out);
@@ -222,8 +228,10 @@ class Eager {
 void define_eager(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::class_<Eager>(module, "Eager")
-      .def(nb::init<TorchRunner&, nb::object>(), nb::keep_alive<1, 2>())
+      .def(nb::init<TorchRunner&, nb::handle, nb::object>(), nb::keep_alive<1, 2>())
       .def("is_unwatched", &Eager::is_unwatched)
+      .def("are_ordinary", &Eager::are_ordinary, any)
+      .def("is_freed", &Eager::is_freed, any)
       .def("logcumsumexp", &Eager::logcumsumexp, any, any, any, any, any)
       .def("matmul", &Eager::matmul, any, any, any)
       .def("embedding_bag", &Eager::embedding_bag)

@@ -12,6 +12,12 @@ namespace sylvite::python {
 
 namespace nb = nanobind;
 
+// Managed memory is a device's, as in the C API.
+constexpr bool is_cuda(sylvite_device device) {
+  constexpr std::int32_t kDlpackCudaManaged = 13;
+  return device.type == SYLVITE_DEVICE_CUDA || device.type == kDlpackCudaManaged;
+}
+
 // Laid out as DLPackExchangeAPI. Each function returns 0, or else sets a Python error.
 struct Exchange {
   std::uint32_t major_version, minor_version;

@@ -14,26 +14,32 @@
 
 namespace {
 
-PyObject* exception_type(sylvite_status status) {
+namespace nb = nanobind;
+
+const char* exception_name(sylvite_status status) {
   switch (status) {
     case SYLVITE_INVALID_ARGUMENT:
-      return PyExc_ValueError;
+      return "InvalidArgumentError";
     case SYLVITE_INDEX_OUT_OF_RANGE:
-      return PyExc_IndexError;
+      return "IndexOutOfRangeError";
     case SYLVITE_UNSUPPORTED:
-      return PyExc_TypeError;
+      return "UnsupportedError";
     case SYLVITE_OUT_OF_MEMORY:
-      return PyExc_MemoryError;
+      return "OutOfMemoryError";
     default:
-      return PyExc_RuntimeError;
+      return nullptr;
   }
 }
 
-void translate_error(const std::exception_ptr& exception, void* /*payload*/) {
+// `errors` is the module sylvite._errors.
+void translate_error(const std::exception_ptr& exception, void* errors) {
   try {
     std::rethrow_exception(exception);
   } catch (const sylvite::Error& error) {
-    PyErr_SetString(exception_type(error.status()), error.what());
+    const char* const name = exception_name(error.status());
+    const nb::object type = name != nullptr ? nb::getattr(static_cast<PyObject*>(errors), name)
+                                            : nb::borrow(PyExc_RuntimeError);
+    PyErr_SetString(type.ptr(), error.what());
   }
 }
 
@@ -42,7 +48,8 @@ void translate_error(const std::exception_ptr& exception, void* /*payload*/) {
 NB_MODULE(_core, module) {
   using namespace sylvite::python;
   module.attr("__version__") = sylvite_version();
-  nb::register_exception_translator(translate_error);
+  nb::register_exception_translator(translate_error,
+                                    nb::module_::import_("sylvite._errors").release().ptr());
   nb::set_leak_warnings(false);  // PyTorch's dispatcher keeps our kernels past the interpreter.
   define_arrays(module);
   define_runners(module);

@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <memory>
 #include <string>
-#include <tuple>
 #include <utility>
 
+#include "python/core/exchange.h"
 #include "python/core/gil.h"
 
 namespace sylvite::python {
@@ -44,22 +44,17 @@ class OwnThreads : public Runner {
                   .allocate = allocate,
                   .deallocate = deallocate,
                   .allocator_state = &scratch_bytes_}),
-        shared_(std::make_unique<SharedContext>(options_)) {}
+        shared_(SharedContext::make(options_)) {}
 
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
-  void run(sylvite_device /*device*/, Work work) override {
-    SharedContext& shared = in_this_process();
-    const WithoutGil released;
-    const std::scoped_lock turn(shared.turn);
-    work(shared.context);
-  }
+  void run(sylvite_device /*device*/, Work work) override { run_in_turn(in_this_process(), work); }
 
   std::string last_kernel() {
     SharedContext& shared = in_this_process();
     const WithoutGil released;
     const std::scoped_lock turn(shared.turn);
-    return shared.context.last_kernel();
+    return sylvite_context_last_kernel(shared.get());
   }
 
  private:
@@ -68,9 +63,7 @@ class OwnThreads : public Runner {
   // Needs the GIL. A fork may have caught another thread in a call, which would never end here.
   SharedContext& in_this_process() {
     if (fork_depth_ != fork_depth()) {
-      auto fresh = std::make_unique<SharedContext>(options_);
-      std::ignore = shared_.release();
-      shared_ = std::move(fresh);
+      SharedContext::abandon(std::exchange(shared_, SharedContext::make(options_)));
       fork_depth_ = fork_depth();
     }
     return *shared_;
@@ -88,30 +81,38 @@ class OwnThreads : public Runner {
 
   Count scratch_bytes_ = 0;
   sylvite_context_options options_;
-  std::unique_ptr<SharedContext> shared_;
+  std::shared_ptr<SharedContext> shared_;
   int fork_depth_ = fork_depth();
 };
 
 }  // namespace
 
 SharedContext& CudaContexts::get(const sylvite_context_options& options) {
-  SharedContext*& shared = contexts_[options.device.id];
-  if (shared == nullptr) shared = new SharedContext(options);
+  std::shared_ptr<SharedContext>& shared = contexts_[options.device.id];
+  if (!shared) shared = SharedContext::make(options);
   return *shared;
+}
+
+void run_in_turn(SharedContext& shared, Work work) {
+  shared.note_call();
+  const WithoutGil released;
+  const std::scoped_lock turn(shared.turn);
+  work(shared.get());
 }
 
 void run(Runner* runner, sylvite_device device, Work work) {
   if (runner != nullptr) return runner->run(device, work);
-  if (device.type != SYLVITE_DEVICE_CUDA) {
+  if (!is_cuda(device)) {
+    static const auto null_context = SharedContext::make(std::nullopt);
+    null_context->note_call();
     const WithoutGil released;
     return work(nullptr);
   }
   static CudaContexts contexts;
-  SharedContext& shared = contexts.get({.device = device});
-  const WithoutGil released;
-  const std::scoped_lock turn(shared.turn);
-  work(shared.context);
-  shared.context.synchronize();
+  run_in_turn(contexts.get({.device = device}), [&](sylvite_context* context) {
+    work(context);
+    return sylvite_context_synchronize(context);
+  });
 }
 
 void define_runners(nb::module_& module) {
@@ -121,6 +122,7 @@ void define_runners(nb::module_& module) {
       .value("avx2", Isa::avx2)
       .value("avx512", Isa::avx512)
       .value("avx512_dot", Isa::avx512_dot);
+  module.def("release_scratch", SharedContext::release_all);
   nb::class_<Runner>(module, "Runner");  // NOLINT(bugprone-unused-raii)
   nb::class_<OwnThreads, Runner>(module, "Context")
       .def(nb::init<std::int32_t, Isa>(), nb::kw_only(), "threads"_a = 0, "isa"_a = Isa::best)

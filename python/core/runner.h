@@ -7,19 +7,13 @@
 #include <sylvite/sylvite.hpp>
 
 #include <map>
-#include <mutex>
+#include <memory>
+
+#include "python/core/shared_context.h"
 
 namespace sylvite::python {
 
 namespace nb = nanobind;
-
-// A context serves one call at a time, so Python threads that share one take turns.
-struct SharedContext {
-  explicit SharedContext(const sylvite_context_options& options) : context(options) {}
-
-  Context context;
-  std::mutex turn;
-};
 
 // Refers to a callable that takes a context and returns a status.
 class Work {
@@ -36,6 +30,9 @@ class Work {
   const void* call_;
   sylvite_status (*invoke_)(const void*, sylvite_context*);
 };
+
+// Lets go of the GIL, and waits for its turn at the context.
+void run_in_turn(SharedContext& shared, Work work);
 
 class Runner {
  public:
@@ -54,7 +51,8 @@ class CudaContexts {
   SharedContext& get(const sylvite_context_options& options);
 
  private:
-  std::map<std::int32_t, SharedContext*> contexts_;
+  using ByDevice = std::map<std::int32_t, std::shared_ptr<SharedContext>>;
+  ByDevice& contexts_ = *new ByDevice;
 };
 
 void define_runners(nb::module_& module);

@@ -1,10 +1,8 @@
 #include "python/core/torch_runner.h"
 
-#include <dlfcn.h>
+#include <memory>
 
-#include <optional>
-
-#include "python/core/gil.h"
+#include "python/core/torch_library.h"
 
 namespace sylvite::python {
 
@@ -23,29 +21,31 @@ void* allocate_on_cuda(void* state, std::size_t bytes, std::size_t /*alignment*/
 
 void free_on_cuda(void* /*state*/, void* memory) {
   const nb::gil_scoped_acquire acquired;
-  nb::module_::import_("torch.cuda")
-      .attr("caching_allocator_delete")(reinterpret_cast<std::uintptr_t>(memory));
+  try {
+    nb::module_::import_("torch.cuda")
+        .attr("caching_allocator_delete")(reinterpret_cast<std::uintptr_t>(memory));
+  } catch (nb::python_error& error) {
+    error.discard_as_unraisable("freeing Sylvite's scratch");
+  }
 }
 
 }  // namespace
 
 TorchRunner::TorchRunner()
-    : library_(dlopen("libtorch_cpu.so", RTLD_NOW | RTLD_NOLOAD)),
+    : out_of_memory_(nb::module_::import_("sylvite._torch_errors").attr("TorchOutOfMemoryError")),
       exchange_(Exchange::of(nb::module_::import_("torch").attr("Tensor"))) {
-  bind(get_num_threads_, "torch_get_num_threads");
-  bind(parallel_for_, "torch_parallel_for");
+  bind_from_torch(get_num_threads_, "torch_get_num_threads");
+  bind_from_torch(parallel_for_, "torch_parallel_for");
   if (exchange_ == nullptr || get_num_threads_ == nullptr || parallel_for_ == nullptr) {
     throw nb::import_error("Sylvite needs PyTorch 2.11 or newer");
   }
 }
 
-void* TorchRunner::find_symbol(const char* name) const { return dlsym(library_, name); }
-
 // Each calling thread has its own, as it has its own team of OpenMP threads.
-sylvite_context* TorchRunner::cpu_context() {
+SharedContext& TorchRunner::cpu_context() {
   thread_local struct {
     std::uint32_t threads = 0;
-    std::optional<Context> context;
+    std::shared_ptr<SharedContext> context;
   } current;
   std::uint32_t threads = 1;
   get_num_threads_(&threads);
@@ -63,29 +63,50 @@ sylvite_context* TorchRunner::cpu_context() {
         },
         &run_range);
   };
-  current.context = Context({.threads = static_cast<std::int32_t>(threads),
-                             .parallel_for = parallel_for,
-                             .parallel_for_state = reinterpret_cast<void*>(parallel_for_)});
+  current.context = SharedContext::make(
+      sylvite_context_options{.threads = static_cast<std::int32_t>(threads),
+                              .parallel_for = parallel_for,
+                              .parallel_for_state = reinterpret_cast<void*>(parallel_for_)});
   current.threads = threads;
   return *current.context;
 }
 
+template <class Action>
+void TorchRunner::raising_as_pytorch_does(const Action& action) const try {
+  action();
+} catch (const Error& error) {
+  if (error.status() != SYLVITE_OUT_OF_MEMORY) throw;
+  PyErr_SetString(out_of_memory_.ptr(), error.what());
+  throw nb::python_error();
+}
+
 void TorchRunner::run(sylvite_device device, Work work) {
-  if (device.type != SYLVITE_DEVICE_CUDA) {
-    const WithoutGil released;
-    return work(cpu_context());
-  }
+  raising_as_pytorch_does(
+      [&] { is_cuda(device) ? run_on_cuda(device, work) : run_in_turn(cpu_context(), work); });
+}
+
+// Only a release could want this thread's context meanwhile, and that too holds the GIL.
+void TorchRunner::run_holding_gil(Work work) {
+  SharedContext& own = cpu_context();
+  own.note_call();
+  raising_as_pytorch_does([&] { work(own.get()); });
+}
+
+void TorchRunner::run_on_cuda(sylvite_device device, Work work) {
   void* stream = nullptr;
-  if (exchange_->current_stream(device.type, device.id, &stream) != 0) throw nb::python_error();
+  if (exchange_->current_stream(SYLVITE_DEVICE_CUDA, device.id, &stream) != 0) {
+    throw nb::python_error();
+  }
   SharedContext& shared =
       cuda_contexts_.get({.allocate = allocate_on_cuda,
                           .deallocate = free_on_cuda,
                           .allocator_state = reinterpret_cast<void*>(std::intptr_t{device.id}),
                           .device = device});
-  const WithoutGil released;
-  const std::scoped_lock turn(shared.turn);
-  shared.context.set_stream(stream);
-  work(shared.context);
+  run_in_turn(shared, [&](sylvite_context* context) {
+    detail::check(sylvite_context_set_stream(context, stream));
+    work(context);
+    return SYLVITE_OK;
+  });
 }
 
 void TorchRunner::synchronize(std::int32_t gpu) {

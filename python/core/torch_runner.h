@@ -1,5 +1,4 @@
-// Runs calls on PyTorch's threads, streams and allocator. The module is not linked with PyTorch: it
-// uses the stable C functions of the one that is loaded, so one build serves every version.
+// Runs calls on PyTorch's threads, streams and allocator.
 #pragma once
 
 #include <sylvite/sylvite.h>
@@ -19,28 +18,21 @@ class TorchRunner : public Runner {
 
   void run(sylvite_device device, Work work) override;
   // For a brief call on the CPU.
-  void run_holding_gil(Work work) { work(cpu_context()); }
+  void run_holding_gil(Work work);
   // Raises what the device's kernels have found wrong.
   void synchronize(std::int32_t gpu);
 
   [[nodiscard]] const Exchange& exchange() const { return *exchange_; }
-  // Null if this version of PyTorch lacks it.
-  template <class Function>
-  Function* find(const char* name) const {
-    return reinterpret_cast<Function*>(find_symbol(name));
-  }
-  template <class Function>
-  void bind(Function*& function, const char* name) const {
-    function = find<Function>(name);
-  }
 
  private:
   using Range = void(std::int64_t begin, std::int64_t end, void* state);
 
-  [[nodiscard]] void* find_symbol(const char* name) const;
-  sylvite_context* cpu_context();
+  SharedContext& cpu_context();
+  void run_on_cuda(sylvite_device device, Work work);
+  template <class Action>
+  void raising_as_pytorch_does(const Action& action) const;
 
-  void* library_;
+  nb::object out_of_memory_;
   const Exchange* exchange_;
   int (*get_num_threads_)(std::uint32_t* threads);
   int (*parallel_for_)(std::int64_t begin, std::int64_t end, std::int64_t grain, Range*, void*);

@@ -1,10 +1,11 @@
 #include "python/core/torch_tensors.h"
 
 #include <algorithm>
-#include <new>
 #include <span>
 
 #include "python/core/array.h"
+#include "python/core/foreign_memory.h"
+#include "python/core/torch_library.h"
 
 namespace sylvite::python {
 
@@ -20,48 +21,48 @@ bool is_true(PyObject* result) {
 }
 bool ask(nb::handle function) { return is_true(PyObject_CallNoArgs(function.ptr())); }
 bool ask(nb::handle method, nb::handle object) {
-  return is_true(PyObject_CallOneArg(method.ptr(), object.ptr()));
+  return is_true(PyObject_CallFunctionObjArgs(method.ptr(), object.ptr(), nullptr));
 }
 
 nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
 
+std::int32_t constant(const char* name) { return find_in_torch<std::int32_t()>(name)(); }
+
 }  // namespace
 
-TorchTensors::TorchTensors(const TorchRunner& runner)
+TorchTensors::TorchTensors(const TorchRunner& runner, nb::handle internals)
     : exchange_(runner.exchange()),
       torch_(nb::module_::import_("torch")),
       tensor_type_(torch_.attr("Tensor")),
       parameter_type_(torch_.attr("nn").attr("Parameter")),
-      watchers_{torch_.attr("_C").attr("_is_torch_function_mode_enabled"),
-                torch_.attr("_C").attr("_len_torch_dispatch_stack"),
-                torch_.attr("_C").attr("_are_functorch_transforms_active"),
-                torch_.attr("_C").attr("_is_tracing")},
-      forward_ad_(nb::module_::import_("torch.autograd.forward_ad").attr("__dict__")),
-      profiler_(nb::module_::import_("torch.autograd.profiler").attr("__dict__")),
-      autocast_(torch_.attr("_C").attr("_is_any_autocast_enabled")),
+      autocast_(internals.attr("is_any_autocast_enabled")),
       grad_enabled_(torch_.attr("is_grad_enabled")),
+      inference_mode_(torch_.attr("is_inference_mode_enabled")),
       requires_grad_(interned("requires_grad")),
       is_neg_(tensor_type_.attr("is_neg")),
       is_conj_(tensor_type_.attr("is_conj")),
+      is_inference_(tensor_type_.attr("is_inference")),
       new_empty_(tensor_type_.attr("new_empty")),
-      increment_version_(torch_.attr("_C").attr("_increment_version")),
-      dual_level_name_(interned("_current_level")),
-      profiling_name_(interned("_is_profiler_enabled")),
-      cpu_(runner.find<std::int32_t()>("aoti_torch_device_type_cpu")()),
-      f32_(runner.find<std::int32_t()>("aoti_torch_dtype_float32")()),
-      f64_(runner.find<std::int32_t()>("aoti_torch_dtype_float64")()),
-      f16_(runner.find<std::int32_t()>("aoti_torch_dtype_float16")()),
-      bf16_(runner.find<std::int32_t()>("aoti_torch_dtype_bfloat16")()) {
-  runner.bind(empty_strided_, "aoti_torch_empty_strided");
-  runner.bind(to_python_, "torch_tensor_to_pyobject");
-  runner.bind(release_, "aoti_torch_delete_tensor_object");
+      increment_version_(torch_.attr("autograd").attr("graph").attr("increment_version")),
+      cpu_(constant("aoti_torch_device_type_cpu")),
+      f32_(constant("aoti_torch_dtype_float32")),
+      f64_(constant("aoti_torch_dtype_float64")),
+      f16_(constant("aoti_torch_dtype_float16")),
+      bf16_(constant("aoti_torch_dtype_bfloat16")) {
+  for (const nb::handle watcher : internals.attr("WATCHERS"))
+    watchers_.push_back(nb::borrow(watcher));
+  for (const nb::handle flag : internals.attr("FLAGS"))
+    flags_.push_back({flag[0], flag[1], flag[2]});
+  bind_from_torch(empty_strided_, "aoti_torch_empty_strided");
+  bind_from_torch(to_python_, "torch_tensor_to_pyobject");
+  bind_from_torch(release_, "aoti_torch_delete_tensor_object");
 }
 
 bool TorchTensors::calls_are_watched() const {
-  // Should either variable go, every call takes the long way, which is still right.
-  PyObject* const dual_level = PyDict_GetItem(forward_ad_.ptr(), dual_level_name_.ptr());
-  return dual_level == nullptr || PyLong_AsLong(dual_level) >= 0 ||
-         PyDict_GetItem(profiler_.ptr(), profiling_name_.ptr()) != Py_False ||
+  const auto is_raised = [](const Flag& flag) {
+    return PyDict_GetItem(flag.variables.ptr(), flag.name.ptr()) != flag.quiet.ptr();
+  };
+  return std::ranges::any_of(flags_, is_raised) ||
          std::ranges::any_of(watchers_, [](nb::handle watcher) { return ask(watcher); });
 }
 
@@ -85,16 +86,24 @@ bool TorchTensors::are_ordinary(nb::handle arguments) const {
          is_ordinary(arguments, unused);
 }
 
+bool TorchTensors::is_plain(nb::handle object) const {
+  return object.type().is(tensor_type_) || object.type().is(parameter_type_);
+}
+
+bool TorchTensors::is_freed(nb::handle object) const {
+  sylvite_tensor unused;
+  return is_plain(object) && describe_foreign(object, exchange_, unused) == Memory::freed;
+}
+
+bool TorchTensors::may_change(nb::handle tensor) const {
+  return !ask(is_inference_, tensor) || ask(inference_mode_);
+}
+
 bool TorchTensors::is_ordinary(nb::handle object, sylvite_tensor& tensor) const {
-  if (!object.type().is(tensor_type_) && !object.type().is(parameter_type_)) return false;
-  if (exchange_.describe(object.ptr(), &tensor) != 0) {
-    PyErr_Clear();
+  if (!is_plain(object) || describe_foreign(object, exchange_, tensor) != Memory::present ||
+      tensor.device.type > SYLVITE_DEVICE_CUDA || !is_aligned(tensor)) {
     return false;
   }
-  if (tensor.device.type > SYLVITE_DEVICE_CUDA) return false;
-  // PyTorch has tensors of zeros that take no memory.
-  if (tensor.data == nullptr && std::ranges::count(std::span(tensor.shape, tensor.ndim), 0) == 0)
-    return false;
   if (tensor.dtype.code == SYLVITE_COMPLEX && ask(is_conj_, object)) return false;
   return !ask(is_neg_, object);
 }
@@ -114,10 +123,10 @@ nb::object TorchTensors::empty_on_cpu(const sylvite_shape& shape, std::int32_t t
   }
   void *tensor = nullptr, *object = nullptr;
   if (empty_strided_(shape.ndim, shape.sizes, strides, type, cpu_, 0, &tensor) != 0)
-    throw std::bad_alloc();
+    return nb::none();
   const int status = to_python_(tensor, nullptr, &object);
   release_(tensor);
-  if (status != 0) throw std::bad_alloc();
+  if (status != 0) return nb::none();
   return nb::steal(static_cast<PyObject*>(object));
 }
 
@@ -131,15 +140,20 @@ nb::object TorchTensors::empty(const sylvite_shape& shape, nb::handle like,
   } else {
     nb::list sizes;
     for (const std::int64_t size : std::span(shape.sizes, shape.ndim)) sizes.append(size);
-    tensor = new_empty_(like, sizes);
+    tensor =
+        nb::steal(PyObject_CallFunctionObjArgs(new_empty_.ptr(), like.ptr(), sizes.ptr(), nullptr));
+    if (!tensor.is_valid()) {
+      if (!PyErr_ExceptionMatches(PyExc_RuntimeError)) throw nb::python_error();
+      PyErr_Clear();
+      return nb::none();
+    }
   }
+  if (tensor.is_none()) return tensor;
   if (exchange_.describe(tensor.ptr(), &result) != 0) throw nb::python_error();
   prefer_huge_pages(result);
   return tensor;
 }
 
-void TorchTensors::mark_changed(nb::handle tensor) const {
-  increment_version_(nb::make_tuple(tensor));
-}
+void TorchTensors::mark_changed(nb::handle tensor) const { increment_version_(tensor); }
 
 }  // namespace sylvite::python

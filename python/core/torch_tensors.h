@@ -6,6 +6,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <vector>
 
 #include "python/core/torch_runner.h"
 
@@ -13,20 +14,26 @@ namespace sylvite::python {
 
 class TorchTensors {
  public:
-  explicit TorchTensors(const TorchRunner& runner);
+  // `internals` is the module sylvite.torch._private.
+  TorchTensors(const TorchRunner& runner, nb::handle internals);
 
   // Whether a mode, transform, tracer or profiler has to see each operator.
   [[nodiscard]] bool calls_are_watched() const;
   [[nodiscard]] bool autocast_is_on() const;
 
-  // False unless the object is an ordinary tensor whose memory holds its values.
+  // False unless the object is an ordinary tensor whose memory, which is aligned, holds its values.
   bool is_ordinary(nb::handle object, sylvite_tensor& tensor) const;
   // The same, and false if it needs a gradient.
   bool describe(nb::handle object, sylvite_tensor& tensor) const;
   // Whether every tensor in these nested lists and tuples is ordinary.
   [[nodiscard]] bool are_ordinary(nb::handle arguments) const;
+  // Whether it is a plain tensor whose storage has been freed or shrunk.
+  [[nodiscard]] bool is_freed(nb::handle object) const;
+  // False for an inference tensor outside inference mode, which PyTorch lets nothing write to.
+  [[nodiscard]] bool may_change(nb::handle tensor) const;
 
-  // A row-major tensor with the type and device of `like`, which `described` describes.
+  // A row-major tensor with the type and device of `like`, which `described` describes. None if
+  // there is no memory for it.
   nb::object empty(const sylvite_shape& shape, nb::handle like, const sylvite_tensor& described,
                    sylvite_tensor& result) const;
 
@@ -34,14 +41,21 @@ class TorchTensors {
   void mark_changed(nb::handle tensor) const;
 
  private:
+  // A module's variable, and the value that it has while nothing is watching.
+  struct Flag {
+    nb::object variables, name, quiet;
+  };
+
+  [[nodiscard]] bool is_plain(nb::handle object) const;
   [[nodiscard]] nb::object empty_on_cpu(const sylvite_shape& shape, std::int32_t type) const;
   [[nodiscard]] std::int32_t scalar_type(sylvite_dtype dtype) const;
 
   const Exchange& exchange_;
   nb::object torch_, tensor_type_, parameter_type_;
-  nb::object watchers_[4], forward_ad_, profiler_, autocast_, grad_enabled_;
-  nb::object requires_grad_, is_neg_, is_conj_, new_empty_, increment_version_;
-  nb::object dual_level_name_, profiling_name_;
+  std::vector<nb::object> watchers_;
+  std::vector<Flag> flags_;
+  nb::object autocast_, grad_enabled_, inference_mode_;
+  nb::object requires_grad_, is_neg_, is_conj_, is_inference_, new_empty_, increment_version_;
   std::int32_t cpu_, f32_, f64_, f16_, bf16_;
   int (*empty_strided_)(std::int64_t rank, const std::int64_t* sizes, const std::int64_t* strides,
                         std::int32_t type, std::int32_t device, std::int32_t index, void** tensor);

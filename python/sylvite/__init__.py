@@ -15,7 +15,7 @@ from sylvite._bags import (
     embedding_bag_tables,
     embedding_bag_tables_shape,
 )
-from sylvite._context import Context
+from sylvite._context import Context, release_scratch
 from sylvite._core import __version__
 from sylvite._logcumsumexp import (
     logcumsumexp,
@@ -52,6 +52,7 @@ __all__ = [
     "matmul_shape",
     "pack_table",
     "pack_table_shape",
+    "release_scratch",
     "unpack_table",
     "unpack_table_shape",
 ]

@@ -2,48 +2,17 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any, Generic, TypeVar, cast
 
 from sylvite import _core
+from sylvite._borrowing import borrow, package_of
 from sylvite._context import Context, torch_runner
-from sylvite._shapes import TYPE_NAMES, Inferred, type_code
+from sylvite._errors import UnsupportedError
+from sylvite._shapes import TYPE_NAMES, Inferred, TypeCode, type_code
 
 Array = TypeVar("Array")
-
-
-@cache
-def _package_of_type(kind: Any) -> str:
-    """Of the class that gives `kind` its `__dlpack__`, so that subclasses count as their base."""
-    owners = [base for base in kind.__mro__ if "__dlpack__" in vars(base)] or [kind]
-    package = owners[-1].__module__.partition(".")[0]
-    return "jax" if package == "jaxlib" else package
-
-
-def _package_of(array: object) -> str:
-    kind: Any = type(array)
-    return _package_of_type(kind)
-
-
-def _check_torch_tensor(name: str, tensor: Any) -> None:
-    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
-        raise ValueError(f"{name} requires a gradient: detach it, or use sylvite.torch")
-    if tensor.is_neg() or tensor.is_conj():
-        raise ValueError(f"{name} is a lazy view: call resolve_conj() and resolve_neg() on it")
-
-
-def _borrow(name: str, array: object, writable: bool) -> _core.Array:
-    package = _package_of(array)
-    if package == "torch" and hasattr(array, "__dlpack__"):
-        _check_torch_tensor(name, array)
-    # JAX lends its immutable arrays as writable ones.
-    refused = array is None or (writable and package == "jax")
-    borrowed = None if refused else _core.borrow(array, writable)
-    if borrowed is None:
-        view = "writable DLPack view" if writable else "DLPack view"
-        raise TypeError(f"{name}, of type {type(array).__name__}, gives no {view} of its memory")
-    return borrowed
 
 
 class Call(Generic[Array]):
@@ -53,16 +22,16 @@ class Call(Generic[Array]):
         if not (context is None or isinstance(context, Context)):
             raise TypeError(f"context is a {type(context).__name__}, not a sylvite.Context")
         self._like: Any = like
-        self._package = _package_of(like)
+        self._package = package_of(like)
         self._unconverted: set[int] = set()
         self.runner = context or (torch_runner() if self._package == "torch" else None)
 
-    def read(self, name: str, array: object) -> _core.Array:
-        return _borrow(name, array, False)
+    def read(self, name: str, array: object, *, needs_data: bool = True) -> _core.Array:
+        return borrow(name, array, writable=False, needs_data=needs_data)
 
     def write(self, name: str, array: object) -> _core.Array:
-        borrowed = _borrow(name, array, True)
-        if _package_of(array) == "torch":
+        borrowed = borrow(name, array, writable=True)
+        if package_of(array) == "torch":
             sys.modules["torch"].autograd.graph.increment_version(array)
         return borrowed
 
@@ -88,15 +57,21 @@ class Call(Generic[Array]):
     def output(self, inferred: Inferred, dtype: object = None) -> tuple[object, _core.Array]:
         """A new array to pass to `result` afterwards, and the view that the operator writes to."""
         code = inferred[1] if dtype is None else type_code(dtype)
-        array = self._empty(inferred[0], code)
-        if (written := _core.borrow(array, True)) is None:
-            raise TypeError(f"{self._package} gives no DLPack view of a {TYPE_NAMES[code]} result")
+        try:
+            array = self._empty(inferred[0], code)
+        except (MemoryError, RuntimeError):
+            _core.release_scratch()  # What earlier calls have left may be all that is missing.
+            array = self._empty(inferred[0], code)
+        written = borrow("the result", array, writable=False)
         _core.prefer_huge_pages(written)
         return array, written
 
     def result(self, array: object) -> Array:
-        is_ours = id(array) in self._unconverted
-        return cast(Array, self._namespace().from_dlpack(array) if is_ours else array)
+        if id(array) in self._unconverted:
+            array = self._namespace().from_dlpack(array)
+            if self._package == "jax":
+                array = sys.modules["jax"].device_put(array, self._like.device)
+        return cast(Array, array)
 
     def _namespace(self) -> Any:
         if hasattr(self._like, "__array_namespace__"):
@@ -104,17 +79,43 @@ class Call(Generic[Array]):
         module = sys.modules.get(self._package)
         return module if hasattr(module, "from_dlpack") else import_module("numpy")
 
-    def _empty(self, sizes: tuple[int, ...], code: tuple[int, int]) -> Any:
-        name = TYPE_NAMES[code]
+    def _empty(self, sizes: tuple[int, ...], code: TypeCode) -> Any:
         if self._package == "numpy":
-            return sys.modules["numpy"].empty(sizes, name)
+            return _empty_ndarray(sizes, TYPE_NAMES[code])
         if self._package == "torch":
-            torch = sys.modules["torch"]
-            return torch.empty(sizes, dtype=getattr(torch, name), device=self._like.device)
-        if not _borrow("the first argument", self._like, False).on_cpu:
-            namespace = self._namespace()
-            return namespace.empty_like(self._like, shape=sizes, dtype=getattr(namespace, name))
-        # The kind may be immutable, so it gets the memory only once that is written.
+            return _empty_tensor(sizes, TYPE_NAMES[code], self._like.device)
+        like = self.read("the first argument", self._like)
+        if like.on_cuda:
+            return self._empty_on_cuda(sizes, TYPE_NAMES[code])
+        if self._namespace().__name__ == "numpy":
+            return _empty_ndarray(sizes, TYPE_NAMES[code])
+        # The kind may be immutable, so it gets the memory only once that is written. JAX's CPU
+        # devices all lend their arrays as the one CPU's, so `result` moves it to the right one.
         array = _core.empty(sizes, code)
         self._unconverted.add(id(array))
         return array
+
+    def _empty_on_cuda(self, sizes: tuple[int, ...], name: str) -> Any:
+        namespace, device = self._namespace(), getattr(self._like, "device", None)
+        if namespace.__name__ == "numpy":
+            kind = type(self._like).__name__
+            raise UnsupportedError(f"a {kind} on a GPU cannot make a result of its kind: pass out")
+        # CuPy allocates on the current device, whichever the array is on.
+        with cast(Any, device) if hasattr(device, "__enter__") else nullcontext():
+            return namespace.empty_like(self._like, shape=sizes, dtype=getattr(namespace, name))
+
+
+def _empty_ndarray(sizes: tuple[int, ...], name: str) -> Any:
+    if name == "bfloat16" and "ml_dtypes" not in sys.modules:
+        raise UnsupportedError("NumPy has no type for a bfloat16 result: import ml_dtypes")
+    return (sys.modules.get("numpy") or import_module("numpy")).empty(sizes, name)
+
+
+def _empty_tensor(sizes: tuple[int, ...], name: str, device: Any) -> Any:
+    torch = sys.modules["torch"]
+    try:
+        return torch.empty(sizes, dtype=getattr(torch, name), device=device)
+    except RuntimeError as error:
+        if device.type != "cpu" and not isinstance(error, torch.OutOfMemoryError):
+            raise
+        raise import_module("sylvite._torch_errors").TorchOutOfMemoryError(*error.args) from None

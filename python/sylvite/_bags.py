@@ -74,7 +74,7 @@ class BagLookup(Generic[Array]):
                 borrow = call.write if forward and name in OUTPUTS else call.read
                 options[name] = borrow(name, value)
         return _core.BagLookup(
-            call.read("weight", self._weight),
+            call.read("weight", self._weight, needs_data=forward),  # Few gradients read it.
             call.read("indices", self._indices),
             None if self._offsets is None else call.read("offsets", self._offsets),
             **options,

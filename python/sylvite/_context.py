@@ -21,6 +21,14 @@ class Context(_core.Context):
         return partial(type(self), threads=self._threads), ()
 
 
+def release_scratch() -> None:
+    """Frees the scratch memory of every context that is not in a call, on every thread and device.
+
+    On CUDA this waits for the work that uses it, and keeps what a captured graph uses.
+    """
+    _core.release_scratch()
+
+
 @cache
 def torch_runner() -> _core.TorchRunner:
     return _core.TorchRunner()

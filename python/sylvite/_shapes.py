@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from sylvite import _core
 from sylvite._arguments import integer
+from sylvite._errors import UnsupportedError
 
 TypeCode = tuple[int, int]  # DLPack's code, and the bits.
 Inferred = tuple[tuple[int, ...], TypeCode]
@@ -32,7 +33,7 @@ def type_code(dtype: object) -> TypeCode:
     """From a name such as "float32", or any framework's dtype."""
     name = getattr(dtype, "__name__", None) or str(dtype).rpartition(".")[2]
     if name not in TYPE_CODES:
-        raise TypeError(f"Sylvite has no type {name}")
+        raise UnsupportedError(f"Sylvite has no type {name}")
     return TYPE_CODES[name]
 
 
@@ -42,7 +43,7 @@ class Symbols:
     def __init__(self) -> None:
         self._names: list[str | None] = [None]
 
-    def read(self, name: str, shaped: Any) -> _core.Array:
+    def read(self, name: str, shaped: Any, *, needs_data: bool = False) -> _core.Array:
         if not (hasattr(shaped, "shape") and hasattr(shaped, "dtype")):
             raise TypeError(f"{name} is a {type(shaped).__name__}, not an array or a sylvite.Shape")
         sizes = [self._number(name, size) for size in shaped.shape]

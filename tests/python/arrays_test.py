@@ -1,14 +1,18 @@
 """Any DLPack array goes in without a copy, and its kind comes out."""
 
+import os
 import subprocess
 import sys
 
 import jax
 import jax.numpy as jnp
+import ml_dtypes
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from torch.autograd import forward_ad
 
 import sylvite
 
@@ -46,7 +50,14 @@ def test_a_result_is_the_kind_of_the_first_argument(make, kind):
     assert (found.sparse_rows.tolist(), found.sparse_values.tolist()) == ([1], [[2, 4]])
 
 
-@pytest.mark.parametrize("ones", [torch.ones(3, dtype=torch.bfloat16), jnp.ones(3, jnp.bfloat16)])
+@pytest.mark.parametrize(
+    "ones",
+    [
+        torch.ones(3, dtype=torch.bfloat16),
+        jnp.ones(3, jnp.bfloat16),
+        np.ones(6, ml_dtypes.bfloat16)[::2],
+    ],
+)
 def test_bfloat16(ones):
     total = sylvite.matmul(ones, ones)
     assert (total.dtype, total.shape, float(total)) == (ones.dtype, (), 3)
@@ -91,6 +102,8 @@ def test_tensors_whose_meaning_would_be_lost_are_refused():
         sylvite.logcumsumexp(learned, 0)
     with torch.no_grad():
         assert sylvite.matmul(learned, learned) == 2
+    with forward_ad.dual_level(), pytest.raises(ValueError, match="tangent"):
+        sylvite.logcumsumexp(forward_ad.make_dual(torch.ones(2), torch.ones(2)), 0)
     with pytest.raises(ValueError, match="resolve_conj"):
         sylvite.logcumsumexp(torch.tensor([1j]).conj(), 0)
     with pytest.raises(TypeError, match="DLPack"):
@@ -148,14 +161,83 @@ def test_arrays_that_would_be_misread_are_refused(error, message, odd):
         sylvite.logcumsumexp(odd, 0)
 
 
+@pytest.mark.parametrize(
+    ("odd", "remedy"),
+    [
+        ([1.0, 2.0], r"numpy.asarray\(input\)"),
+        (3.0, r"numpy.asarray\(input\)"),
+        (pd.Series([1.0, 2.0]), r"numpy.asarray\(input\)"),
+        (pd.DataFrame(SQUARE), r"numpy.asarray\(input\)"),
+        (SQUARE.astype(">f4"), r"input.astype\(input.dtype.newbyteorder\('='\)\)"),
+        (np.zeros(3, "f4, u2")["f0"], r"input.copy\(\)"),
+        (np.zeros(3, object), r"no type object, so convert it"),
+    ],
+)
+def test_a_refusal_gives_a_remedy(odd, remedy):
+    with pytest.raises(TypeError, match=remedy):
+        sylvite.logcumsumexp(odd, 0)
+
+
+def test_numpy_bfloat16_is_written_in_place():
+    table = np.array([[3, 4]], ml_dtypes.bfloat16)
+    sylvite.embedding_renorm(table, np.array([0]), 2.5)
+    assert table.tolist() == [[1.5, 2]]
+    table.flags.writeable = False
+    with pytest.raises(TypeError, match="read-only"):
+        sylvite.embedding_renorm(table, np.array([0]), 2.5)
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+def test_unsigned_indices_and_offsets(dtype):
+    offsets = np.cumsum(np.array([0, 1, 2], np.uint32))
+    indices = np.array([1, 0, 1], dtype)
+    pooled = sylvite.embedding_bag(SQUARE, indices, offsets, include_last_offset=True)
+    assert pooled.tolist() == [[2, 3], [2, 4]]
+    found = sylvite.embedding_bag_backward(pooled, SQUARE, indices, offsets[:-1])
+    assert found.weight.tolist() == [[2, 4], [4, 7]]
+
+
+def output_of(script, **variables):
+    environment = os.environ | variables
+    return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+
 def test_a_result_of_a_type_that_its_kind_lacks():
-    with pytest.raises(TypeError, match="bfloat16 result"):
-        sylvite.matmul(SQUARE, SQUARE, out_dtype="bfloat16")
+    script = """
+import numpy, pytest, sylvite
+with pytest.raises(TypeError) as caught:
+    sylvite.matmul(numpy.ones(2), numpy.ones(2), out_dtype="bfloat16")
+print(caught.value)
+"""
+    assert "bfloat16 result" in output_of(script)
+
+
+def test_a_result_is_on_the_jax_device_of_the_first_argument():
+    script = """
+import jax, pytest, sylvite
+x = jax.device_put(jax.numpy.ones((2, 2)), jax.devices("cpu")[1])
+found = sylvite.embedding_bag_backward(x, x, jax.numpy.array([[0], [0]]), of=["sparse"])
+print(sylvite.matmul(x, x).device.id, found.sparse_values.device.id)
+rows = jax.NamedSharding(jax.make_mesh((2,), ("rows",)), jax.P("rows"))
+with pytest.raises(TypeError, match="(?i)shard"):
+    sylvite.matmul(jax.device_put(x, rows), x)
+"""
+    assert output_of(script, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2") == "1 1\n"
+
+
+def test_omp_num_threads_limits_the_default():
+    script = """
+import os, numpy, sylvite
+ones, before = numpy.ones((512, 512)), len(os.listdir("/proc/self/task"))
+sylvite.matmul(ones, ones)
+print(len(os.listdir("/proc/self/task")) - before)
+"""
+    assert output_of(script, OMP_NUM_THREADS="1") == "0\n"
 
 
 def test_importing_loads_no_framework():
     script = "import sys, sylvite; print(*{'torch', 'jax', 'numpy'} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+    assert output_of(script) == "\n"
 
 
 @pytest.mark.usefixtures("gpu")

@@ -136,7 +136,9 @@ def test_python_exits_while_daemon_threads_are_in_calls():
 
 class MallocInfo(ctypes.Structure):
     _fields_ = (
-        ("_", ctypes.c_size_t * 7),
+        ("_", ctypes.c_size_t * 4),
+        ("bytes_mapped", ctypes.c_size_t),
+        ("___", ctypes.c_size_t * 2),
         ("bytes_in_use", ctypes.c_size_t),
         ("__", ctypes.c_size_t * 2),
     )

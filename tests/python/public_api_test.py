@@ -54,6 +54,7 @@ SIGNATURES = {
     "matmul_backward_shape": lambda grad_out, a, b, *, transpose_a=False, transpose_b=False: ...,
     "pack_table": lambda weight, table_format, *, out=None, context=None: ...,
     "pack_table_shape": lambda weight, table_format: ...,
+    "release_scratch": lambda: ...,
     "unpack_table": lambda packed, table_format, *, out=None, context=None: ...,
     "unpack_table_shape": lambda packed, table_format: ...,
 
@@ -78,6 +79,10 @@ SIGNATURES = {
         lambda self, input, offsets=None, per_sample_weights=None: ...,
     "distributed.ShardedEmbeddingBag.as_dtensor": lambda self, rows: ...,
     "distributed.ShardedEmbeddingBag.reset_parameters": lambda self: ...,
+    "distributed.TrainingState": lambda model, *optimisers: ...,
+    "distributed.clip_grad_norm_": lambda model, max_norm, norm_type=2.0: ...,
+    "distributed.data_parallel": lambda model, **options: ...,
+    "distributed.fully_shard": lambda module, **options: ...,
 }
 # fmt: on
 
@@ -101,6 +106,7 @@ DEV_COMMANDS = [
     "test",
     "test --huge",
     "test --python",
+    "test --python --torch 2.11",
     "test --sanitize address",
     "test --sanitize thread",
     "install prefix",

@@ -193,6 +193,8 @@ def complex_gradient(ops):
 
 
 def traced(ops):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no torch.jit.trace")
     return torch.jit.trace(lambda x: ops.matmul(x, x), torch.eye(2))(torch.ones(3, 3))
 
 

@@ -8,7 +8,8 @@ from torch import Tensor
 
 import sylvite
 from sylvite._bags import BagOptions, Mode
-from sylvite.torch._operator import TAGS, Arguments, Gradients, Operator, shape_of
+from sylvite.torch import _stock
+from sylvite.torch._operator import TAGS, Arguments, Gradients, Operator, readable, shape_of
 from sylvite.torch._sparse import SparseTables, sparse_gradient
 
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -59,6 +60,31 @@ class Table(NamedTuple):
         if self.offsets is None:
             return self.indices.shape[0]
         return self.offsets.shape[0] - self.settings.include_last_offset
+
+    def in_pytorch(self) -> Tensor:
+        """With the sample weights that only Sylvite takes: those for a mean, or of another type."""
+        options = self.settings.options(None)
+        mode, weights = options["mode"], self.per_sample_weights
+
+        def pool(table: Tensor, mode: str, weights: Tensor | None) -> Tensor:
+            return _stock.embedding_bag(
+                self.indices,
+                table,
+                self.offsets,
+                mode=mode,
+                per_sample_weights=weights,
+                include_last_offset=options["include_last_offset"],
+                padding_idx=options["padding_idx"],
+            )
+
+        if weights is None or (mode == "sum" and weights.dtype == self.weight.dtype):
+            return pool(self.weight, mode, weights)
+        wide = torch.promote_types(self.weight.dtype, weights.dtype)
+        sums = pool(self.weight.to(wide), "sum", weights.to(wide))
+        if mode == "mean":
+            ones = sums.new_ones(()).expand(self.weight.shape[0], 1)
+            sums = sums / pool(ones, "sum", None).clamp(min=1)
+        return sums.to(self.weight.dtype)
 
     def shape_lookup(self) -> sylvite.BagLookup[Any]:
         options = self.settings.options(shape_of(self.per_sample_weights))
@@ -117,6 +143,12 @@ class EmbeddingBag(Operator):
         dtype = getattr(torch, _infer(tables).dtype)
         shape = tables[0].bags(), sum(table.weight.shape[1] for table in tables)
         return tables[0].weight.new_empty(shape, dtype=dtype), self._empty_winners(tables, args[5])
+
+    def in_pytorch(self, *args: Any) -> Any:
+        tables = _tables(args)
+        pooled = [table.in_pytorch() for table in tables]
+        joined = pooled[0] if len(pooled) == 1 else torch.cat(pooled, 1)
+        return joined, self._empty_winners(tables, False)
 
     def inputs(self, args: Arguments) -> Sequence[Tensor]:
         return [*args[0], *(each for each in args[3] if each is not None)]
@@ -194,7 +226,10 @@ class EmbeddingBagGradient(Operator):
 
 @torch.library.custom_op("sylvite::embedding_renorm_", mutates_args=["weight"], tags=TAGS)
 def renorm_op(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
-    sylvite.embedding_renorm(weight, indices, max_norm, norm_type=norm_type)
+    table = readable(weight)
+    sylvite.embedding_renorm(table, readable(indices), max_norm, norm_type=norm_type)
+    if table is not weight:
+        weight.copy_(table)
 
 
 @renorm_op.register_fake

@@ -3,21 +3,44 @@ in PyTorch has to see the call; PyTorch's own operator, if Sylvite has no kernel
 """
 
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from sylvite._arguments import one_of
+from sylvite._errors import InvalidArgumentError
+from sylvite.torch import _private, _stock
+from sylvite.torch._autocast import sample_weights_for
 from sylvite.torch._bags import MODE_NUMBERS, Settings, bag_op, renorm_op
 from sylvite.torch._eager import eager_bag, eager_logcumsumexp, eager_matmul, eager_tables
-from sylvite.torch._fallback import FLOATS, fall_back, obstacle
+from sylvite.torch._fallback import FLOATS, fall_back, obstacle, refuse_freed
 from sylvite.torch._logcumsumexp import Scan, logcumsumexp_op
 from sylvite.torch._matmul import matmul_op
 
 SCAN_TYPES = (*FLOATS, torch.complex64, torch.complex128)
 NARROW_INDEX_TYPES = (torch.uint8, torch.int8, torch.int16)
+NUMPY_NAMES = {"axis": "dim", "a": "input", "x": "input", "x1": "input", "x2": "other"}
+
+Function = TypeVar("Function", bound=Callable[..., Tensor])
+
+
+def _with_numpy_names(function: Function) -> Function:
+    """PyTorch's built-in functions also take their arguments under NumPy's names."""
+
+    @wraps(function)
+    def renaming(*args: Any, **named: Any) -> Tensor:
+        if not named:
+            return function(*args)
+        renamed = {NUMPY_NAMES.get(name, name): value for name, value in named.items()}
+        if len(renamed) < len(named):
+            raise TypeError(f"{function.__name__}() got one argument twice, in {list(named)}")
+        return function(*args, **renamed)
+
+    return cast(Function, renaming)
 
 
 def _into(operator: str, out: Tensor | None, result: Tensor) -> Tensor:
@@ -26,19 +49,24 @@ def _into(operator: str, out: Tensor | None, result: Tensor) -> Tensor:
         return result
     if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
         raise RuntimeError(f"{operator}: out is given, so no argument may require a gradient")
+    if not is_dynamo_compiling() and out.is_inference() and not torch.is_inference_mode_enabled():
+        raise InvalidArgumentError(
+            f"{operator}: out is an inference tensor, which may be written only in inference mode"
+        )
     if (out.dtype, out.device) != (result.dtype, result.device):
-        raise ValueError(
+        raise InvalidArgumentError(
             f"{operator}: out is {out.dtype} on {out.device}, "
             f"but the result is {result.dtype} on {result.device}"
         )
     if out.shape != result.shape:
         if out.numel() > 0:
             message = f"An output with one or more elements was resized, to {list(result.shape)}"
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         out.resize_(result.shape)
     return out.copy_(result)
 
 
+@_with_numpy_names
 def logcumsumexp(
     input: Tensor,
     dim: int,
@@ -52,22 +80,27 @@ def logcumsumexp(
         result = eager_logcumsumexp(input, dim, reverse, exclusive, out)
         if result is not None:
             return result
+    refuse_freed("logcumsumexp", input=input, out=out)
+    scan = Scan(dim, reverse, exclusive)
     if found := obstacle([input], [out], SCAN_TYPES):
         fall_back("logcumsumexp", found)
-        return _into("logcumsumexp", out, Scan(dim, reverse, exclusive).in_pytorch(input))
-    return _into("logcumsumexp", out, logcumsumexp_op(input, dim, reverse, exclusive))
+        return _into("logcumsumexp", out, scan.in_pytorch(input))
+    scan.check_dim(input)
+    return _into("logcumsumexp", out, logcumsumexp_op(input, *scan))
 
 
+@_with_numpy_names
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`torch.matmul`. A broadcast operand is never copied, nor its gradient expanded."""
     if not is_dynamo_compiling():
         result = eager_matmul(input, other, out)
         if result is not None:
             return result
+    refuse_freed("matmul", input=input, other=other, out=out)
     if found := obstacle([input, other], [out]):
         fall_back("matmul", found)
-        return torch.matmul(input, other) if out is None else torch.matmul(input, other, out=out)
-    if out is not None and torch._C._is_any_autocast_enabled():
+        return _stock.matmul(input, other) if out is None else _stock.matmul(input, other, out=out)
+    if out is not None and _private.is_any_autocast_enabled():
         with torch.autocast(out.device.type, enabled=False):
             return _into("matmul", out, matmul_op(input, other))
     return _into("matmul", out, matmul_op(input, other))
@@ -91,7 +124,7 @@ class Lookup(NamedTuple):
     def obstacle(self) -> str | None:
         if self.max_norm is not None and not (self.max_norm >= 0 and self.norm_type > 0):
             return "a negative max_norm, or a norm_type of 0 or less"
-        if self.max_norm is not None and torch._C._are_functorch_transforms_active():
+        if self.max_norm is not None and _private.transforms_are_active():
             return "max_norm under torch.func"
         for entries in (self.input, self.offsets):
             if isinstance(entries, Tensor) and entries.dtype in NARROW_INDEX_TYPES:
@@ -112,9 +145,17 @@ class Lookup(NamedTuple):
 def _pool(arguments: list[Any]) -> Tensor:
     lookups = [Lookup(*each) for each in arguments]
     for lookup in lookups:
+        refuse_freed(
+            "embedding_bag",
+            input=lookup.input,
+            weight=lookup.weight,
+            offsets=lookup.offsets,
+            per_sample_weights=lookup.per_sample_weights,
+        )
+    for lookup in lookups:
         if found := lookup.obstacle():
             fall_back("embedding_bag", found)
-            results = [torch.nn.functional.embedding_bag(*each) for each in arguments]
+            results = [_stock.embedding_bag(*each) for each in arguments]
             return results[0] if len(results) == 1 else torch.cat(results, 1)
     if len({lookup.weight.dtype == torch.float64 for lookup in lookups}) > 1:
         # One call cannot mix float64 with narrower types.
@@ -122,12 +163,13 @@ def _pool(arguments: list[Any]) -> Tensor:
     settings = [number for lookup in lookups for number in lookup.settings()]
     for lookup in lookups:
         if lookup.max_norm is not None:
-            renorm_op(lookup.weight.detach(), lookup.input, lookup.max_norm, lookup.norm_type)
+            renorm = torch.embedding_renorm_ if _stock.exporting_to_onnx() else renorm_op
+            renorm(lookup.weight.detach(), lookup.input, lookup.max_norm, lookup.norm_type)
     return bag_op(
         [lookup.weight for lookup in lookups],
         [lookup.input for lookup in lookups],
         [lookup.offsets for lookup in lookups],
-        [lookup.per_sample_weights for lookup in lookups],
+        [sample_weights_for(lookup.weight, lookup.per_sample_weights) for lookup in lookups],
         settings,
         False,
     )[0]

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 import sylvite
+from sylvite._errors import DimensionError
+from sylvite.torch import _stock
 from sylvite.torch._fallback import fall_back
 from sylvite.torch._operator import Arguments, Gradients, Operator, batch_first, shape_of
 
@@ -17,6 +19,14 @@ class Scan(NamedTuple):
     dim: int
     reverse: bool
     exclusive: bool
+
+    def check_dim(self, input: Tensor) -> None:
+        dims = max(input.dim(), 1)
+        if isinstance(self.dim, int) and not -dims <= self.dim < dims:
+            raise DimensionError(
+                f"logcumsumexp: dim is {self.dim}, but input has rank {input.dim()}, "
+                f"so it must be from {-dims} to {dims - 1}"
+            )
 
     def by(self, plain: Callable[..., Tensor], empty_sum: float, *operands: Tensor) -> Tensor:
         """This scan, from a `plain` one that runs forwards along the last dimension."""
@@ -29,8 +39,8 @@ class Scan(NamedTuple):
 
     def in_pytorch(self, input: Tensor) -> Tensor:
         if not (self.reverse or self.exclusive):
-            return torch.logcumsumexp(input, self.dim)
-        return self.by(lambda rows: torch.logcumsumexp(rows, -1), -inf, input)
+            return _stock.logcumsumexp(input, self.dim)
+        return self.by(lambda rows: _stock.logcumsumexp(rows, -1), -inf, input)
 
     def derivative(self, input: Tensor, direction: Tensor) -> Tensor:
         wide = torch.promote_types(input.dtype, torch.float32)
@@ -74,6 +84,9 @@ class Logcumsumexp(Operator):
         sylvite.logcumsumexp_shape(shape_of(input), dim)
         return input.new_empty(input.shape)
 
+    def in_pytorch(self, *args: Any) -> Any:
+        return Scan(*args[1:]).in_pytorch(args[0])
+
     def inputs(self, args: Arguments) -> Sequence[Tensor]:
         return args[:1]
 
@@ -81,7 +94,7 @@ class Logcumsumexp(Operator):
         if not args[0].is_complex():
             return super().differentiated(args, tangents)
         fall_back(self.name, "the derivative of a complex scan")
-        return Scan(*args[1:]).in_pytorch(args[0]).contiguous()
+        return self.in_pytorch(*args).contiguous()
 
     def save(self, ctx: Any, args: Arguments, output: Any) -> None:
         ctx.save_for_backward(args[0])

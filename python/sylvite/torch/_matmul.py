@@ -10,6 +10,9 @@ from torch import Tensor
 from torch.utils.flop_counter import register_flop_formula
 
 import sylvite
+from sylvite._errors import InvalidArgumentError
+from sylvite.torch import _private, _stock
+from sylvite.torch._autocast import to_lower_precision
 from sylvite.torch._eager import allows_tf32, eager_matmul
 from sylvite.torch._operator import LIBRARY, Arguments, Gradients, Operator, batch_first, shape_of
 
@@ -68,17 +71,17 @@ class Matmul(Product):
 
     def __init__(self) -> None:
         super().__init__()
-        for device, key in (("cpu", "AutocastCPU"), ("cuda", "AutocastCUDA")):
-            keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
-            LIBRARY.impl(self.name, partial(self._autocast, device, keys), key)
+        for device in ("cpu", "cuda"):
+            kernel = partial(self._autocast, device, _private.without_autocast(device))
+            LIBRARY.impl(self.name, kernel, f"Autocast{device.upper()}")
 
-    def _autocast(self, device: str, keys: Any, *operands: Tensor) -> Any:
-        def cast(operand: Tensor) -> Tensor:
-            eligible = operand.is_floating_point() and operand.dtype != torch.float64
-            return operand.to(torch.get_autocast_dtype(device)) if eligible else operand
+    def _autocast(self, device: str, without_autocast: Any, *operands: Tensor) -> Any:
+        narrow = [to_lower_precision(device, operand) for operand in operands]
+        with without_autocast():
+            return self.op(*narrow)
 
-        with torch._C._ExcludeDispatchKeyGuard(keys):
-            return self.op(*map(cast, operands))
+    def in_pytorch(self, *args: Any) -> Any:
+        return _stock.matmul(*args)
 
     def compute(self, *args: Any) -> Any:
         a, b = args
@@ -89,7 +92,7 @@ class Matmul(Product):
     def fake(self, *args: Any) -> Any:
         a, b = args
         dtype = sylvite.matmul_shape(shape_of(a), shape_of(b)).dtype
-        torch._check(
+        _private.check(
             a.shape[-1] == b.shape[-min(b.dim(), 2)], lambda: "matmul: a and b differ in K"
         )
         batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
@@ -99,7 +102,9 @@ class Matmul(Product):
     def batched(self, info: Any, dims: Arguments, *args: Any) -> tuple[Any, Any]:
         a, b = (batch_first(*each, 1) for each in zip(args, dims, strict=True))
         if min(a.dim(), b.dim()) == 1:
-            raise ValueError("matmul: an operand is 0-d, but it must have at least one dimension")
+            raise InvalidArgumentError(
+                "matmul: an operand is 0-d, but it must have at least one dimension"
+            )
         vector_dims = [dim for dim, operand in ((-2, a), (-1, b)) if operand.dim() == 2]
         b = b.unsqueeze(-1) if b.dim() == 2 else b
         rank = max(a.dim(), b.dim())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from sylvite.torch._functions import embedding_bag, embedding_bag_tables
@@ -26,6 +27,11 @@ def _arguments(
     )
 
 
+def _needs_its_hooks(table: nn.EmbeddingBag) -> bool:
+    """`fully_shard` gathers a weight in a hook. Pruning and `weight_norm` compute it in one."""
+    return hasattr(type(table), "unshard") or "weight" in table.__dict__
+
+
 class EmbeddingBag(nn.EmbeddingBag):
     """`torch.nn.EmbeddingBag`, with the same arguments, state dict and `from_pretrained`."""
 
@@ -38,7 +44,8 @@ class EmbeddingBag(nn.EmbeddingBag):
 class EmbeddingBagTables(nn.ModuleList):
     """A list of `torch.nn.EmbeddingBag`s that are looked up in one call.
 
-    The result is theirs side by side. Their own `forward`s and hooks do not run.
+    The result is theirs side by side. Their own `forward`s and hooks do not run, but for a table
+    whose hooks provide its weight, as under `fully_shard`.
     """
 
     def __init__(self, tables: Iterable[nn.EmbeddingBag] | None = None) -> None:
@@ -61,4 +68,11 @@ class EmbeddingBagTables(nn.ModuleList):
             if entries is not None and len(entries) != len(self):
                 raise ValueError(f"{name} has {len(entries)} entries, for {len(self)} tables")
         columns = [[None] * len(self) if each is None else each for each in given.values()]
-        return embedding_bag_tables([_arguments(*row) for row in zip(self, *columns, strict=True)])
+        rows = list(zip(self, *columns, strict=True))
+        if not any(map(_needs_its_hooks, self)):
+            return embedding_bag_tables([_arguments(*row) for row in rows])
+        results = [
+            table(*batch) if _needs_its_hooks(table) else embedding_bag(*_arguments(table, *batch))
+            for table, *batch in rows
+        ]
+        return torch.cat(results, 1)

@@ -4,20 +4,18 @@
 cannot run under `torch.func`. So the autograd kernel here does what a built-in operator's does.
 """
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd.forward_ad import _set_fwd_grad_enabled, make_dual, unpack_dual
-from torch.autograd.function import _SingleLevelFunction
-from torch.utils._pytree import tree_map
+from torch.autograd.forward_ad import make_dual, unpack_dual
 
 import sylvite
-from sylvite.torch._eager import is_unwatched
+from sylvite.torch import _private
+from sylvite.torch._eager import are_ordinary, is_freed, is_unwatched
+from sylvite.torch._stock import exporting_to_onnx
 
 Arguments = tuple[Any, ...]
 Gradients = Sequence[Tensor | None]
@@ -40,6 +38,18 @@ def batch_first(tensor: Tensor, batch_dim: int | None, size: int) -> Tensor:
     return tensor.expand(size, *tensor.shape) if batch_dim is None else tensor.movedim(batch_dim, 0)
 
 
+def _map(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Over an operator's arguments or results, with the lists in them."""
+    if not isinstance(arguments[0], (list, tuple)):
+        return function(*arguments)
+    return type(arguments[0])(_map(function, *each) for each in zip(*arguments, strict=True))
+
+
+def readable(argument: Any) -> Any:
+    """Copies a tensor that is unaligned, or whose memory does not hold its values as they are."""
+    return argument if are_ordinary(argument) or is_freed(argument) else argument.clone()
+
+
 class Operator:
     """An instance is `torch.ops.sylvite.<name>`. Methods that take *args take the schema's."""
 
@@ -49,16 +59,11 @@ class Operator:
     def __init__(self) -> None:
         LIBRARY.define(self.name + self.schema, tags=TAGS)
         self.op = getattr(torch.ops.sylvite, self.name).default
-        methods = {
-            "forward": staticmethod(self._record),
-            # Compiled autograd needs a plain function, and a key.
-            "backward": staticmethod(lambda *args: self._replay(*args)),  # noqa: PLW0108
-            "_compiled_autograd_key": staticmethod(torch.autograd.Function._compiled_autograd_key),
-        }
-        self._node: Any = type(type(self).__name__, (_SingleLevelFunction,), methods)
+        self._node = _private.node_type(type(self).__name__, self._record, self._replay)
+        kernel = _private.hide_from_dynamo(torch.no_grad()(self._kernel))
         for backend in ("CPU", "CUDA"):
-            LIBRARY.impl(self.name, torch._disable_dynamo(torch.no_grad()(self.compute)), backend)
-        LIBRARY.impl(self.name, torch._disable_dynamo(partial(self._autograd)), "Autograd")
+            LIBRARY.impl(self.name, kernel, backend)
+        LIBRARY.impl(self.name, _private.hide_from_dynamo(partial(self._autograd)), "Autograd")
         torch.library.register_fake(self.op, self.fake, lib=LIBRARY)
         torch.library.register_vmap(self.op, self.batched, lib=LIBRARY)
 
@@ -77,6 +82,10 @@ class Operator:
 
     def fake(self, *args: Any) -> Any:
         raise NotImplementedError
+
+    def in_pytorch(self, *args: Any) -> Any:
+        """The same from PyTorch's own operators, for an export to ONNX."""
+        raise NotImplementedError(f"{self.name} is a gradient, which cannot be exported to ONNX")
 
     def inputs(self, args: Arguments) -> Sequence[Tensor]:
         """The arguments that can have a gradient."""
@@ -97,10 +106,10 @@ class Operator:
         """The rule for vmap. This one takes the samples one at a time."""
 
         def sample(i: int) -> Any:
-            return tree_map(lambda arg, dim: arg if dim is None else arg.select(dim, i), args, dims)
+            return _map(lambda arg, dim: arg if dim is None else arg.select(dim, i), args, dims)
 
         results = [self.op(*sample(i)) for i in range(info.batch_size)]
-        return tree_map(lambda *each: torch.stack(each), *results), 0
+        return _map(lambda *each: torch.stack(each), *results), 0
 
     def differentiated(self, args: Arguments, tangents: Gradients | None) -> Any:
         """Runs a call that needs a gradient, or has a tangent for some of its `inputs`."""
@@ -114,37 +123,38 @@ class Operator:
         tangent = self.tangent(primals, tangents)
         return make_dual(self._recorded(primals, args), tangent, level=ONLY_DUAL_LEVEL)
 
+    def _kernel(self, *args: Any) -> Any:
+        return self.compute(*(args if are_ordinary(args) else _map(readable, args)))
+
+    def _below_autograd(self, args: Arguments, modes: tuple[bool, bool] | None = None) -> Any:
+        if _private.CAN_REDISPATCH:
+            return _private.below_autograd(self.op, args, modes)
+        with torch.no_grad():
+            first = args[0] if isinstance(args[0], Tensor) else args[0][0]
+            return self.fake(*args) if first.is_meta else self._kernel(*args)
+
     def _autograd(self, *args: Any) -> Any:
         inputs = self.inputs(args)
+        if not are_ordinary(args) and exporting_to_onnx():
+            return self.in_pytorch(*args)
         tangents = [unpack_dual(each, level=ONLY_DUAL_LEVEL).tangent for each in inputs]
         if any(each is not None for each in tangents):
             return self.differentiated(args, tangents)
         if torch.is_grad_enabled() and any(each.requires_grad for each in inputs):
             return self.differentiated(args, None)
-        with torch._C._AutoDispatchBelowAutograd():
-            return self.op(*args)
+        return self._below_autograd(args)
 
     def _recorded(self, args: Arguments, to_save: Arguments) -> Any:
         """`to_save` still have their tangents, which the gradient's own tangent needs."""
-        modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
-        under_transform = torch._C._are_functorch_transforms_active()
-        with enable_single_level_autograd_function() if under_transform else nullcontext():
-            return self._node.apply((args, to_save, *modes), *self.inputs(args))
+        call = args, to_save, _private.autograd_modes()
+        return _private.apply_node(self._node, call, *self.inputs(args))
 
     def _record(
-        self, ctx: Any, call: tuple[Arguments, Arguments, bool, bool], *_inputs: Tensor
+        self, ctx: Any, call: tuple[Arguments, Arguments, tuple[bool, bool]], *_inputs: Tensor
     ) -> Any:
-        args, to_save, backward_mode, forward_mode = call
-        if is_unwatched(args):
-            output = self.compute(*args)
-        else:
-            # A node runs with both modes off, but the outer transforms of torch.func need them.
-            with (
-                torch.set_grad_enabled(backward_mode),
-                _set_fwd_grad_enabled(forward_mode),
-                torch._C._AutoDispatchBelowAutograd(),
-            ):
-                output = self.op(*args)
+        args, to_save, modes = call
+        # A node runs with both modes off, but the outer transforms of torch.func need them.
+        output = self.compute(*args) if is_unwatched(args) else self._below_autograd(args, modes)
         ctx.wanted = ctx.needs_input_grad[1:]
         self.save(ctx, to_save, output)
         return output

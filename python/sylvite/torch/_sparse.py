@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
+from sylvite.torch._private import after_backward, mark_if_coalesced
+
 
 def sparse_gradient(rows: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
     return torch.sparse_coo_tensor(
@@ -27,12 +29,10 @@ class SparseTables:
     def keep_coalesced(self) -> None:
         """Call this during the backward pass."""
         if self._leaves and not torch.compiler.is_dynamo_compiling():
-            torch.autograd.Variable._execution_engine.queue_callback(self._mark)
+            after_backward(self._mark)
 
     def _mark(self) -> None:
         for leaf in self._leaves:
             stored = getattr(leaf(), "grad", None)
             if stored is not None and stored.is_sparse and stored.sparse_dim() == 1:
-                # Other gradients may have been added to ours.
-                (rows,) = stored._indices()
-                stored._coalesced_(bool((rows[1:] > rows[:-1]).all()))
+                mark_if_coalesced(stored)  # Other gradients may have been added to ours.
