@@ -12,6 +12,8 @@ class ScratchDemand {
  public:
   // A context looks at its scratch once in this many calls, which is a period.
   static constexpr int kCallsInPeriod = 64;
+  // The block for a request of up to this many bytes is always kept.
+  static constexpr std::size_t kSmall = std::size_t{1} << 20;
 
   // Takes the period's largest request, and returns the size of the largest block to keep. A block
   // stays while any request comes near its size, whichever block served that. So a repeating cycle
@@ -28,8 +30,7 @@ class ScratchDemand {
     std::int32_t patience = kLeastPatience;
   };
 
-  // Class i is the requests above kSmall << i. The blocks of smaller requests are always kept.
-  static constexpr std::size_t kSmall = std::size_t{1} << 20;
+  // Class i is the requests above kSmall << i.
   std::array<SizeClass, 40> classes_;
 };
 

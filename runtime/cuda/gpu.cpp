@@ -97,7 +97,7 @@ void Gpu::end_call() {
   Lane& own = lane();
   const std::uint64_t requests = own.worker.scratch.requests();
   if (std::exchange(own.requests_noted, requests) != requests) own.memory.note_use_on(stream_);
-  for (auto& [stream, each] : resources_->lanes) each.memory.free_idle_blocks();
+  for (auto& [stream, each] : resources_->lanes) each.memory.free_awaited_blocks_if_idle();
 }
 
 // Every stream ages with the context's calls, so one that is used no more loses its scratch too.
@@ -106,6 +106,7 @@ void Gpu::end_period() {
   for (auto& [stream, each] : resources_->lanes) {
     Scratch& scratch = each.worker.scratch;
     scratch.keep_at_most(each.demand.end_period(scratch.take_largest_request()));
+    each.memory.await_blocks_above(ScratchDemand::kSmall);
   }
 }
 

@@ -25,7 +25,7 @@ Allocator StreamMemory::allocator() {
     self.blocks_.reserve(self.blocks_.size() + 1);  // So that keeping the block cannot fail.
     const OutsideCapture outside_capture;
     void* const memory = self.source_.allocate(self.source_.state, bytes, alignment);
-    if (memory != nullptr) self.blocks_.push_back({memory, State::held});
+    if (memory != nullptr) self.blocks_.push_back({memory, bytes, State::held});
     return memory;
   };
   const auto give_back = [](void* state, void* memory) {
@@ -40,17 +40,18 @@ void StreamMemory::note_use_on(Handle stream) const {
   driver().event_record(latest_use_.get(), stream);
 }
 
-void StreamMemory::free_idle_blocks() {
-  if (has_any(State::awaited)) {
-    const OutsideCapture outside_capture;
-    if (driver().event_query(awaited_use_.get()) != 0) return;
-    free_all(State::awaited);
-  }
-  if (!has_any(State::given_back)) return;
-  std::swap(latest_use_, awaited_use_);
+void StreamMemory::await_blocks_above(std::size_t bytes) {
+  if (has_any(State::awaited)) return;
   for (Block& block : blocks_) {
-    if (block.state == State::given_back) block.state = State::awaited;
+    if (block.state == State::given_back && block.bytes > bytes) block.state = State::awaited;
   }
+  if (has_any(State::awaited)) std::swap(latest_use_, awaited_use_);
+}
+
+void StreamMemory::free_awaited_blocks_if_idle() {
+  if (!has_any(State::awaited)) return;
+  const OutsideCapture outside_capture;
+  if (driver().event_query(awaited_use_.get()) == 0) free_all(State::awaited);
 }
 
 void StreamMemory::wait_and_free_blocks() {

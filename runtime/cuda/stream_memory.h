@@ -3,6 +3,7 @@
 // Events outlive their stream, which the caller may destroy at any time.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -26,14 +27,18 @@ class StreamMemory {
   // After each call that has used scratch, unless it was captured.
   void note_use_on(Handle stream) const;
 
-  // Each frees the blocks that have been given back. The first takes only those that are idle.
-  void free_idle_blocks();
+  // Freeing may wait for the whole device, so a call that merely repeats the last must not do it.
+  // Blocks that have been given back are left until this is called, and small ones after that too.
+  void await_blocks_above(std::size_t bytes);
+  void free_awaited_blocks_if_idle();
+  // All that have been given back.
   void wait_and_free_blocks();
 
  private:
   enum class State : std::uint8_t { held, given_back, awaited };
   struct Block {
     void* memory;
+    std::size_t bytes;
     State state;
   };
   struct DestroyEvent {

@@ -38,9 +38,9 @@ TEST_P(CudaScratch, ReleaseWaitsForTheWorkThatUsesIt) {
 }
 
 TEST_P(CudaScratch, AnOutgrownBlockIsFreed) {
-  require(succeeded(call_with_scratch(kLarge / 2).run()));
+  require(succeeded(call_with_scratch(kLarge * 2 / 3).run()));
   large_call();
-  empty_calls(3);
+  empty_calls(100);
   LogcumsumexpTester alone = call_with_scratch(kLarge);
   EXPECT_LT(allocator_.live_bytes(), peak_scratch(alone, GetParam()) + kLarge / 4);
 }
