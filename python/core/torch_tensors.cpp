@@ -43,7 +43,7 @@ TorchTensors::TorchTensors(const TorchRunner& runner, nb::handle internals)
       is_conj_(tensor_type_.attr("is_conj")),
       is_inference_(tensor_type_.attr("is_inference")),
       new_empty_(tensor_type_.attr("new_empty")),
-      increment_version_(torch_.attr("autograd").attr("graph").attr("increment_version")),
+      increment_version_(internals.attr("increment_version")),
       cpu_(constant("aoti_torch_device_type_cpu")),
       f32_(constant("aoti_torch_dtype_float32")),
       f64_(constant("aoti_torch_dtype_float64")),
@@ -154,6 +154,6 @@ nb::object TorchTensors::empty(const sylvite_shape& shape, nb::handle like,
   return tensor;
 }
 
-void TorchTensors::mark_changed(nb::handle tensor) const { increment_version_(tensor); }
+void TorchTensors::mark_changed(nb::handle tensor) const { increment_version_(nb::make_tuple(tensor)); }
 
 }  // namespace sylvite::python

@@ -62,7 +62,8 @@ class Call(Generic[Array]):
         except (MemoryError, RuntimeError):
             _core.release_scratch()  # What earlier calls have left may be all that is missing.
             array = self._empty(inferred[0], code)
-        written = borrow("the result", array, writable=False)
+        # The short way serves all but NumPy's bfloat16.
+        written = _core.borrow(array, True) or borrow("the result", array, writable=True)
         _core.prefer_huge_pages(written)
         return array, written
 

@@ -64,6 +64,10 @@ def test_numpys_names_for_arguments():
     assert_close(compiled(x), x.logcumsumexp(1))
     with pytest.raises(TypeError, match="twice"):
         st.logcumsumexp(x, dim=0, axis=1)
+    with pytest.raises(TypeError, match="missing the argument 'other'"):
+        st.matmul(x)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'axis'"):
+        st.matmul(x, x, axis=0)
 
 
 @pytest.mark.filterwarnings("ignore")

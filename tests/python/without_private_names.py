@@ -29,6 +29,7 @@ def check_operators(st):
     table(torch.tensor([[3, 3]])).sum().backward()
     assert table.weight.grad.to_dense()[3].tolist() == [1, 1]
     x = torch.randn(3, 3, requires_grad=True)
+    assert_close(st.matmul(x.data, x.data, out=torch.empty(3, 3)), x @ x)
     with torch.autocast("cpu"):
         assert_close(st.matmul(x, x), x @ x)
     assert torch.ops.sylvite.matmul(x.to("meta"), x.to("meta")).shape == (3, 3)

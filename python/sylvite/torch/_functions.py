@@ -3,9 +3,7 @@ in PyTorch has to see the call; PyTorch's own operator, if Sylvite has no kernel
 """
 
 import warnings
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,27 +18,10 @@ from sylvite.torch._eager import eager_bag, eager_logcumsumexp, eager_matmul, ea
 from sylvite.torch._fallback import FLOATS, fall_back, obstacle, refuse_freed
 from sylvite.torch._logcumsumexp import Scan, logcumsumexp_op
 from sylvite.torch._matmul import matmul_op
+from sylvite.torch._numpy_names import MISSING, renamed, with_plain_signature
 
 SCAN_TYPES = (*FLOATS, torch.complex64, torch.complex128)
 NARROW_INDEX_TYPES = (torch.uint8, torch.int8, torch.int16)
-NUMPY_NAMES = {"axis": "dim", "a": "input", "x": "input", "x1": "input", "x2": "other"}
-
-Function = TypeVar("Function", bound=Callable[..., Tensor])
-
-
-def _with_numpy_names(function: Function) -> Function:
-    """PyTorch's built-in functions also take their arguments under NumPy's names."""
-
-    @wraps(function)
-    def renaming(*args: Any, **named: Any) -> Tensor:
-        if not named:
-            return function(*args)
-        renamed = {NUMPY_NAMES.get(name, name): value for name, value in named.items()}
-        if len(renamed) < len(named):
-            raise TypeError(f"{function.__name__}() got one argument twice, in {list(named)}")
-        return function(*args, **renamed)
-
-    return cast(Function, renaming)
 
 
 def _into(operator: str, out: Tensor | None, result: Tensor) -> Tensor:
@@ -61,21 +42,24 @@ def _into(operator: str, out: Tensor | None, result: Tensor) -> Tensor:
     if out.shape != result.shape:
         if out.numel() > 0:
             message = f"An output with one or more elements was resized, to {list(result.shape)}"
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=3)
         out.resize_(result.shape)
     return out.copy_(result)
 
 
-@_with_numpy_names
+@with_plain_signature
 def logcumsumexp(
-    input: Tensor,
-    dim: int,
+    input: Tensor = MISSING,
+    dim: int = MISSING,
     *,
     reverse: bool = False,
     exclusive: bool = False,
     out: Tensor | None = None,
+    **numpy_names: Any,
 ) -> Tensor:
     """`torch.logcumsumexp`. `reverse` sums over j >= i, and `exclusive` leaves out j = i."""
+    if numpy_names or input is MISSING or dim is MISSING:
+        input, dim = renamed("logcumsumexp", numpy_names, input=input, dim=dim)
     if not is_dynamo_compiling():
         result = eager_logcumsumexp(input, dim, reverse, exclusive, out)
         if result is not None:
@@ -89,9 +73,17 @@ def logcumsumexp(
     return _into("logcumsumexp", out, logcumsumexp_op(input, *scan))
 
 
-@_with_numpy_names
-def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+@with_plain_signature
+def matmul(
+    input: Tensor = MISSING,
+    other: Tensor = MISSING,
+    *,
+    out: Tensor | None = None,
+    **numpy_names: Any,
+) -> Tensor:
     """`torch.matmul`. A broadcast operand is never copied, nor its gradient expanded."""
+    if numpy_names or input is MISSING or other is MISSING:
+        input, other = renamed("matmul", numpy_names, input=input, other=other)
     if not is_dynamo_compiling():
         result = eager_matmul(input, other, out)
         if result is not None:

@@ -110,6 +110,9 @@ CAN_BE_TRACED = CAN_REDISPATCH and bool(TRACED_TYPES)
 # The public form imports the compiler, which takes seconds.
 hide_from_dynamo: Callable[[Any], Any] = _find("torch:_disable_dynamo", torch.compiler.disable)
 
+# It takes a tuple of tensors. The public form is this one behind a Python function.
+increment_version = _find("torch._C:_increment_version", torch.autograd.graph.increment_version)
+
 is_any_autocast_enabled: Callable[[], bool] = _find(
     "torch._C:_is_any_autocast_enabled",
     lambda: torch.is_autocast_enabled("cpu") or torch.is_autocast_enabled("cuda"),
