@@ -29,7 +29,8 @@ def _arguments(
 
 def _needs_its_hooks(table: nn.EmbeddingBag) -> bool:
     """`fully_shard` gathers a weight in a hook. Pruning and `weight_norm` compute it in one."""
-    return hasattr(type(table), "unshard") or "weight" in table.__dict__
+    is_subclass = type(table) not in (EmbeddingBag, nn.EmbeddingBag)  # Quicker than `hasattr`.
+    return (is_subclass and hasattr(table, "unshard")) or "weight" in table.__dict__
 
 
 class EmbeddingBag(nn.EmbeddingBag):
