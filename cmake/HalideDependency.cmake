@@ -3,16 +3,20 @@ if(SKBUILD)
   # Halide's wheel looks for itself in the interpreter's own packages, but pip keeps it apart.
   execute_process(COMMAND "${Python_EXECUTABLE}" -c "import halide; print(halide.__path__[0])"
                   OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  if(NOT wheel) # It has no wheel for this Python, but the library in any of its wheels will do.
-    set(wheel "${PROJECT_BINARY_DIR}/halide/halide")
-    execute_process(
-      COMMAND "${Python_EXECUTABLE}" -m pip install --no-deps --python-version=3.13
-              "--target=${PROJECT_BINARY_DIR}/halide"
-              -r "${PROJECT_SOURCE_DIR}/tools/requirements/halide.txt" COMMAND_ERROR_IS_FATAL ANY)
+  if(wheel)
+    set(Halide_DIR "${wheel}/lib64/cmake/Halide")
   endif()
-  set(Halide_DIR "${wheel}/lib64/cmake/Halide")
 endif()
 find_package(Halide 21 QUIET GLOBAL COMPONENTS Halide)
+if(SKBUILD AND NOT Halide_FOUND)
+  # It has no wheel for this Python, but the library in any of its wheels will do.
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -m pip install --no-deps --python-version=3.13
+            "--target=${PROJECT_BINARY_DIR}/halide"
+            -r "${PROJECT_SOURCE_DIR}/tools/requirements/halide.txt" COMMAND_ERROR_IS_FATAL ANY)
+  set(Halide_DIR "${PROJECT_BINARY_DIR}/halide/halide/lib64/cmake/Halide")
+  find_package(Halide 21 QUIET GLOBAL COMPONENTS Halide)
+endif()
 if(NOT Halide_FOUND)
   message(FATAL_ERROR "Halide 21 was not found: use ./dev, or add it to CMAKE_PREFIX_PATH.")
 endif()

@@ -52,7 +52,7 @@ class TorchStorages {
     static const TorchStorages* found = nullptr;  // Kept to the end, since Python may go first.
     if (found != nullptr) return found;
     const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-    if (torch.is_valid() && nb::hasattr(torch, "Tensor")) found = new TorchStorages(torch);
+    if (torch.is_valid() && nb::hasattr(torch, "UntypedStorage")) found = new TorchStorages(torch);
     return found;
   }
 
@@ -72,21 +72,25 @@ class TorchStorages {
   }
 
  private:
-  explicit TorchStorages(nb::handle torch) : tensor_type_(torch.attr("Tensor")) {
+  explicit TorchStorages(nb::handle torch)
+      : tensor_type_(torch.attr("Tensor")),
+        storage_of_(tensor_type_.attr("untyped_storage")),
+        bytes_of_(torch.attr("UntypedStorage").attr("nbytes")),
+        offset_of_(tensor_type_.attr("storage_offset")) {
     bind_from_torch(from_python_, "torch_tensor_from_pyobject");  // It came in PyTorch 2.14.
     bind_from_torch(storage_bytes_, "aoti_torch_get_storage_size");
     bind_from_torch(storage_offset_, "aoti_torch_get_storage_offset");
     bind_from_torch(release_, "aoti_torch_delete_tensor_object");
   }
 
-  static std::optional<Storage> through_python(nb::handle tensor) try {
-    return Storage{nb::cast<std::int64_t>(tensor.attr("untyped_storage")().attr("nbytes")()),
-                   nb::cast<std::int64_t>(tensor.attr("storage_offset")())};
+  [[nodiscard]] std::optional<Storage> through_python(nb::handle tensor) const try {
+    return Storage{nb::cast<std::int64_t>(bytes_of_(storage_of_(tensor))),
+                   nb::cast<std::int64_t>(offset_of_(tensor))};
   } catch (const std::exception&) {
     return std::nullopt;
   }
 
-  nb::object tensor_type_;
+  nb::object tensor_type_, storage_of_, bytes_of_, offset_of_;
   int (*from_python_)(void* object, void** tensor);
   int (*storage_bytes_)(void* tensor, std::int64_t* bytes);
   int (*storage_offset_)(void* tensor, std::int64_t* elements);

@@ -94,7 +94,7 @@ SharedContext& CudaContexts::get(const sylvite_context_options& options) {
 }
 
 void run_in_turn(SharedContext& shared, Work work) {
-  shared.note_call();
+  const SharedContext::InCall in_call(shared);
   const WithoutGil released;
   const std::scoped_lock turn(shared.turn);
   work(shared.get());
@@ -104,7 +104,7 @@ void run(Runner* runner, sylvite_device device, Work work) {
   if (runner != nullptr) return runner->run(device, work);
   if (!is_cuda(device)) {
     static const auto null_context = SharedContext::make(std::nullopt);
-    null_context->note_call();
+    const SharedContext::InCall in_call(*null_context);
     const WithoutGil released;
     return work(nullptr);
   }

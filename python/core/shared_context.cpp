@@ -48,6 +48,11 @@ void SharedContext::abandon(std::shared_ptr<SharedContext> shared) {
   std::ignore = new std::shared_ptr(std::move(shared));
 }
 
+SharedContext::InCall::InCall(SharedContext& shared) : shared_(shared) {
+  shared.note_call();
+  ++shared.calls_under_way_;
+}
+
 void SharedContext::note_call() {
   // A context that has come back is likely part of a cycle, so it is awaited for longer.
   const std::int64_t idle = ++calls - last_call_;
@@ -81,9 +86,14 @@ void SharedContext::release_unless_busy() {
   if (on_cuda_ && process_ != getpid()) return;  // CUDA does not survive a fork.
   const std::unique_lock own_turn(turn, std::try_to_lock);
   if (!own_turn) return;
-  has_scratch_ = false;
+  // A call may be waiting for its turn, and those on the null context take no turns.
+  has_scratch_ = calls_under_way_ > 0;
   std::optional<WithoutGil> while_waiting;
-  if (on_cuda_) while_waiting.emplace();
+  if (on_cuda_) {
+    while_waiting.emplace();
+    // The last call's stream may be gone by now, and the next call sets its own.
+    detail::check(sylvite_context_set_stream(get(), nullptr));
+  }
   release_scratch(get());
 }
 

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 #include <sylvite/sylvite.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -24,8 +25,18 @@ class SharedContext {
   // Releases the scratch of every context that is not in a call.
   static void release_all();
 
-  // Once before each call.
-  void note_call();
+  // Lasts for one call. It may end without the GIL.
+  class InCall {
+   public:
+    explicit InCall(SharedContext& shared);
+    InCall(const InCall&) = delete;
+    InCall& operator=(const InCall&) = delete;
+    ~InCall() { --shared_.calls_under_way_; }
+
+   private:
+    SharedContext& shared_;
+  };
+
   // Leaves a context for good, and neither releases nor destroys it.
   static void abandon(std::shared_ptr<SharedContext> shared);
 
@@ -37,6 +48,7 @@ class SharedContext {
   std::mutex turn;
 
  private:
+  void note_call();
   static void release_those_long_idle();
   void release_unless_busy();
 
@@ -45,6 +57,7 @@ class SharedContext {
   pid_t process_;
   // Counted in calls on all contexts.
   std::int64_t last_call_, patience_;
+  std::atomic<int> calls_under_way_ = 0;
   bool has_scratch_ = false;
 };
 

@@ -88,7 +88,7 @@ void TorchRunner::run(sylvite_device device, Work work) {
 // Only a release could want this thread's context meanwhile, and that too holds the GIL.
 void TorchRunner::run_holding_gil(Work work) {
   SharedContext& own = cpu_context();
-  own.note_call();
+  const SharedContext::InCall in_call(own);
   raising_as_pytorch_does([&] { work(own.get()); });
 }
 

@@ -92,7 +92,13 @@ bool TorchTensors::is_plain(nb::handle object) const {
 
 bool TorchTensors::is_freed(nb::handle object) const {
   sylvite_tensor unused;
-  return is_plain(object) && describe_foreign(object, exchange_, unused) == Memory::freed;
+  // A subclass that dispatches for itself may keep its values anywhere.
+  const auto uses_its_storage = [&] {
+    return nb::isinstance(object, tensor_type_) &&
+           object.type().attr("__torch_dispatch__").is(tensor_type_.attr("__torch_dispatch__"));
+  };
+  return (is_plain(object) || (!object.is_none() && uses_its_storage())) &&
+         describe_foreign(object, exchange_, unused) == Memory::freed;
 }
 
 bool TorchTensors::may_change(nb::handle tensor) const {
@@ -154,6 +160,8 @@ nb::object TorchTensors::empty(const sylvite_shape& shape, nb::handle like,
   return tensor;
 }
 
-void TorchTensors::mark_changed(nb::handle tensor) const { increment_version_(nb::make_tuple(tensor)); }
+void TorchTensors::mark_changed(nb::handle tensor) const {
+  increment_version_(nb::make_tuple(tensor));
+}
 
 }  // namespace sylvite::python

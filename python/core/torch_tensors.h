@@ -27,7 +27,7 @@ class TorchTensors {
   bool describe(nb::handle object, sylvite_tensor& tensor) const;
   // Whether every tensor in these nested lists and tuples is ordinary.
   [[nodiscard]] bool are_ordinary(nb::handle arguments) const;
-  // Whether it is a plain tensor whose storage has been freed or shrunk.
+  // Whether it is a tensor whose storage has been freed or shrunk.
   [[nodiscard]] bool is_freed(nb::handle object) const;
   // False for an inference tensor outside inference mode, which PyTorch lets nothing write to.
   [[nodiscard]] bool may_change(nb::handle tensor) const;

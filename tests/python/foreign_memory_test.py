@@ -11,6 +11,7 @@ from arrays_test import OnlyDlpack
 from calls import STOCK
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.testing import assert_close
+from torch_drop_in_test import Subclass
 
 import sylvite
 import sylvite.torch as st
@@ -179,6 +180,13 @@ def test_the_drop_in_refuses_a_freed_tensor(call, name, learns):
 
         with pytest.raises(RuntimeError, match="no memory"):
             call_with(call, name, spoiled)
+
+
+def test_a_freed_tensor_is_not_passed_on_to_pytorch():
+    for tensor in (torch.ones(4, dtype=torch.int64), torch.ones(4).as_subclass(Subclass)):
+        tensor.untyped_storage().resize_(0)
+        with pytest.raises(RuntimeError, match="no memory"):
+            st.matmul(tensor, tensor)
 
 
 def test_autocast_does_not_cast_a_freed_tensor():

@@ -178,6 +178,7 @@ def repeat_mixed_calls(rounds):
         for i in range(rounds):
             calls(1 + i % 8)
         gc.collect()
+        sys._clear_type_cache()  # It fills slowly with the names that older PyTorch looks up.
         references = [sys.getrefcount(each) for each in (table, indices, tensor, entries, context)]
         return references, sys.getallocatedblocks(), mallinfo().bytes_in_use
 

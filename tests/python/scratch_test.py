@@ -65,6 +65,21 @@ def test_a_large_call_leaves_nothing_behind(then, tmp_path):
     on_ranks(1, tmp_path, held_by_every_kind_of_context, then)
 
 
+def held_after_a_call_that_others_overlapped():
+    with ThreadPoolExecutor(1) as other_thread:
+        small_calls(1)
+        before = mib_allocated()
+        long_call = other_thread.submit(with_numpy, 6 * ELEMENTS)
+        while not long_call.done():
+            small_calls(64)
+        small_calls(1000)
+        assert mib_allocated() - before < 2
+
+
+def test_a_context_that_was_busy_when_it_seemed_idle_is_released_later(tmp_path):
+    on_ranks(1, tmp_path, held_after_a_call_that_others_overlapped)
+
+
 def held_through_a_cycle_on_two_threads():
     with ThreadPoolExecutor(1) as other_thread:
         with_pytorch(9)

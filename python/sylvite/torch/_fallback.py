@@ -72,7 +72,7 @@ def obstacle(
     dtypes: Collection[torch.dtype] = FLOATS,
 ) -> str | None:
     """Why Sylvite cannot take these tensors, if it cannot. `values` must have one of `dtypes`."""
-    if _private.is_tracing():
+    if not torch.compiler.is_dynamo_compiling() and _private.is_tracing():
         return "torch.jit.trace"
     tensors = [*values, *(tensor for tensor in others if tensor is not None)]
     if not _private.CAN_BE_TRACED and (torch.compiler.is_compiling() or not are_ordinary(tensors)):
