@@ -34,7 +34,9 @@ def make_model(table: nn.Module) -> nn.Module:
 
 
 def make_optimiser(model: nn.Module) -> torch.optim.Optimizer:
-    return torch.optim.Adagrad(model.parameters(), lr=0.2, eps=1e-4)
+    # Under fully_shard only the other layers are DTensors, and on a GPU a group cannot mix the two.
+    table, *others = model.parameters()
+    return torch.optim.Adagrad([{"params": [table]}, {"params": others}], lr=0.2, eps=1e-4)
 
 
 def loss_of(model: nn.Module, step: int, ranks: slice) -> Tensor:

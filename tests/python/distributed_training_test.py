@@ -20,6 +20,7 @@ from torch import nn
 from torch.distributed import _functional_collectives as collectives
 from torch.distributed import checkpoint, fsdp
 from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp.sharded_grad_scaler import ShardedGradScaler
 from torch.nn.parallel import DistributedDataParallel
 from torch.testing import assert_close
 
@@ -74,6 +75,34 @@ def foreign_rows():
     for _ in range(2):
         with pytest.raises(RuntimeError, match=f"rank 1's rows have been overwritten.*{REMEDY}"):
             table(EVERY_ROW)
+
+
+def a_broadcast_after_a_step():
+    join_group()
+    table = ShardedEmbeddingBag(12, 2)
+    table(EVERY_ROW).sum().backward()
+    torch.optim.Adam(table.parameters(), lr=0.01).step()
+    dist.broadcast(table.weight.data, 2)
+    with pytest.raises(RuntimeError, match="have been overwritten with rank 2's"):
+        table(EVERY_ROW)
+
+
+def test_a_broadcast_after_a_step(tmp_path):
+    on_ranks(3, tmp_path, a_broadcast_after_a_step)
+
+
+def rows_that_training_makes_alike():
+    """From zeros, a step of Adagrad leaves only 0 and plus or minus the rate."""
+    join_group()
+    warnings.simplefilter("error", UserWarning)
+    table = ShardedEmbeddingBag(16, 1)
+    nn.init.zeros_(table.weight)
+    for rows in ([0], [8], [1, 2, 4], [10, 12], []):
+        table(EVERY_ROW)
+        whole = table.state_dict()["weight"].full_tensor()
+        whole[rows] = torch.tensor([[0.1 * (1 + row % 8)] for row in rows]).view(-1, 1)
+        table.weight.data.copy_(own_rows(table, whole))
+    assert_close(table(EVERY_ROW), whole[:8])
 
 
 def rows_that_are_alike_for_a_reason():
@@ -137,6 +166,12 @@ def disagreements():
         table(EVERY_ROW)
     with pytest.raises(ValueError, match="requires_grad"):
         table.requires_grad_(rank == 0)(EVERY_ROW)
+    with torch.set_grad_enabled(rank == 0):
+        assert_close(table.requires_grad_(False)(EVERY_ROW), NUMBERED)
+    model = nn.ModuleDict({"a": numbered(), "b": numbered(), "dense": nn.Linear(1, 1)})
+    sd.data_parallel(model)
+    with pytest.raises(ValueError, match="name is a on rank 0 and b on rank 1"):
+        model["ab"[rank]](EVERY_ROW)
     alike = numbered(padding_idx=[-1, 7][rank], max_norm=[99, 99.0][rank], sparse=rank == 0)
     assert_close(alike(EVERY_ROW[:7]), NUMBERED[:7])
 
@@ -163,6 +198,72 @@ def arguments_of_other_kinds():
         assert_close(table(EVERY_ROW, None, torch.ones(8, 1, dtype=torch.bfloat16)), NUMBERED)
 
 
+class Branching(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gate, self.table, self.head = nn.Linear(1, 1), numbered(), nn.Linear(2, 1)
+
+    def forward(self, indices, gated=True):
+        weights = self.gate(torch.ones(8, 1, dtype=self.gate.weight.dtype)) if gated else None
+        return self.head(self.table(indices, None, weights)).sum()
+
+
+def wrappers_with_options():
+    rank, _ = join_group()
+    model = sd.data_parallel(Branching(), find_unused_parameters=True)
+    for _ in range(2):
+        model(EVERY_ROW, gated=rank == 0).backward()
+    assert model.module.gate.weight.grad is not None
+
+    policy = fsdp.MixedPrecisionPolicy(param_dtype=torch.bfloat16)
+    model = sd.fully_shard(Branching(), mesh=mesh(), mp_policy=policy)
+    loss = model(EVERY_ROW)
+    loss.backward()
+    assert (loss.dtype, model.table.weight.grad.dtype) == (torch.bfloat16, torch.float32)
+
+
+def compiled():
+    join_group()
+    model = Branching()
+    expected = torch.autograd.grad(model(EVERY_ROW), model.table.weight)
+    loss = torch.compile(model, backend="aot_eager")(EVERY_ROW)
+    assert_close(torch.autograd.grad(loss, model.table.weight), expected)
+
+    def builds_a_module(x):
+        return nn.Sequential(nn.ReLU())(x)
+
+    assert torch.compile(builds_a_module, fullgraph=True, backend="eager")(torch.ones(1)) == 1
+
+
+def an_overflow_on_one_rank():
+    join_group()
+    model, scaler = Branching(), ShardedGradScaler("cpu")
+    scaler.scale(sd.data_parallel(model)(EVERY_ROW)).backward()
+    model.table.weight.grad[0] = torch.inf if dist.get_rank() == 1 else 0
+    scaler.step(torch.optim.SGD(model.parameters(), lr=1))
+    assert_close(model.table(EVERY_ROW), NUMBERED)
+
+
+def tied_frozen_and_stray_parameters():
+    join_group()
+    tied = nn.ModuleList([numbered(), numbered()])
+    tied[1].weight = tied[0].weight
+    tied[0].weight.grad = torch.ones(4, 2)
+    assert sd.clip_grad_norm_(tied, 9) == 4
+
+    model = Branching()
+    optimiser = torch.optim.Adam(model.parameters())
+    model(EVERY_ROW).backward()
+    optimiser.step()
+    with pytest.raises(ValueError, match="not in the model"):
+        sd.TrainingState(model.head, optimiser).state_dict()
+    checkpoint.save({"all": sd.TrainingState(model, optimiser)}, checkpoint_id="saved")
+    model.head.requires_grad_(False)
+    fresh = sd.TrainingState(model, torch.optim.Adam(model.parameters()))
+    with pytest.raises(ValueError, match="unfreeze"):
+        checkpoint.load({"all": fresh}, checkpoint_id="saved")
+
+
 def a_fully_sharded_table_among_many():
     join_group()
     tables = st.EmbeddingBagTables([st.EmbeddingBag(8, 2), st.EmbeddingBag(8, 3, mode="max")])
@@ -180,10 +281,15 @@ def a_fully_sharded_table_among_many():
     "scene",
     [
         foreign_rows,
+        rows_that_training_makes_alike,
         rows_that_are_alike_for_a_reason,
         plain_wrappers,
         disagreements,
         arguments_of_other_kinds,
+        wrappers_with_options,
+        compiled,
+        an_overflow_on_one_rank,
+        tied_frozen_and_stray_parameters,
         a_fully_sharded_table_among_many,
     ],
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 from sylvite.torch import _private
 
 PACKAGE = Path(__file__).parents[2] / "python"
+NAMED_TUPLES = {"._fields", "._replace"}
 
 
 def private_names_in(tree):
@@ -26,7 +27,7 @@ def test_no_other_file_names_one():
     files = [path for path in PACKAGE.rglob("*.py") if path.name != "_private.py"]
     text = "".join(path.read_text() for path in files)
     own = {*re.findall(r"def (_\w+)|self\.(_\w+)", text)}
-    own = {f".{name}" for pair in own for name in pair} | {"._fields"}  # A NamedTuple's.
+    own = {f".{name}" for pair in own for name in pair} | NAMED_TUPLES
     used = {name for path in files for name in private_names_in(ast.parse(path.read_text()))}
     assert ".weight" in used
     assert {name for name in used - own if re.search(r"\._[^_]|experimental", name)} == set()

@@ -12,8 +12,8 @@ from torch.distributed.checkpoint.state_dict import get_model_state_dict, set_mo
 from torch.distributed.tensor import DTensor
 from torch.optim import Optimizer, SparseAdam
 
-from sylvite._errors import UnsupportedError
-from sylvite.distributed._module import ShardedEmbeddingBag, sharded_tables
+from sylvite._errors import InvalidArgumentError, UnsupportedError
+from sylvite.distributed._module import ShardedEmbeddingBag, tables_by_weight
 
 State = dict[str, Any]
 
@@ -31,7 +31,7 @@ def _zero_gradient(parameter: Tensor, sparse: bool) -> Tensor:
     return torch.sparse_coo_tensor(rows, values, parameter.shape, check_invariants=False)
 
 
-def _placeholders(optimiser: Optimizer) -> dict[Tensor, State]:
+def _placeholders(optimiser: Optimizer, sparse_tables: set[Tensor]) -> dict[Tensor, State]:
     """A checkpoint loads only into tensors that exist, and most optimisers make theirs in the first
     step. So the parameters that have none take a step of zero, whose state is then removed."""
     parameters = _parameters(optimiser)
@@ -42,7 +42,7 @@ def _placeholders(optimiser: Optimizer) -> dict[Tensor, State]:
     groups = [dict(group) for group in optimiser.param_groups]
     try:
         for each in parameters:
-            sparse = isinstance(optimiser, SparseAdam)
+            sparse = isinstance(optimiser, SparseAdam) or each in sparse_tables
             each.grad = _zero_gradient(each, sparse) if each in new else None
         for group in optimiser.param_groups:
             if "lr" in group:
@@ -74,7 +74,7 @@ class TrainingState:
     """Give it to `torch.distributed.checkpoint.save` or `load`, as a value of the dict.
 
     It loads onto any number of ranks, and under either wrapper or none. The optimisers must be of
-    the same kinds, with their parameters in the same order.
+    the same kinds, with their parameters in the same order and the same ones frozen.
     """
 
     def __init__(self, model: nn.Module, *optimisers: Optimizer) -> None:
@@ -92,11 +92,11 @@ class TrainingState:
         for i, optimiser in enumerate(self._optimisers):
             self._load(optimiser, state_dict["optimisers"][str(i)])
 
-    def _tables(self) -> dict[Tensor, ShardedEmbeddingBag]:
-        return {table.weight: table for table in sharded_tables(self._model).values()}
-
     def _state_of(self, optimiser: Optimizer) -> State:
-        tables, placeholders = self._tables(), _placeholders(optimiser)
+        if not set(_parameters(optimiser)) <= set(self._model.parameters()):
+            raise InvalidArgumentError("an optimiser has a parameter that is not in the model")
+        tables = tables_by_weight(self._model)
+        placeholders = _placeholders(optimiser, {w for w, table in tables.items() if table.sparse})
         own = optimiser.state_dict()
         state = {
             str(i): {
@@ -109,7 +109,12 @@ class TrainingState:
         return {"state": state, "stepped": stepped, "param_groups": own["param_groups"]}
 
     def _load(self, optimiser: Optimizer, saved: State) -> None:
-        tables, parameters = self._tables(), _parameters(optimiser)
+        tables, parameters = tables_by_weight(self._model), _parameters(optimiser)
+        if lost := [i for i in saved["stepped"] if not saved["state"].get(str(i))]:
+            raise InvalidArgumentError(
+                f"the optimiser's parameter {lost[0]} has saved state, but is frozen: unfreeze it "
+                "before you load"
+            )
 
         def local(i: int, value: Any) -> Any:
             is_rows = parameters[i] in tables and isinstance(value, DTensor)

@@ -9,7 +9,7 @@ from torch.nn.utils import get_total_norm
 
 from sylvite._errors import InvalidArgumentError
 from sylvite.distributed._exchange import from_each_rank
-from sylvite.distributed._module import sharded_tables
+from sylvite.distributed._module import tables_by_weight
 
 
 def _norm(gradients: list[Tensor], norm_type: float, device: torch.device) -> Tensor:
@@ -40,15 +40,15 @@ def clip_grad_norm_(model: nn.Module, max_norm: float, norm_type: float = 2.0) -
         raise TypeError(f"model is a {type(model).__name__}: pass the module, not its parameters")
     if not (norm_type := float(norm_type)) > 0:
         raise InvalidArgumentError(f"norm_type is {norm_type}, but it must be above 0")
-    tables, parameters = sharded_tables(model).values(), list(model.parameters())
+    parameters = list(model.parameters())
     if not parameters:
         return torch.tensor(0.0)
-    device, sharded = parameters[0].device, {table.weight for table in tables}
+    device, sharded = parameters[0].device, tables_by_weight(model)
 
     others = [each.grad for each in parameters if each not in sharded and each.grad is not None]
     norms = _norms_of_parts([each for each in others if isinstance(each, DTensor)], norm_type)
     norms += [_norm([each for each in others if not isinstance(each, DTensor)], norm_type, device)]
-    for table in tables:
+    for table in sharded.values():
         own = [] if table.weight.grad is None else [table.weight.grad]
         norms += from_each_rank(table.process_group, _norm(own, norm_type, table.weight.device))
     total = torch.linalg.vector_norm(torch.cat([each.to(device) for each in norms]), norm_type)

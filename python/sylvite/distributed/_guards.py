@@ -9,7 +9,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from sylvite.distributed._agreement import REMEDY
 from sylvite.distributed._exchange import ranks_of
-from sylvite.torch._private import hide_from_dynamo
 
 
 def refuse_wrapper(wrapper: str, its_group: Any, table: nn.Module) -> None:
@@ -22,8 +21,13 @@ def refuse_wrapper(wrapper: str, its_group: Any, table: nn.Module) -> None:
 def watch_for_data_parallel(table_type: type[nn.Module]) -> None:
     """The wrapper tells its module nothing, but makes it a child before it broadcasts anything."""
 
-    def check(parent: nn.Module, _name: str, child: nn.Module | None) -> None:
-        if not isinstance(parent, DistributedDataParallel) or child is None:
+    def check(parent: nn.Module, attribute: str, child: nn.Module | None) -> None:
+        # The name comes first, since the compiler cannot look at a parent that is half built.
+        if (
+            attribute != "module"
+            or not isinstance(parent, DistributedDataParallel)
+            or child is None
+        ):
             return
         for name, table in child.named_modules():
             is_ignored = f"{name}.weight".lstrip(".") in getattr(parent, "parameters_to_ignore", ())
@@ -31,4 +35,4 @@ def watch_for_data_parallel(table_type: type[nn.Module]) -> None:
                 group = getattr(parent, "process_group", None)
                 refuse_wrapper("DistributedDataParallel", group, table)
 
-    register_module_module_registration_hook(hide_from_dynamo(check))
+    register_module_module_registration_hook(check)

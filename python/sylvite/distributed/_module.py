@@ -13,19 +13,14 @@ from torch.distributed.tensor import DTensor, Shard
 import sylvite
 from sylvite._bags import BagOptions, Mode
 from sylvite._errors import InvalidArgumentError
-from sylvite.distributed._agreement import (
-    REMEDY,
-    Rows,
-    Settings,
-    check_rows,
-    check_settings,
-    fingerprint,
-)
+from sylvite.distributed._agreement import REMEDY, Settings, check_settings
 from sylvite.distributed._batch import Batch, BatchSummary, check_batch, share_batch
 from sylvite.distributed._exchange import messages_from_each_rank
 from sylvite.distributed._guards import refuse_wrapper, watch_for_data_parallel
 from sylvite.distributed._lookup import ShardedLookup
-from sylvite.torch._private import HasOwnStateDict
+from sylvite.distributed._overwrites import RowsReport, Sample, check_rows, report_rows, sample_of
+from sylvite.distributed._placement import own_part_of, own_rows
+from sylvite.torch._private import HasOwnStateDict, hide_from_dynamo
 
 
 class ShardedEmbeddingBag(HasOwnStateDict):
@@ -36,10 +31,12 @@ class ShardedEmbeddingBag(HasOwnStateDict):
     all the ranks' batches, or averaged under `data_parallel` and `fully_shard`.
     """
 
-    # A module that was pickled without these takes them from here.
+    # A module that was pickled without these takes them from here. A wrapper sets the first three.
+    _name = ""
     _gradient_divisor = 1
+    _compute_dtype: torch.dtype | None = None
     _was_given_foreign_rows = False
-    _last_seen: int | None = None  # Fingerprints: see _agreement.py.
+    _last_seen: Sample = ()
     _known_twins: int | None = None
 
     def __init__(
@@ -67,7 +64,8 @@ class ShardedEmbeddingBag(HasOwnStateDict):
         whole = sylvite.Shape((num_embeddings, embedding_dim), str(dtype or torch.float32))
         sylvite.embedding_bag_shape(whole, sylvite.Shape((0, 0), "int64"), **self._options())
 
-        self.first_row, rows = self._own_part()
+        own = own_rows(num_embeddings, process_group)
+        self.first_row, rows = own.start, len(own)
         self.weight = nn.Parameter(torch.empty(rows, embedding_dim, device=device, dtype=dtype))
         self.reset_parameters()
         watch_for_data_parallel(ShardedEmbeddingBag)
@@ -85,9 +83,12 @@ class ShardedEmbeddingBag(HasOwnStateDict):
                 self.weight[row] = 0
         self._note_own_rows(self.weight)
 
+    @hide_from_dynamo
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
+        if self._compute_dtype is not None and isinstance(per_sample_weights, Tensor):
+            per_sample_weights = per_sample_weights.to(self.weight.dtype)
         batch = self._share(input, offsets, per_sample_weights)
         window: BagOptions = {"total_rows": self.num_embeddings, "first_row": self.first_row}
         if self.max_norm is not None:
@@ -102,7 +103,7 @@ class ShardedEmbeddingBag(HasOwnStateDict):
         if batch.weights_need_gradient and not getattr(per_sample_weights, "requires_grad", False):
             # Another rank's weights need this one's backward pass, even if the table is frozen.
             per_sample_weights = self.weight.new_zeros(input.shape, requires_grad=True)
-        return ShardedLookup.apply(
+        pooled = ShardedLookup.apply(
             self.weight,
             per_sample_weights,
             batch,
@@ -111,6 +112,7 @@ class ShardedEmbeddingBag(HasOwnStateDict):
             torch.is_grad_enabled() and self.weight.requires_grad,
             self._gradient_divisor,
         )
+        return pooled if self._compute_dtype is None else pooled.to(self._compute_dtype)
 
     def as_dtensor(self, rows: Tensor) -> DTensor:
         """Shares the memory of a tensor with a row for each of `weight`'s, such as an optimiser's
@@ -137,24 +139,19 @@ class ShardedEmbeddingBag(HasOwnStateDict):
             "scale_grad_by_freq": self.scale_grad_by_freq,
         }
 
-    def _own_part(self) -> tuple[int, int]:
-        """The first row and the count. It is as `torch.chunk` splits, which a DTensor expects."""
-        most = -(-self.num_embeddings // dist.get_world_size(self.process_group))
-        first = min(most * dist.get_rank(self.process_group), self.num_embeddings)
-        return first, min(most, self.num_embeddings - first)
-
-    def _holds_foreign_rows(self) -> bool:
-        return self._was_given_foreign_rows or self._own_part() != (
-            self.first_row,
-            len(self.weight),
-        )
+    def _is_misplaced(self) -> bool:
+        """As after unpickling a module that another rank has pickled."""
+        own = own_rows(self.num_embeddings, self.process_group)
+        return (own.start, len(own)) != (self.first_row, len(self.weight))
 
     def _note_own_rows(self, rows: Tensor) -> None:
-        self._was_given_foreign_rows, self._last_seen = False, fingerprint(rows)
+        self._was_given_foreign_rows = False
+        self._last_seen = sample_of(rows)
 
     def _settings(self) -> Settings:
         limited, rows = self.max_norm is not None, int(self.num_embeddings)
         return Settings(
+            self._name,
             rows,
             self.weight.shape[1],
             str(self.weight.dtype),
@@ -164,7 +161,7 @@ class ShardedEmbeddingBag(HasOwnStateDict):
             float(self.norm_type) if limited else None,
             bool(self.scale_grad_by_freq),
             torch.is_grad_enabled(),
-            torch.is_grad_enabled() and self.weight.requires_grad,
+            self.weight.requires_grad,
         )
 
     def _share(self, input: Tensor, offsets: Tensor | None, weights: Tensor | None) -> Batch:
@@ -174,28 +171,32 @@ class ShardedEmbeddingBag(HasOwnStateDict):
             "include_last_offset": self.include_last_offset,
             "per_sample_weights": weights,
         }
-        own, error, seen = None, None, None
+        own, error, seen = None, None, self._last_seen
         try:
             own = check_batch(self.weight, self.num_embeddings, input, offsets, options)
-            seen = fingerprint(self.weight)
+            seen = sample_of(self.weight)
         except Exception as caught:  # Whatever it is, the others wait for this rank's report.
             error = caught
-        rows = Rows(self._holds_foreign_rows(), seen, self._last_seen)
+        are_foreign = self._was_given_foreign_rows or self._is_misplaced()
+        rows = report_rows(are_foreign, seen, self._last_seen)
         report = self._settings(), rows, own and own.summary
         reports = messages_from_each_rank(self.process_group, report, self.weight.device)
         all_settings, all_rows, summaries = zip(*reports, strict=True)
 
-        check_settings([Settings(*each) for each in all_settings])
-        self._known_twins = check_rows([Rows(*each) for each in all_rows], self._known_twins)
+        batches = [BatchSummary(*each) for each in summaries if each is not None]
+        weights_learn = any(each.weights_need_gradient for each in batches)
+        check_settings([Settings(*each) for each in all_settings], weights_learn)
         if own is None or None in summaries:
             wrong = f"embedding_bag: the arguments on rank {summaries.index(None)} are wrong"
             raise error or RuntimeError(wrong)
+        self._known_twins = check_rows(
+            self.process_group, self.weight, [RowsReport(*r) for r in all_rows], self._known_twins
+        )
         self._last_seen = seen
-        of_ranks = [BatchSummary(*each) for each in summaries]
-        return share_batch(self.process_group, self.weight, own, of_ranks)
+        return share_batch(self.process_group, self.weight, own, batches)
 
     def _after_save(self, state: dict[str, Any], prefix: str) -> None:
-        if self._own_part() != (self.first_row, len(self.weight)):
+        if self._is_misplaced():
             raise RuntimeError(f"{prefix}weight holds another rank's rows. {REMEDY}")
         state[prefix + "weight"] = self.as_dtensor(self.weight)
 
@@ -209,28 +210,13 @@ class ShardedEmbeddingBag(HasOwnStateDict):
             raise InvalidArgumentError(
                 f"{key} is {tuple(saved.shape)}, but the whole table is {whole}"
             )
-        if (rows := self._own_rows_of(key, saved)) is not None:
+        if (rows := own_part_of(key, saved, self.process_group)) is not None:
             state[key] = rows
             self._note_own_rows(rows)
             return
         # The rank that saved it cannot tell, and would wait for ever if this one raised alone.
         warnings.warn(f"{key} holds another rank's rows, and is not loaded. {REMEDY}", stacklevel=1)
         state[key], self._was_given_foreign_rows = self.weight.detach(), True
-
-    def _own_rows_of(self, key: str, saved: Tensor) -> Tensor | None:
-        """None if it is another rank's part, as when one rank has saved a file for all."""
-        if isinstance(saved, DTensor) and all(each.is_replicate() for each in saved.placements):
-            saved = saved.to_local()
-        if not isinstance(saved, DTensor):
-            return saved[self.first_row : self.first_row + len(self.weight)]
-        mesh, ranks = saved.device_mesh, dist.get_world_size(self.process_group)
-        if tuple(saved.placements) != (Shard(0),) or mesh.size() != ranks:
-            raise InvalidArgumentError(
-                f"{key} is {saved.placements} over {mesh.size()} ranks, but the table's rows are "
-                f"split over {ranks}. {REMEDY}"
-            )
-        is_own = tuple(mesh.get_coordinate() or ()) == (dist.get_rank(self.process_group),)
-        return saved.to_local() if is_own else None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "weight" and isinstance(value, DTensor):
@@ -261,3 +247,8 @@ def sharded_tables(model: nn.Module) -> dict[str, ShardedEmbeddingBag]:
         for name, module in model.named_modules()
         if isinstance(module, ShardedEmbeddingBag)
     }
+
+
+def tables_by_weight(model: nn.Module) -> dict[Tensor, ShardedEmbeddingBag]:
+    """Tables that are tied count once."""
+    return {table.weight: table for table in sharded_tables(model).values()}
