@@ -88,7 +88,7 @@ class Call(Generic[Array]):
         like = self.read("the first argument", self._like)
         if like.on_cuda:
             return self._empty_on_cuda(sizes, TYPE_NAMES[code])
-        if self._namespace().__name__ == "numpy":
+        if self._namespace() is sys.modules.get("numpy"):
             return _empty_ndarray(sizes, TYPE_NAMES[code])
         # The kind may be immutable, so it gets the memory only once that is written. JAX's CPU
         # devices all lend their arrays as the one CPU's, so `result` moves it to the right one.
@@ -98,7 +98,7 @@ class Call(Generic[Array]):
 
     def _empty_on_cuda(self, sizes: tuple[int, ...], name: str) -> Any:
         namespace, device = self._namespace(), getattr(self._like, "device", None)
-        if namespace.__name__ == "numpy":
+        if namespace is sys.modules.get("numpy"):
             kind = type(self._like).__name__
             raise UnsupportedError(f"a {kind} on a GPU cannot make a result of its kind: pass out")
         # CuPy allocates on the current device, whichever the array is on.

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -30,6 +31,11 @@ class OnlyDlpack:
         return self.array.__dlpack_device__()
 
 
+class WithNamespace(OnlyDlpack):
+    def __array_namespace__(self):
+        return SimpleNamespace(from_dlpack=torch.from_dlpack)  # It need not be a module.
+
+
 @pytest.mark.parametrize(
     ("make", "kind"),
     [
@@ -37,6 +43,7 @@ class OnlyDlpack:
         (torch.tensor, torch.Tensor),
         (jnp.array, jax.Array),
         (OnlyDlpack, np.ndarray),
+        (WithNamespace, torch.Tensor),
     ],
 )
 def test_a_result_is_the_kind_of_the_first_argument(make, kind):
