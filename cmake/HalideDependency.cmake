@@ -5,18 +5,17 @@ if(SKBUILD)
                   OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   if(wheel)
     set(Halide_DIR "${wheel}/lib64/cmake/Halide")
+  elseif(NOT Halide_DIR)
+    # It has no wheel for this Python, but the library in any of its wheels will do. A search
+    # could find the wheel of another Python on the PATH, which would fail to find itself.
+    execute_process(
+      COMMAND "${Python_EXECUTABLE}" -m pip install --no-deps --python-version=3.13
+              "--target=${PROJECT_BINARY_DIR}/halide"
+              -r "${PROJECT_SOURCE_DIR}/tools/requirements/halide.txt" COMMAND_ERROR_IS_FATAL ANY)
+    set(Halide_DIR "${PROJECT_BINARY_DIR}/halide/halide/lib64/cmake/Halide")
   endif()
 endif()
 find_package(Halide 21 QUIET GLOBAL COMPONENTS Halide)
-if(SKBUILD AND NOT Halide_FOUND)
-  # It has no wheel for this Python, but the library in any of its wheels will do.
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -m pip install --no-deps --python-version=3.13
-            "--target=${PROJECT_BINARY_DIR}/halide"
-            -r "${PROJECT_SOURCE_DIR}/tools/requirements/halide.txt" COMMAND_ERROR_IS_FATAL ANY)
-  set(Halide_DIR "${PROJECT_BINARY_DIR}/halide/halide/lib64/cmake/Halide")
-  find_package(Halide 21 QUIET GLOBAL COMPONENTS Halide)
-endif()
 if(NOT Halide_FOUND)
   message(FATAL_ERROR "Halide 21 was not found: use ./dev, or add it to CMAKE_PREFIX_PATH.")
 endif()

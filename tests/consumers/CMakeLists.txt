@@ -34,6 +34,10 @@ add_project_test(shared_object "-DCMAKE_PREFIX_PATH=${prefix}"
                  "-DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}" "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS}")
 add_project_test(add_subdirectory "-DSYLVITE_PREBUILT_KERNELS=${SYLVITE_KERNEL_DIR}")
 
+# Only the tests build this program. The target tells linters and editors how it is compiled.
+add_library(sylvite_c_consumer OBJECT EXCLUDE_FROM_ALL operators.c)
+target_link_libraries(sylvite_c_consumer PRIVATE sylvite)
+
 if(SYLVITE_PKG_CONFIG)
   add_script_test(
     pkg_config pkg_config "-DPKG_CONFIG=${SYLVITE_PKG_CONFIG}" "-DLIBDIR=${CMAKE_INSTALL_LIBDIR}"
