@@ -1,4 +1,4 @@
-# Turns the lines of generators/kernels.cmake into Halide runs and into the runtime's tables.
+# Turns the lines of each room's kernels.cmake into Halide runs and into the runtime's tables.
 #
 # Each line's objects and headers go to SYLVITE_KERNEL_DIR. Each generator gets a header,
 # tables/<generator>.h, that lists its kernels for dispatch.
@@ -45,33 +45,101 @@ function(sylvite_compile_kernel objects folder name program)
   endif()
 endfunction()
 
-# Sets kernel_arguments, for the generator, and kernel_info, for the runtime's KernelInfo.
-function(sylvite_describe_kernel name generator variant form isa type rows vectors)
+# sylvite_program(<name> [<source>...])
+#
+# A program of generators, from <name>.cpp and the other sources beside the calling list, and the
+# schedules that have the same stems. It makes the kernels that are listed after it. An edit to one
+# program makes no other's kernels again.
+function(sylvite_program name)
+  set(sylvite_current_program sylvite_generate_${name} PARENT_SCOPE)
+  if(SYLVITE_PREBUILT_KERNELS)
+    return()
+  endif()
+  set(sources "")
+  foreach(source ${name}.cpp ${ARGN})
+    list(APPEND sources "${CMAKE_CURRENT_LIST_DIR}/${source}")
+    foreach(device cpu cuda)
+      set(schedule "${CMAKE_CURRENT_LIST_DIR}/../../schedules/${device}/${source}")
+      if(EXISTS "${schedule}")
+        list(APPEND sources "${schedule}")
+      endif()
+    endforeach()
+  endforeach()
+  add_library(sylvite_${name}_pipeline OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(sylvite_${name}_pipeline PUBLIC sylvite_generator_support)
+  target_precompile_headers(sylvite_${name}_pipeline REUSE_FROM sylvite_generator_support)
+  add_executable(sylvite_generate_${name} EXCLUDE_FROM_ALL)
+  target_link_libraries(sylvite_generate_${name} PRIVATE sylvite_${name}_pipeline Halide::Generator)
+endfunction()
+
+# sylvite_keys(<header> [VARIANT <enum>] [FORM <enum>] FOR <generator>...)
+#
+# Names the enums, in a header of protocol/, that these generators' variants and forms come from. A
+# misspelt one then fails to compile. Without an enum, the one variant is `all`, and there is no FORM.
+function(sylvite_keys header)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "VARIANT;FORM" "FOR")
+  foreach(generator IN LISTS arg_FOR)
+    set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}
+                 "#include \"${header}\"\n")
+    set_property(GLOBAL PROPERTY sylvite_variants_${generator} "${arg_VARIANT}")
+    set_property(GLOBAL PROPERTY sylvite_forms_${generator} "${arg_FORM}")
+  endforeach()
+endfunction()
+
+# Sets variant_type and form_type to the C++ types of a generator's keys.
+function(sylvite_key_types generator)
+  get_property(variants GLOBAL PROPERTY sylvite_variants_${generator})
+  get_property(forms GLOBAL PROPERTY sylvite_forms_${generator})
+  set(variant_type OneVariant)
+  set(form_type OneForm)
+  if(variants)
+    set(variant_type protocol::${variants})
+  endif()
+  if(forms)
+    set(form_type protocol::${forms})
+  endif()
+  return(PROPAGATE variant_type form_type)
+endfunction()
+
+# Sets kernel_arguments, for the generator. For the runtime's KernelInfo it sets kernel_variant,
+# kernel_form, kernel_types and, to all that follows the key, kernel_facts.
+function(sylvite_describe_kernel name generator variant form target type rows vectors)
   string(REPLACE ":" ";" types ${type})
   list(GET types 0 input)
   list(GET types -1 output)
   set(kernel_arguments -g ${generator} variant=${variant} type=${halide_type_${input}}
                        second_type=${halide_type_${output}} tile_rows=${rows}
-                       tile_vectors=${vectors} vector_bytes=${vector_bytes_${isa}})
+                       tile_vectors=${vectors} vector_bytes=${vector_bytes_${target}})
   if(form)
     list(APPEND kernel_arguments form=${form})
+  else()
+    set(form plain)
   endif()
-  set(kernel_info "{\"${name}\", \"${variant}\", \"${form}\", Isa::${isa}, ${input}, ${output}, \
-${rows}, ${vectors}, ${vector_bytes_${isa}}}")
-  return(PROPAGATE kernel_arguments kernel_info)
+  set(runs_on "DeviceKind::cpu, Isa::${target}")
+  if(target STREQUAL "cuda")
+    set(runs_on DeviceKind::cuda)
+  endif()
+  sylvite_key_types(${generator})
+  set(kernel_variant ${variant_type}::${variant})
+  set(kernel_form ${form_type}::${form})
+  set(kernel_types "${input}, ${output}")
+  set(kernel_facts "{${runs_on}}, ${rows}, ${vectors}, ${vector_bytes_${target}}, \"${name}\"")
+  return(PROPAGATE kernel_arguments kernel_variant kernel_form kernel_types kernel_facts)
 endfunction()
 
-# sylvite_kernels(<generator> <variant> ISA <isa>... TYPES <type>... [FORM <form>]
+# sylvite_kernels(<generator> <variant> TARGETS <target>... TYPES <type>... [FORM <form>]
 #                 [TILE <rows> <vectors>] [SET <parameter>=<value>...] [STRICT] [BY_ARRAY])
 #
-# One kernel for each instruction set and type. A type is the input's, or `input:second`, where
-# the second is usually the output's.
+# One kernel for each target and type. A target is `cuda`, or one of the CPU's instruction sets. A
+# type is the input's, or `input:second`, where the second is usually the output's.
+# TILE is the register tile, as rows and vectors; each schedule says what its rows are.
 # FORM is for generators that vary in a second way: what a scan sums, or how a table is stored.
 # BY_ARRAY lists the entry point that takes its arguments as an array of pointers.
 # STRICT turns fast-math off altogether, which alone keeps NaN through a cast to or from f16.
 function(sylvite_kernels generator variant)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT;BY_ARRAY" "FORM" "ISA;TYPES;TILE;SET")
-  get_property(program GLOBAL PROPERTY sylvite_program_of_${generator})
+  cmake_parse_arguments(PARSE_ARGV 2 arg "STRICT;BY_ARRAY" "FORM" "TARGETS;TYPES;TILE;SET")
+  set(program ${sylvite_current_program})
+  set_property(GLOBAL APPEND PROPERTY sylvite_generators ${generator})
   string(JOIN _ stem ${generator} ${arg_FORM} ${variant})
   set(tile 1 1)
   if(arg_TILE)
@@ -88,15 +156,15 @@ function(sylvite_kernels generator variant)
     set(entry _argv)
   endif()
 
-  foreach(isa IN LISTS arg_ISA)
+  foreach(target IN LISTS arg_TARGETS)
     foreach(type IN LISTS arg_TYPES)
-      string(REPLACE ":" "_to_" name ${stem}_${type}_${isa})
-      sylvite_describe_kernel(${name} ${generator} ${variant} "${arg_FORM}" ${isa} ${type} ${tile})
+      string(REPLACE ":" "_to_" name ${stem}_${type}_${target})
+      sylvite_describe_kernel(${name} ${generator} ${variant} "${arg_FORM}" ${target} ${type} ${tile})
       set(arguments ${kernel_arguments} ${arg_SET})
 
-      string(REPLACE _dot "" group ${isa})
+      string(REPLACE _dot "" group ${target})
       sylvite_compile_kernel(sylvite_objects_${group} ${group} ${name} ${program} ${arguments}
-                             target=${halide_target_${isa}}${strict})
+                             target=${halide_target_${target}}${strict})
       if(group STREQUAL "avx512")
         sylvite_compile_kernel(sylvite_objects_avx512_tiles avx512_tiles ${name} ${program}
                                ${arguments} target=${halide_target_avx2}${strict})
@@ -105,7 +173,8 @@ function(sylvite_kernels generator variant)
       set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}
                    "#include \"${group}/${name}.h\"\n")
       set_property(GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
-                   "    Kernel{${kernel_info}, &${name}${entry}},\n")
+                   "    Kernel{${generator}_info{{${kernel_variant}, ${kernel_form}, ${kernel_types}}, \
+${kernel_facts}}, &${name}${entry}},\n")
     endforeach()
   endforeach()
 endfunction()
@@ -113,6 +182,7 @@ endfunction()
 function(sylvite_write_kernel_table generator)
   get_property(includes GLOBAL PROPERTY sylvite_includes_${generator})
   get_property(rows GLOBAL PROPERTY sylvite_rows_${generator})
+  sylvite_key_types(${generator})
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel_table.h.in"
                  "${PROJECT_BINARY_DIR}/generated/tables/${generator}.h")
 endfunction()

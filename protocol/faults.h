@@ -5,7 +5,7 @@
 
 namespace sylvite::protocol {
 
-// In place of an entry's row. Anything lower is a fault: see generators/first_fault.h.
+// In place of an entry's row. Anything lower is a fault: see generators/common/first_fault.h.
 inline constexpr std::int32_t kSkipped = -1;
 inline constexpr std::int32_t kOutsideWindow = -2;
 

@@ -16,65 +16,10 @@ target_compile_options(sylvite_runtime_headers
                        INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique> -ffunction-sections
                                  -fno-semantic-interposition -fvisibility=default)
 
-add_library(
-  sylvite_runtime OBJECT
-  cpu_features.cpp
-  device.cpp
-  dtype.cpp
-  error.cpp
-  halide_hooks.cpp
-  index_faults.cpp
-  overlap.cpp
-  processors.cpp
-  scratch.cpp
-  scratch_demand.cpp
-  shape.cpp
-  shared_library.cpp
-  tensor.cpp
-  thread_pool.cpp
-  version.cpp
-  worker.cpp
-  blas/cblas.cpp
-  blas/extern_stage.cpp
-  cuda/cublas.cpp
-  cuda/driver.cpp
-  cuda/fault_record.cpp
-  cuda/gpu.cpp
-  cuda/halide_hooks.cpp
-  cuda/modules.cpp
-  cuda/stream_memory.cpp
-  ops/context.cpp
-  ops/convert.cpp
-  ops/embedding_bag.cpp
-  ops/embedding_bag_backward.cpp
-  ops/embedding_bag_checks.cpp
-  ops/embedding_bag_cpu.cpp
-  ops/embedding_bag_cuda.cpp
-  ops/embedding_bag_entries.cpp
-  ops/embedding_bag_gradients.cpp
-  ops/embedding_bag_pooling.cpp
-  ops/embedding_bag_prepared.cpp
-  ops/embedding_bag_tables.cpp
-  ops/embedding_renorm.cpp
-  ops/entry_list.cpp
-  ops/entry_order_cpu.cpp
-  ops/entry_order_cuda.cpp
-  ops/logcumsumexp.cpp
-  ops/logcumsumexp_backward.cpp
-  ops/logcumsumexp_cpu.cpp
-  ops/logcumsumexp_cuda.cpp
-  ops/logcumsumexp_kernels.cpp
-  ops/logcumsumexp_plan.cpp
-  ops/matmul.cpp
-  ops/matmul_backward.cpp
-  ops/matmul_blas.cpp
-  ops/matmul_cpu.cpp
-  ops/matmul_cuda.cpp
-  ops/matmul_method.cpp
-  ops/matmul_plan.cpp
-  ops/matmul_tasks.cpp
-  ops/pack_table.cpp
-  ops/table_format.cpp)
+add_library(sylvite_runtime OBJECT)
+foreach(room core dispatch workers blas cuda context staging bag scan product rows)
+  add_subdirectory(${room})
+endforeach()
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
 sylvite_precompile(sylvite_runtime)
 target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VERSION}")
@@ -99,7 +44,7 @@ endfunction()
 # weak and its hooks are global, so they would otherwise fuse with a user's own Halide.
 function(sylvite_archive name avx512_group)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" TUNINGS)
-  add_library(${name}_isa OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/runtime/isa.cpp")
+  add_library(${name}_isa OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/runtime/dispatch/isa.cpp")
   target_link_libraries(${name}_isa PRIVATE sylvite_runtime_headers)
   sylvite_untuned_objects(objects ${name} ${avx512_group})
   sylvite_tuned_kernels(tuned_objects ${name}_tuned ${arg_TUNINGS})

@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "array.h"
-#include "runtime/isa.h"
-#include "runtime/tuned_kernel.h"
+#include "runtime/dispatch/isa.h"
+#include "runtime/dispatch/tuned_kernel.h"
 #include "trial.h"
 
 namespace {

@@ -1,4 +1,4 @@
-#include "generators/bag_pieces.h"
+#include "generators/bag/bag_pieces.h"
 
 namespace sylvite::generators {
 

@@ -9,7 +9,7 @@
 
 #include <functional>
 
-#include "generators/search.h"
+#include "generators/common/search.h"
 
 namespace sylvite::generators {
 

@@ -1,12 +1,12 @@
-#include "generators/embedding_bag.h"
+#include "generators/bag/embedding_bag.h"
 
 #include <cmath>
 #include <vector>
 
-#include "generators/elements.h"
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
-#include "generators/table_format.h"
+#include "generators/common/elements.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
+#include "generators/bag/table_format.h"
 
 namespace sylvite::generators {
 

@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "generators/fields.h"
-#include "generators/tile.h"
+#include "generators/common/fields.h"
+#include "generators/common/tile.h"
+#include "protocol/bag.h"
 
 namespace sylvite::generators {
 
-// `routed` is the gradient of max: a sum of only the elements whose winner is the entry's weight.
-enum class Pooling { sum, weighted, max, argmax, routed };
+using protocol::Pooling;
 
 inline const std::map<std::string, Pooling> kPoolings = {{"sum", Pooling::sum},
                                                          {"weighted", Pooling::weighted},

@@ -1,9 +1,9 @@
-#include "generators/embedding_bag_backward.h"
+#include "generators/bag/embedding_bag_backward.h"
 
-#include "generators/elementwise.h"
-#include "generators/entry_order.h"
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
+#include "generators/common/elementwise.h"
+#include "generators/bag/entry_order.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

@@ -5,7 +5,7 @@
 
 #include <Halide.h>
 
-#include "generators/row_reduction.h"
+#include "generators/common/row_reduction.h"
 
 namespace sylvite::generators {
 

@@ -1,9 +1,9 @@
 // The bag algorithm on CUDA, for one table or several, on the entries that embedding_bag_entries.h
 // prepares. A tile's rows are the entries in a group, and its vectors the columns of a thread.
-#include "generators/bag_pieces.h"
-#include "generators/embedding_bag.h"
-#include "generators/reads_lookups.h"
-#include "generators/table_format.h"
+#include "generators/bag/bag_pieces.h"
+#include "generators/bag/embedding_bag.h"
+#include "generators/bag/reads_lookups.h"
+#include "generators/bag/table_format.h"
 
 namespace sylvite::generators {
 

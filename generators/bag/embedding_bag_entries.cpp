@@ -1,10 +1,10 @@
-#include "generators/embedding_bag_entries.h"
+#include "generators/bag/embedding_bag_entries.h"
 
 #include <cstdint>
 
-#include "generators/bag_pieces.h"
-#include "generators/elementwise.h"
-#include "generators/reads_lookups.h"
+#include "generators/bag/bag_pieces.h"
+#include "generators/common/elementwise.h"
+#include "generators/bag/reads_lookups.h"
 #include "protocol/faults.h"
 
 namespace sylvite::generators {

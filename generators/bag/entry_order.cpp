@@ -1,12 +1,12 @@
 // Sorts a call's entries by row on CUDA, and finds where each row's begin. Every thread finds its
 // own key's place by searching, so there are no atomics, and nothing depends on the threads' order.
-#include "generators/entry_order.h"
+#include "generators/bag/entry_order.h"
 
 #include <vector>
 
-#include "generators/elementwise.h"
-#include "generators/kernel_generator.h"
-#include "generators/search.h"
+#include "generators/common/elementwise.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/search.h"
 #include "protocol/faults.h"
 
 namespace sylvite::generators {

@@ -5,9 +5,9 @@
 
 #include <cstddef>
 
-#include "generators/fields.h"
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
+#include "generators/common/fields.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
 #include "protocol/table_description.h"
 
 namespace sylvite::generators {

@@ -1,13 +1,21 @@
-#include "generators/table_format.h"
+#include "generators/bag/table_format.h"
 
-#include "generators/elements.h"
+#include <map>
+
+#include "generators/common/elements.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
 
+namespace {
+
+const std::map<std::string, int> kCodeBits = {{"", 0}, {"codes8", 8}, {"codes4", 4}};
+
+}  // namespace
+
 TableFormat::TableFormat(const std::string& form, Type stored)
-    : code_bits_(form.empty() ? 0 : std::stoi(form)), stored_(stored) {}
+    : code_bits_(kCodeBits.at(form)), stored_(stored) {}
 
 int TableFormat::columns_per_element() const {
   return code_bits_ == 0 ? 1 : stored_.bits() / code_bits_;

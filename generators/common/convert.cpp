@@ -1,7 +1,8 @@
-#include "generators/convert.h"
+#include "generators/common/convert.h"
 
-#include "generators/elements.h"
-#include "generators/kernel_generator.h"
+#include "generators/common/elements.h"
+#include "generators/common/kernel_generator.h"
+#include "protocol/convert.h"
 
 namespace sylvite::generators {
 
@@ -18,11 +19,11 @@ namespace {
 
 class ConvertGenerator : public KernelGenerator<ConvertGenerator> {
  public:
-  enum class Method { rounding, saturating };
-  GeneratorParam<Method> variant{
+  using Overflow = protocol::Overflow;
+  GeneratorParam<Overflow> variant{
       "variant",
-      Method::rounding,
-      {{"rounding", Method::rounding}, {"saturating", Method::saturating}}};
+      Overflow::to_infinity,
+      {{"to_infinity", Overflow::to_infinity}, {"saturates", Overflow::saturates}}};
 
   Input<Buffer<void, 3>> input{"input"};
   Output<Buffer<void, 3>> output{"output"};
@@ -33,7 +34,7 @@ class ConvertGenerator : public KernelGenerator<ConvertGenerator> {
   }
 
   void generate() {
-    Convert stages = convert(input, output.type(), variant == Method::saturating);
+    Convert stages = convert(input, output.type(), variant == Overflow::saturates);
     output = stages.converted;
     start_at_zero(input, output);
     allow_any_strides(input, output);

@@ -1,4 +1,4 @@
-#include "generators/elements.h"
+#include "generators/common/elements.h"
 
 namespace sylvite::generators {
 

@@ -1,10 +1,10 @@
-#include "generators/first_fault.h"
+#include "generators/common/first_fault.h"
 
 #include <cstdint>
 #include <vector>
 
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
 #include "protocol/faults.h"
 
 namespace sylvite::generators {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "generators/elements.h"
-#include "generators/tile.h"
+#include "generators/common/elements.h"
+#include "generators/common/tile.h"
 
 namespace sylvite::generators {
 

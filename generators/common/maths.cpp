@@ -1,4 +1,4 @@
-#include "generators/maths.h"
+#include "generators/common/maths.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
-#include "generators/row_reduction.h"
+#include "generators/common/row_reduction.h"
 
-#include "generators/maths.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

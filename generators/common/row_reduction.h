@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "generators/fields.h"
+#include "generators/common/fields.h"
 
 namespace sylvite::generators {
 

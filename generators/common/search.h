@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "generators/maths.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

@@ -1,8 +1,8 @@
-#include "generators/matmul.h"
+#include "generators/product/matmul.h"
 
-#include "generators/elements.h"
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
+#include "generators/common/elements.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

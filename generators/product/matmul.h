@@ -3,7 +3,7 @@
 
 #include <Halide.h>
 
-#include "generators/tile.h"
+#include "generators/common/tile.h"
 
 namespace sylvite::generators {
 

@@ -1,7 +1,7 @@
 // A vendor's product as an extern stage, which runtime/blas/extern_stage.cpp serves, and the
 // arrays of pointers that cuBLAS takes for a batch that no one stride describes.
-#include "generators/elementwise.h"
-#include "generators/kernel_generator.h"
+#include "generators/common/elementwise.h"
+#include "generators/common/kernel_generator.h"
 
 namespace sylvite::generators {
 

@@ -1,10 +1,10 @@
-#include "generators/embedding_renorm.h"
+#include "generators/rows/embedding_renorm.h"
 
 #include <cmath>
 
-#include "generators/entry_order.h"
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
+#include "generators/bag/entry_order.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

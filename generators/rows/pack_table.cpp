@@ -1,12 +1,12 @@
-#include "generators/pack_table.h"
+#include "generators/rows/pack_table.h"
 
 #include <cmath>
 
-#include "generators/elementwise.h"
-#include "generators/first_fault.h"
-#include "generators/kernel_generator.h"
-#include "generators/maths.h"
-#include "generators/table_format.h"
+#include "generators/common/elementwise.h"
+#include "generators/common/first_fault.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
+#include "generators/bag/table_format.h"
 #include "protocol/faults.h"
 
 namespace sylvite::generators {

@@ -1,10 +1,10 @@
-#include "generators/angles.h"
+#include "generators/scan/angles.h"
 
 #include <cmath>
 #include <numbers>
 #include <vector>
 
-#include "generators/maths.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

@@ -1,11 +1,11 @@
-#include "generators/logcumsumexp_blocked.h"
+#include "generators/scan/blocked_scan.h"
 
 #include <functional>
 #include <vector>
 
-#include "generators/close_sum.h"
-#include "generators/kernel_generator.h"
-#include "generators/scan_form.h"
+#include "generators/scan/close_sum.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/scan/scan_form.h"
 
 namespace sylvite::generators {
 
@@ -302,5 +302,5 @@ class BlockedGenerator : public KernelGenerator<BlockedGenerator<kValues>> {
 }  // namespace
 }  // namespace sylvite::generators
 
-HALIDE_REGISTER_GENERATOR(sylvite::generators::BlockedGenerator<true>, logcumsumexp_blocked)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::BlockedGenerator<false>, logcumsumexp_blocked_sums)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::BlockedGenerator<true>, blocked_scan)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::BlockedGenerator<false>, blocked_scan_sums)

@@ -1,4 +1,4 @@
-#include "generators/close_sum.h"
+#include "generators/scan/close_sum.h"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 
 #include <Halide.h>
 
-#include "generators/exp_sum.h"
-#include "generators/maths.h"
+#include "generators/scan/exp_sum.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

@@ -1,8 +1,8 @@
-#include "generators/exp_sum.h"
+#include "generators/scan/exp_sum.h"
 
 #include <cmath>
 
-#include "generators/maths.h"
+#include "generators/common/maths.h"
 #include "protocol/empty_sums.h"
 
 namespace sylvite::generators {

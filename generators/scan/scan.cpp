@@ -1,9 +1,9 @@
-#include "generators/logcumsumexp.h"
+#include "generators/scan/scan.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "generators/kernel_generator.h"
+#include "generators/common/kernel_generator.h"
 
 namespace sylvite::generators {
 
@@ -163,5 +163,5 @@ class ScanGenerator : public KernelGenerator<ScanGenerator<kValues>> {
 }  // namespace
 }  // namespace sylvite::generators
 
-HALIDE_REGISTER_GENERATOR(sylvite::generators::ScanGenerator<true>, logcumsumexp)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::ScanGenerator<false>, logcumsumexp_sums)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::ScanGenerator<true>, scan)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::ScanGenerator<false>, scan_sums)

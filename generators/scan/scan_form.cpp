@@ -1,12 +1,12 @@
-#include "generators/scan_form.h"
+#include "generators/scan/scan_form.h"
 
 #include <cmath>
 #include <map>
 
-#include "generators/angles.h"
-#include "generators/exp_sum.h"
-#include "generators/maths.h"
-#include "generators/shifted_sum.h"
+#include "generators/scan/angles.h"
+#include "generators/scan/exp_sum.h"
+#include "generators/common/maths.h"
+#include "generators/scan/shifted_sum.h"
 
 namespace sylvite::generators {
 

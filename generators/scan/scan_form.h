@@ -7,7 +7,7 @@
 #include <functional>
 #include <string>
 
-#include "generators/fields.h"
+#include "generators/common/fields.h"
 
 namespace sylvite::generators {
 

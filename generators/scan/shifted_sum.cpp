@@ -1,4 +1,4 @@
-#include "generators/shifted_sum.h"
+#include "generators/scan/shifted_sum.h"
 
 #include <cmath>
 

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "generators/maths.h"
+#include "generators/common/maths.h"
 
 namespace sylvite::generators {
 

@@ -14,7 +14,7 @@ namespace sylvite::python {
 
 namespace {
 
-// In calls, and as in runtime/scratch_demand.h.
+// In calls, and as in runtime/workers/scratch_demand.h.
 constexpr std::int64_t kCallsInPeriod = 64, kLeastPatience = 512, kLongestCycle = 65536;
 
 std::int64_t calls = 0;

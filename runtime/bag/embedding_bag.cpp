@@ -1,11 +1,11 @@
 // embedding_bag's entry points.
-#include "runtime/ops/embedding_bag.h"
+#include "runtime/bag/embedding_bag.h"
 
-#include "runtime/error.h"
-#include "runtime/ops/embedding_bag_checks.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
-#include "runtime/tuning.h"
+#include "runtime/core/error.h"
+#include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
+#include "runtime/dispatch/tuning.h"
 
 using namespace sylvite::runtime;
 
@@ -23,7 +23,7 @@ sylvite_status sylvite_embedding_bag(sylvite_context* context, const sylvite_ten
       key.push_back(static_cast<std::int64_t>(p.mode));
     };
     const auto pool = call.on_cuda() ? embedding_bag_cuda : embedding_bag_cpu;
-    with_tuned_kernel("embedding_bag", call.worker().isa, p.weight.type, describe,
+    with_tuned_kernel(TunedOperator::embedding_bag, call.worker().target, p.weight.type, describe,
                       [&](const TunedKernel* tuned) {
                         p.tuned = tuned;
                         call.report_kernel(pool(call.worker(), {&p, 1}));

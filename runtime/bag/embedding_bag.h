@@ -4,13 +4,15 @@
 #include <optional>
 #include <span>
 
-#include "runtime/layout.h"
-#include "runtime/ops/table_format.h"
-#include "runtime/tensor.h"
-#include "runtime/tuned_kernel.h"
-#include "runtime/worker.h"
+#include "runtime/core/layout.h"
+#include "runtime/bag/table_format.h"
+#include "runtime/core/tensor.h"
+#include "runtime/dispatch/tuned_kernel.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
+
+using protocol::Pooling;
 
 enum class BagMode : std::uint8_t {
   sum = SYLVITE_BAG_SUM,
@@ -58,10 +60,10 @@ struct BagProblem : BagEntries {
   }
 
   // The kernels' variant. A mean is a sum with a divisor.
-  [[nodiscard]] const char* pooling() const {
-    if (mode == BagMode::max) return "max";
-    if (winners != nullptr) return "routed";
-    return per_sample_weights ? "weighted" : "sum";
+  [[nodiscard]] Pooling pooling() const {
+    if (mode == BagMode::max) return Pooling::max;
+    if (winners != nullptr) return Pooling::routed;
+    return per_sample_weights ? Pooling::weighted : Pooling::sum;
   }
 };
 

@@ -1,10 +1,10 @@
 // The entry points and checks of embedding_bag's backward pass.
 #include <algorithm>
 
-#include "runtime/ops/embedding_bag_checks.h"
-#include "runtime/ops/embedding_bag_gradients.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
+#include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/bag/embedding_bag_gradients.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
 
 namespace sylvite::runtime {
 

@@ -1,9 +1,9 @@
-#include "runtime/ops/embedding_bag_checks.h"
+#include "runtime/bag/embedding_bag_checks.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "runtime/ops/context.h"
-#include "runtime/ops/embedding_bag.h"
+#include "runtime/context/context.h"
+#include "runtime/bag/embedding_bag.h"
 
 namespace sylvite::runtime {
 

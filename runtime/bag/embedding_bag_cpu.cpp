@@ -5,11 +5,11 @@
 #include <array>
 #include <span>
 
-#include "runtime/index_faults.h"
-#include "runtime/layout.h"
-#include "runtime/ops/embedding_bag.h"
-#include "runtime/ops/embedding_bag_entries.h"
-#include "runtime/ops/embedding_bag_pooling.h"
+#include "runtime/core/index_faults.h"
+#include "runtime/core/layout.h"
+#include "runtime/bag/embedding_bag.h"
+#include "runtime/bag/embedding_bag_entries.h"
+#include "runtime/bag/embedding_bag_pooling.h"
 
 namespace sylvite::runtime {
 
@@ -105,7 +105,7 @@ const char* pool_task(Worker& worker, const Task& task) {
   }
 
   const Matrix table = Matrix::of(p.weight);
-  Pooling pooling{
+  PoolingOptions pooling{
       .variant = p.pooling(), .format = p.format, .winners = p.winners, .tuned = p.tuned};
   if (task.segment >= 0) {
     partials.counts[task.segment] = entries.sizes[0];
@@ -116,7 +116,7 @@ const char* pool_task(Worker& worker, const Task& task) {
     write_bag_size(p, chunk.first_bag + bag, entries.sizes[bag]);
   }
   if (p.max_indices) {
-    pool(worker, {.variant = "argmax", .first_row = p.first_row, .format = p.format}, table,
+    pool(worker, {.variant = Pooling::argmax, .first_row = p.first_row, .format = p.format}, table,
          entries, Matrix::of(*p.max_indices).slice(chunk.first_bag, chunk.bags));
   }
   pooling.mean = p.mode == BagMode::mean;
@@ -137,7 +137,7 @@ void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
   }
   write_bag_size(p, bag, size);
   const Entries entries{1, bounds.data(), &size, rows.data(), {nullptr, partials.rows.first.type}};
-  pool(worker, {.variant = p.mode == BagMode::max ? "max" : "sum", .mean = p.mode == BagMode::mean},
+  pool(worker, {.variant = p.mode == BagMode::max ? Pooling::max : Pooling::sum, .mean = p.mode == BagMode::mean},
        partials.rows, entries, Matrix::of(p.out).slice(bag, 1));
 }
 

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/index_faults.h"
-#include "runtime/ops/embedding_bag.h"
-#include "runtime/ops/embedding_bag_prepared.h"
-#include "runtime/ops/plane.h"
-#include "runtime/tuning.h"
+#include "runtime/core/index_faults.h"
+#include "runtime/bag/embedding_bag.h"
+#include "runtime/bag/embedding_bag_prepared.h"
+#include "runtime/staging/plane.h"
+#include "runtime/dispatch/tuning.h"
 #include "tables/embedding_bag_cuda.h"
 
 namespace sylvite::runtime {
@@ -81,7 +81,7 @@ class Pooler {
   }
 
   // `result` starts at the first table's columns, and ends at the last one's.
-  const char* pool(std::string_view variant, const Tensor& result) const {
+  const char* pool(Pooling variant, const Tensor& result) const {
     const Plane out(worker_, result, StandIn::For::output);
     const DType piece_type = result.type == i64 ? i64 : accumulator_for(first_.weight.type);
     const std::int64_t pieces = lists_.pieces();
@@ -97,14 +97,16 @@ class Pooler {
 
  private:
   // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
-  [[nodiscard]] BagKernel choose_kernel(std::string_view variant, DType out,
+  [[nodiscard]] BagKernel choose_kernel(Pooling variant, DType out,
                                         bool for_pieces) const {
-    const auto suits = [&](const KernelInfo& kernel) {
+    const auto suits = [&](const auto& kernel) {
       return kernel.tile_vectors == lanes_ && kernel.output == out &&
              kernel.input == stored_type(first_, lanes_) && kernel.variant == variant &&
              kernel.form == first_.format.form();
     };
-    if (first_.tuned != nullptr && suits(*first_.tuned)) return as_row<BagKernel>(*first_.tuned);
+    if (first_.tuned != nullptr) {
+      if (const auto tuned = as_row<BagKernel>(*first_.tuned); suits(tuned)) return tuned;
+    }
     const int most_rows = for_pieces || lists_.entries >= 16 * lists_.bags ? kMostInGroup : 4;
     const BagKernel* best = nullptr;
     for (const BagKernel& kernel : embedding_bag_cuda_kernels) {
@@ -113,11 +115,11 @@ class Pooler {
         best = &kernel;
       }
     }
-    if (best == nullptr) unsupported("there is no ", variant, " kernel for ", out);
+    if (best == nullptr) unsupported("there is no kernel that pools into ", out);
     return *best;
   }
 
-  const char* launch(std::string_view variant, Elements pooled_pieces, bool for_pieces,
+  const char* launch(Pooling variant, Elements pooled_pieces, bool for_pieces,
                      Elements out, Axis columns, Axis items) const {
     const BagKernel kernel = choose_kernel(variant, out.type, for_pieces);
     const Tensor* const winners =
@@ -191,7 +193,7 @@ const char* run_group(Worker& worker, Group group) {
   write_counts(worker, first, entries);
   if (first.out.empty()) return "";
   const Pooler pooler(worker, group, lanes, entries.lookups(), entries);
-  if (first.max_indices) pooler.pool("argmax", *first.max_indices);
+  if (first.max_indices) pooler.pool(Pooling::argmax, *first.max_indices);
   if (group.size() == 1) return pooler.pool(first.pooling(), first.out);
   return pooler.pool(first.pooling(), {"out",
                                        first.out.elements(),
@@ -201,7 +203,8 @@ const char* run_group(Worker& worker, Group group) {
 
 // Tables of the same kind can share launches.
 struct Kind {
-  std::string_view pooling, form;
+  Pooling pooling;
+  protocol::TableForm form;
   DType stored, indices, offsets;
   int lanes;
   std::int64_t phase;  // Of the output's vectors.

@@ -1,12 +1,12 @@
-#include "runtime/ops/embedding_bag_entries.h"
+#include "runtime/bag/embedding_bag_entries.h"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <type_traits>
 
-#include "runtime/index_faults.h"
-#include "runtime/ops/convert.h"
+#include "runtime/core/index_faults.h"
+#include "runtime/staging/convert.h"
 
 namespace sylvite::runtime {
 

@@ -6,9 +6,9 @@
 
 #include <cstdint>
 
-#include "runtime/ops/embedding_bag.h"
-#include "runtime/scratch.h"
-#include "runtime/worker.h"
+#include "runtime/bag/embedding_bag.h"
+#include "runtime/workers/scratch.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 

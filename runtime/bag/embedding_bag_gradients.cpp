@@ -1,7 +1,7 @@
-// See generators/embedding_bag_backward.h. The same steps serve the CPU and CUDA.
-#include "runtime/ops/embedding_bag_gradients.h"
+// See generators/bag/embedding_bag_backward.h. The same steps serve the CPU and CUDA.
+#include "runtime/bag/embedding_bag_gradients.h"
 
-#include "runtime/ops/entry_order.h"
+#include "runtime/bag/entry_order.h"
 #include "tables/embedding_bag_dots.h"
 #include "tables/embedding_bag_terms.h"
 
@@ -24,8 +24,7 @@ class Terms {
       convert(worker, p.per_sample_weights->elements(), weights,
               beside_dense(*p.per_sample_weights));
     const auto& kernel =
-        find_kernel(embedding_bag_terms_kernels, p.mode == BagMode::max ? "routed" : "weighted",
-                    worker.isa, factors_.type, factors_.type);
+        find_kernel(embedding_bag_terms_kernels, worker.target, {.variant = p.mode == BagMode::max ? Pooling::routed : Pooling::weighted, .input = factors_.type});
     worker.run(kernel.run, sorted.buffer(), entries.owners_buffer(), entries.sizes_buffer(),
                p.mode == BagMode::mean, KernelBuffer(weights, {{given + 1, 1}}), given > 0,
                p.first_row, KernelBuffer(bags_, {{count_, 1}}),
@@ -56,7 +55,7 @@ class Terms {
                           contiguous ? Plane::Copy::if_need_be : Plane::Copy::always);
       sums.winners = &winners.emplace(max_indices->matrix());
     }
-    return worker.isa == Isa::cuda ? pool_prepared_cuda(worker, sums)
+    return worker.on_cuda() ? pool_prepared_cuda(worker, sums)
                                    : embedding_bag_cpu(worker, {&sums, 1});
   }
 
@@ -95,8 +94,7 @@ const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryL
   const bool narrower = p.grad_out.type.bits < table.first().type.bits;
   const Plane grad_out(worker, p.grad_out, StandIn::For::input,
                        narrower ? Plane::Copy::always : Plane::Copy::if_need_be);
-  const auto& kernel = find_kernel(embedding_bag_dots_kernels, "all", worker.isa,
-                                   table.first().type, grad_out.first().type);
+  const auto& kernel = find_kernel(embedding_bag_dots_kernels, worker.target, {.input = table.first().type, .output = grad_out.first().type});
   const Lease dots(worker.scratch, accumulator_for(kernel.input), entries.count());
   const bool has_terms = !p.weight->empty() && !p.grad_out.empty();
   worker.run(kernel.run, table.buffer_or(dots.data), grad_out.buffer_or(dots.data),
@@ -112,7 +110,7 @@ const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryL
 }  // namespace
 
 const char* compute_gradients(Worker& worker, const BagGradients& p) {
-  if (worker.isa == Isa::cuda && p.dense && p.rows >= kMaxEntries) {
+  if (worker.on_cuda() && p.dense && p.rows >= kMaxEntries) {
     unsupported("weight has ", p.rows, " rows, but on CUDA the limit for a dense gradient is ",
                 kMaxEntries - 1);
   }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "runtime/ops/embedding_bag.h"
+#include "runtime/bag/embedding_bag.h"
 
 namespace sylvite::runtime {
 

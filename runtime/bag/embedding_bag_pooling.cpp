@@ -1,11 +1,11 @@
-#include "runtime/ops/embedding_bag_pooling.h"
+#include "runtime/bag/embedding_bag_pooling.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/kernel.h"
-#include "runtime/ops/convert.h"
-#include "runtime/tuning.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/staging/convert.h"
+#include "runtime/dispatch/tuning.h"
 #include "tables/embedding_bag.h"
 
 namespace sylvite::runtime {
@@ -18,7 +18,7 @@ KernelBuffer integers(std::int32_t* data, std::int64_t count) {
   return {{reinterpret_cast<std::byte*>(data), i32}, {{count, 1}}};
 }
 
-void run(Worker& worker, const BagKernel& kernel, const Pooling& pooling, const Matrix& table,
+void run(Worker& worker, const BagKernel& kernel, const PoolingOptions& pooling, const Matrix& table,
          const Entries& entries, const Matrix& to) {
   // Kernels refuse null and empty buffers, even those that they will not read.
   const auto or_unread = [&](Elements e) {
@@ -48,7 +48,7 @@ void run(Worker& worker, const BagKernel& kernel, const Pooling& pooling, const 
 
 }  // namespace
 
-const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
+const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& table,
                  const Entries& entries, const Matrix& to) {
   if (to.columns == 0) return "";
   if (pooling.format.is_quantised() && std::abs(table.column_stride) > kMaxExtent) {
@@ -60,12 +60,13 @@ const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
     return pool(worker, pooling, Matrix::dense(copy, table.rows, table.columns), entries, to);
   }
   const DType type = table.first.type;
+  BagKernel kernel =
+      find_kernel(embedding_bag_kernels, worker.target, {pooling.variant, pooling.format.form(), type});
   // An autoscheduled kernel might follow the entry that stands in for none.
-  const BagKernel kernel =
-      pooling.tuned != nullptr && pooling.tuned->variant == pooling.variant && entries.count() > 0
-          ? as_row<BagKernel>(*pooling.tuned)
-          : find_kernel(embedding_bag_kernels, pooling.variant, worker.isa, type, type,
-                        pooling.format.form());
+  if (pooling.tuned != nullptr && entries.count() > 0) {
+    const auto tuned = as_row<BagKernel>(*pooling.tuned);
+    if (tuned.variant == pooling.variant) kernel = tuned;
+  }
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
   if (to.first.type == result && (to.column_stride == 1 || to.columns == 1) &&
       std::abs(to.row_stride) <= kMaxExtent) {

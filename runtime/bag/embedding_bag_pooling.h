@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "runtime/ops/embedding_bag_entries.h"
-#include "runtime/tensor.h"
-#include "runtime/worker.h"
+#include "runtime/bag/embedding_bag_entries.h"
+#include "runtime/core/tensor.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 
@@ -28,8 +27,8 @@ struct Matrix {
   }
 };
 
-struct Pooling {
-  std::string_view variant;  // sum, weighted, max, argmax or routed.
+struct PoolingOptions {
+  Pooling variant;
   bool mean = false;
   std::int64_t first_row = 0;  // What argmax adds to a row.
   TableFormat format{};
@@ -38,7 +37,7 @@ struct Pooling {
 };
 
 // Pools each bag into a row of `to`, and returns the kernel's name.
-const char* pool(Worker& worker, const Pooling& pooling, const Matrix& table,
+const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& table,
                  const Entries& entries, const Matrix& to);
 
 }  // namespace sylvite::runtime

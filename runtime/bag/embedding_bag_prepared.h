@@ -1,4 +1,4 @@
-// Queues the CUDA kernels that check a call's entries: see generators/embedding_bag_entries.h.
+// Queues the CUDA kernels that check a call's entries: see generators/bag/embedding_bag_entries.h.
 #pragma once
 
 #include <array>
@@ -9,8 +9,8 @@
 
 #include "protocol/table_description.h"
 #include "runtime/cuda/fault_record.h"
-#include "runtime/kernel.h"
-#include "runtime/ops/embedding_bag.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/bag/embedding_bag.h"
 
 namespace sylvite::runtime {
 
@@ -66,7 +66,7 @@ struct BagLists {
   [[nodiscard]] KernelBuffer bounds_buffer() const { return {bounds, {{bags + 1, 1}}}; }
   [[nodiscard]] KernelBuffer rows_buffer() const { return {rows, {{entries, 1}}}; }
 
-  // See generators/bag_pieces.h. There are no pieces if no bag can be long.
+  // See generators/bag/bag_pieces.h. There are no pieces if no bag can be long.
   [[nodiscard]] std::int64_t stretch() const;
   [[nodiscard]] std::int64_t pieces() const;
 

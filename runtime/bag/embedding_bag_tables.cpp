@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "runtime/index_faults.h"
-#include "runtime/ops/embedding_bag_checks.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
+#include "runtime/core/index_faults.h"
+#include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
 
 namespace sylvite::runtime {
 

@@ -1,7 +1,7 @@
-#include "runtime/ops/entry_list.h"
+#include "runtime/bag/entry_list.h"
 
 #include "protocol/faults.h"
-#include "runtime/ops/embedding_bag_entries.h"
+#include "runtime/bag/embedding_bag_entries.h"
 
 namespace sylvite::runtime {
 
@@ -9,7 +9,7 @@ namespace {
 
 // Before any scratch is taken.
 std::int64_t checked_count(const Worker& worker, const BagEntries& entries) {
-  if (worker.isa == Isa::cuda) PreparedEntries::check_room(entries);
+  if (worker.on_cuda()) PreparedEntries::check_room(entries);
   return entries.indices.count;
 }
 
@@ -22,10 +22,10 @@ EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
     : count_(checked_count(worker, entries)),
       owners_room_(room_for(wanted.owners, count_)),
       sizes_room_(room_for(wanted.sizes, entries.bags)),
-      rows_(worker.scratch, i32, worker.isa == Isa::cuda ? 0 : room_for(true, count_)),
+      rows_(worker.scratch, i32, worker.on_cuda() ? 0 : room_for(true, count_)),
       owners_(worker.scratch, i64, owners_room_),
       sizes_(worker.scratch, i64, sizes_room_) {
-  if (worker.isa != Isa::cuda) {
+  if (!worker.on_cuda()) {
     list_on_cpu(worker, entries, wanted);
     return;
   }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/ops/embedding_bag_prepared.h"
+#include "runtime/bag/embedding_bag_prepared.h"
 
 namespace sylvite::runtime {
 

@@ -1,11 +1,11 @@
-// Brings each row's entries together, as the sorted keys of generators/entry_order.h. On the CPU
+// Brings each row's entries together, as the sorted keys of generators/bag/entry_order.h. On the CPU
 // that is plain C++, and on CUDA it is kernels, for which the host does not wait.
 #pragma once
 
 #include <cstdint>
 
-#include "runtime/ops/entry_list.h"
-#include "runtime/ops/plane.h"
+#include "runtime/bag/entry_list.h"
+#include "runtime/staging/plane.h"
 
 namespace sylvite::runtime {
 
@@ -43,7 +43,7 @@ extern const EntryOrder kCpuEntryOrder;
 extern const EntryOrder kCudaEntryOrder;
 
 inline const EntryOrder& entry_order(const Worker& worker) {
-  return worker.isa == Isa::cuda ? kCudaEntryOrder : kCpuEntryOrder;
+  return worker.on_cuda() ? kCudaEntryOrder : kCpuEntryOrder;
 }
 
 inline std::int64_t room_for_keys(const EntryList& entries) { return 2 * (entries.count() + 1); }

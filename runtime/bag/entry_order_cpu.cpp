@@ -4,7 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "runtime/ops/entry_order.h"
+#include "runtime/bag/entry_order.h"
 
 namespace sylvite::runtime {
 

@@ -1,7 +1,7 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/ops/entry_order.h"
+#include "runtime/bag/entry_order.h"
 #include "tables/entry_count.h"
 #include "tables/entry_distinct.h"
 #include "tables/entry_groups.h"

@@ -1,6 +1,6 @@
-#include "runtime/ops/table_format.h"
+#include "runtime/bag/table_format.h"
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "runtime/shape.h"
+#include "protocol/bag.h"
+#include "runtime/core/shape.h"
 
 namespace sylvite::runtime {
 
@@ -14,8 +14,9 @@ struct TableFormat {
   [[nodiscard]] bool is_quantised() const { return code_bits != 0; }
   [[nodiscard]] std::int64_t trailer_bytes() const { return code_bits; }  // Two f32, or two f16.
   // As the list of kernels names it.
-  [[nodiscard]] std::string_view form() const {
-    return !is_quantised() ? "" : (code_bits == 8 ? "8bit" : "4bit");
+  [[nodiscard]] protocol::TableForm form() const {
+    using enum protocol::TableForm;
+    return !is_quantised() ? plain : (code_bits == 8 ? codes8 : codes4);
   }
 };
 

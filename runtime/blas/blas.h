@@ -1,11 +1,12 @@
 // A vendor's matrix product. To add a vendor, implement Blas, give it a variant of matmul_blas in
-// generators/kernels.cmake, and let the context load it.
+// generators/product/kernels.cmake, and let the context load it.
 #pragma once
 
 #include <cstdint>
 
-#include "runtime/layout.h"
-#include "runtime/tensor.h"
+#include "protocol/product.h"
+#include "runtime/core/layout.h"
+#include "runtime/core/tensor.h"
 
 namespace sylvite::runtime {
 
@@ -35,7 +36,7 @@ class Blas {
   virtual ~Blas() = default;
 
   // Its variant of the matmul_blas generator, whose kernels say which types it takes.
-  [[nodiscard]] virtual const char* name() const = 0;
+  [[nodiscard]] virtual protocol::BlasLibrary library() const = 0;
   virtual void multiply(Worker& worker, const Gemm& gemm) = 0;
 };
 

@@ -1,6 +1,6 @@
 #include "runtime/blas/cblas.h"
 
-#include "runtime/shared_library.h"
+#include "runtime/core/shared_library.h"
 
 namespace sylvite::runtime {
 
@@ -34,7 +34,7 @@ class Cblas : public Blas {
   explicit Cblas(const SharedLibrary& library)
       : sgemm_(library["cblas_sgemm"]), dgemm_(library["cblas_dgemm"]) {}
 
-  [[nodiscard]] const char* name() const override { return "cblas"; }
+  [[nodiscard]] protocol::BlasLibrary library() const override { return protocol::BlasLibrary::cblas; }
 
   void multiply(Worker& /*worker*/, const Gemm& gemm) override {
     if (gemm.c.first.type == f32) {

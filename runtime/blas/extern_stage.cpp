@@ -1,10 +1,10 @@
-// The extern stage of generators/matmul_blas.cpp: it turns Halide's buffers into a Gemm.
+// The extern stage of generators/product/matmul_blas.cpp: it turns Halide's buffers into a Gemm.
 #include <HalideRuntime.h>
 
 #include <algorithm>
 
 #include "runtime/blas/blas.h"
-#include "runtime/worker.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 

@@ -1,11 +1,11 @@
-#include "runtime/ops/context.h"
+#include "runtime/context/context.h"
 
 #include <utility>
 
 #include "runtime/blas/cblas.h"
 #include "runtime/cuda/gpu.h"
-#include "runtime/error.h"
-#include "runtime/sized_struct.h"
+#include "runtime/core/error.h"
+#include "runtime/core/sized_struct.h"
 
 namespace sylvite::runtime {
 

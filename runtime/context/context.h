@@ -11,10 +11,10 @@
 
 #include "runtime/blas/blas.h"
 #include "runtime/cuda/driver.h"
-#include "runtime/device.h"
-#include "runtime/error.h"
-#include "runtime/tensor.h"
-#include "runtime/worker.h"
+#include "runtime/core/device.h"
+#include "runtime/core/error.h"
+#include "runtime/core/tensor.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 

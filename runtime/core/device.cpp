@@ -1,8 +1,8 @@
-#include "runtime/device.h"
+#include "runtime/core/device.h"
 
 #include <ostream>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -1,9 +1,9 @@
-#include "runtime/dtype.h"
+#include "runtime/core/dtype.h"
 
 #include <array>
 #include <ostream>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

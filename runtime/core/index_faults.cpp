@@ -1,8 +1,8 @@
-#include "runtime/index_faults.h"
+#include "runtime/core/index_faults.h"
 
 #include <string>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

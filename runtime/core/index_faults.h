@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "runtime/dtype.h"
-#include "runtime/error.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "runtime/shape.h"
-#include "runtime/small_vector.h"
+#include "runtime/core/shape.h"
+#include "runtime/core/small_vector.h"
 
 namespace sylvite::runtime {
 

@@ -1,4 +1,4 @@
-#include "runtime/overlap.h"
+#include "runtime/core/overlap.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <span>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "runtime/tensor.h"
+#include "runtime/core/tensor.h"
 
 namespace sylvite::runtime {
 

@@ -1,9 +1,9 @@
-#include "runtime/shape.h"
+#include "runtime/core/shape.h"
 
 #include <algorithm>
 #include <ostream>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -8,8 +8,8 @@
 #include <iosfwd>
 #include <optional>
 
-#include "runtime/dtype.h"
-#include "runtime/small_vector.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/small_vector.h"
 
 namespace sylvite::runtime {
 

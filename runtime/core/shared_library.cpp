@@ -1,8 +1,8 @@
-#include "runtime/shared_library.h"
+#include "runtime/core/shared_library.h"
 
 #include <dlfcn.h>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

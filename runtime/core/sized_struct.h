@@ -7,7 +7,7 @@
 #include <cstring>
 #include <span>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -1,9 +1,9 @@
-#include "runtime/tensor.h"
+#include "runtime/core/tensor.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

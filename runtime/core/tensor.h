@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/device.h"
-#include "runtime/shape.h"
+#include "runtime/core/device.h"
+#include "runtime/core/shape.h"
 
 namespace sylvite::runtime {
 

@@ -1,6 +1,6 @@
 #include "runtime/cuda/driver.h"
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime::cuda {
 

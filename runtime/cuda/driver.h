@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/shared_library.h"
+#include "runtime/core/shared_library.h"
 
 namespace sylvite::runtime::cuda {
 

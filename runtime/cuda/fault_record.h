@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "protocol/faults.h"
-#include "runtime/kernel.h"
+#include "runtime/dispatch/kernel.h"
 
 namespace sylvite::runtime::cuda {
 

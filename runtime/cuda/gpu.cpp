@@ -3,8 +3,8 @@
 #include <array>
 
 #include "runtime/cuda/cublas.h"
-#include "runtime/error.h"
-#include "runtime/index_faults.h"
+#include "runtime/core/error.h"
+#include "runtime/core/index_faults.h"
 
 namespace sylvite::runtime::cuda {
 

@@ -13,8 +13,8 @@
 #include "runtime/cuda/fault_record.h"
 #include "runtime/cuda/modules.h"
 #include "runtime/cuda/stream_memory.h"
-#include "runtime/scratch_demand.h"
-#include "runtime/worker.h"
+#include "runtime/workers/scratch_demand.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime::cuda {
 
@@ -56,7 +56,7 @@ class Gpu {
   // What each stream has to itself, so that the stream orders every use of it.
   struct Lane {
     Lane(const Allocator& source, Gpu* gpu)
-        : memory(source), worker(Isa::cuda, memory.allocator(), gpu) {}
+        : memory(source), worker({DeviceKind::cuda}, memory.allocator(), gpu) {}
     StreamMemory memory;
     Worker worker;
     ScratchDemand demand;

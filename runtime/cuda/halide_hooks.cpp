@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "runtime/cuda/gpu.h"
-#include "runtime/worker.h"
+#include "runtime/workers/worker.h"
 
 using namespace sylvite::runtime;
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runtime/cuda/driver.h"
-#include "runtime/scratch.h"
+#include "runtime/workers/scratch.h"
 
 namespace sylvite::runtime::cuda {
 

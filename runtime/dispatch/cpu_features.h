@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "runtime/isa.h"
+#include "runtime/dispatch/isa.h"
 
 namespace sylvite::runtime {
 

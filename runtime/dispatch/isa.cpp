@@ -1,9 +1,9 @@
-#include "runtime/isa.h"
+#include "runtime/dispatch/isa.h"
 
 #include <array>
 
-#include "runtime/cpu_features.h"
-#include "runtime/error.h"
+#include "runtime/dispatch/cpu_features.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

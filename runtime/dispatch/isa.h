@@ -1,3 +1,4 @@
+// A context chooses its instruction set once, when it is made. Each call then finds kernels by it.
 #pragma once
 
 #include <sylvite/sylvite.h>
@@ -6,18 +7,13 @@
 
 namespace sylvite::runtime {
 
-// On the CPU, each includes those before it.
+// Each includes those before it.
 enum class Isa : std::uint8_t {
   baseline = SYLVITE_ISA_BASELINE,
   avx2 = SYLVITE_ISA_AVX2,
   avx512 = SYLVITE_ISA_AVX512,
-  avx512_dot = SYLVITE_ISA_AVX512_DOT,
-  cuda
+  avx512_dot = SYLVITE_ISA_AVX512_DOT
 };
-
-constexpr bool can_run(Isa processor, Isa kernel) {
-  return processor == Isa::cuda ? kernel == Isa::cuda : kernel <= processor;
-}
 
 // From a SYLVITE_ISA_* value. Throws if it is none, or if this processor cannot run it.
 Isa choose_isa(std::int32_t requested);

@@ -1,30 +1,44 @@
-// What dispatch knows of a generated kernel: one line of generators/kernels.cmake.
+// What a plan knows of a generated kernel: one line of a kernels.cmake in generators/.
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "runtime/dtype.h"
-#include "runtime/isa.h"
+#include "runtime/core/dtype.h"
+#include "runtime/dispatch/target.h"
 
 namespace sylvite::runtime {
 
-struct KernelInfo {
-  const char* name;
-  std::string_view variant;
-  std::string_view form;
-  Isa isa;
+// For a generator that does not vary in that way. The other generators' enums are in protocol/.
+enum class OneVariant : std::uint8_t { all };
+enum class OneForm : std::uint8_t { plain };
+
+// What a kernel computes. Several may share a key, for other targets or with other tiles.
+template <class Variant, class Form>
+struct KernelKey {
+  Variant variant{};
+  Form form{};
   DType input;
-  DType output;  // The same as `input`, unless the kernel's job is to convert.
+  DType output = input;  // Differs only if the kernel rounds or widens.
+
+  bool operator==(const KernelKey&) const = default;
+};
+
+template <class Variant = OneVariant, class Form = OneForm>
+struct KernelInfo : KernelKey<Variant, Form> {
+  using Key = KernelKey<Variant, Form>;
+
+  Target target;
   int tile_rows;
   int tile_vectors;
   int vector_bytes;
+  const char* name;
 
+  [[nodiscard]] const Key& key() const { return *this; }
   [[nodiscard]] std::int64_t tile_bytes() const {
     return std::int64_t{tile_vectors} * vector_bytes;
   }
   [[nodiscard]] std::int64_t tile_columns() const {
-    return tile_bytes() / accumulator_for(input).bytes();
+    return tile_bytes() / accumulator_for(this->input).bytes();
   }
 };
 

@@ -4,16 +4,18 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 
-#include "runtime/kernel_info.h"
+#include "runtime/dispatch/kernel_info.h"
 
 namespace sylvite::runtime {
 
 inline constexpr std::int64_t kEndOfShape = -1;
 
-struct TunedKernel : KernelInfo {
-  std::string_view operation;
+enum class TunedOperator : std::uint8_t { embedding_bag, logcumsumexp, matmul };
+
+// One table holds every operator's, so the variant and the form are their enums' numbers.
+struct TunedKernel : KernelInfo<std::uint8_t, std::uint8_t> {
+  TunedOperator operation;
   DType operand;
   std::span<const std::int64_t> call;  // Each shape and kEndOfShape, and then the options.
   bool autoscheduled;                  // It may then refuse sizes that it was not made for.

@@ -4,13 +4,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
-#include "runtime/error.h"
-#include "runtime/kernel.h"
-#include "runtime/shape.h"
-#include "runtime/small_vector.h"
-#include "runtime/tuned_kernel.h"
+#include "runtime/core/error.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/core/shape.h"
+#include "runtime/core/small_vector.h"
+#include "runtime/dispatch/tuned_kernel.h"
 
 namespace sylvite::runtime {
 
@@ -29,13 +28,13 @@ class CallKey : public SmallVector<std::int64_t, 2 * SYLVITE_MAX_RANK + 4> {
 // Calls run(kernel), with null if no kernel was tuned for the call that describe(key) spells out.
 // `run` may be called twice, so it must not read what it writes.
 template <class Describe, class Run>
-void with_tuned_kernel(std::string_view operation, Isa isa, DType operand, Describe describe,
+void with_tuned_kernel(TunedOperator operation, Target target, DType operand, Describe describe,
                        Run run) {
   std::span<const TunedKernel> kernels;
   list_tuned_kernels(kernels);
   CallKey key;
   for (const TunedKernel& kernel : kernels) {
-    if (kernel.isa != isa || kernel.operand != operand || kernel.operation != operation) continue;
+    if (kernel.target != target || kernel.operand != operand || kernel.operation != operation) continue;
     if (key.empty()) describe(key);
     if (!std::ranges::equal(kernel.call, key)) continue;
     try {
@@ -50,7 +49,12 @@ void with_tuned_kernel(std::string_view operation, Isa isa, DType operand, Descr
 // As a row of the table whose rows are `Row`.
 template <class Row>
 Row as_row(const TunedKernel& kernel) {
-  return {kernel, reinterpret_cast<decltype(Row::run)>(kernel.entry)};
+  const typename Row::Key key{static_cast<decltype(Row::variant)>(kernel.variant),
+                              static_cast<decltype(Row::form)>(kernel.form), kernel.input,
+                              kernel.output};
+  return {{key, kernel.target, kernel.tile_rows, kernel.tile_vectors, kernel.vector_bytes,
+           kernel.name},
+          reinterpret_cast<decltype(Row::run)>(kernel.entry)};
 }
 
 }  // namespace sylvite::runtime

@@ -1,14 +1,14 @@
 // matmul's entry points and checks.
-#include "runtime/ops/matmul.h"
+#include "runtime/product/matmul.h"
 
 #include <algorithm>
 #include <optional>
 
-#include "runtime/error.h"
-#include "runtime/ops/stand_in.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
-#include "runtime/tuning.h"
+#include "runtime/core/error.h"
+#include "runtime/staging/stand_in.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
+#include "runtime/dispatch/tuning.h"
 
 namespace sylvite::runtime {
 
@@ -128,8 +128,7 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
     check_disjoint({result}, {left, right});
     call.check_devices({left, right, result});
     if (result.empty()) return;
-    with_tuned_kernel(
-        "matmul", call.worker().isa, left.type,
+    with_tuned_kernel(TunedOperator::matmul, call.worker().target, left.type,
         [&](CallKey& key) { describe(key, left, right, given); },
         [&](const TunedKernel* tuned) {
           MatmulPlan p = plan(left, right, result, product);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/ops/context.h"
-#include "runtime/ops/matmul_plan.h"
+#include "runtime/context/context.h"
+#include "runtime/product/matmul_plan.h"
 
 namespace sylvite::runtime {
 

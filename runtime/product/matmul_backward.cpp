@@ -2,10 +2,10 @@
 // dimension of the result that its own operand does not have.
 #include <optional>
 
-#include "runtime/error.h"
-#include "runtime/ops/matmul.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
+#include "runtime/core/error.h"
+#include "runtime/product/matmul.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
 
 namespace sylvite::runtime {
 

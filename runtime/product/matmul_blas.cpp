@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "runtime/blas/blas.h"
-#include "runtime/ops/matmul.h"
-#include "runtime/ops/matmul_blocks.h"
+#include "runtime/product/matmul.h"
+#include "runtime/product/matmul_blocks.h"
 #include "tables/matmul_blas.h"
 
 namespace sylvite::runtime {
@@ -33,8 +33,8 @@ bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
     return false;
   }
   const auto* const stage =
-      std::ranges::find_if(matmul_blas_kernels, [&](const KernelInfo& kernel) {
-        return kernel.variant == worker.blas->name() && kernel.input == plan.operands[kA].type &&
+      std::ranges::find_if(matmul_blas_kernels, [&](const auto& kernel) {
+        return kernel.variant == worker.blas->library() && kernel.input == plan.operands[kA].type &&
                kernel.output == plan.operands[kOut].type;
       });
   if (stage == matmul_blas_kernels.end()) return false;

@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/kernel.h"
-#include "runtime/ops/matmul_plan.h"
-#include "runtime/worker.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/product/matmul_plan.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 

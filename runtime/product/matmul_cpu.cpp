@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/ops/convert.h"
-#include "runtime/ops/matmul.h"
-#include "runtime/ops/matmul_method.h"
-#include "runtime/ops/matmul_tasks.h"
-#include "runtime/ops/stand_in.h"
+#include "runtime/staging/convert.h"
+#include "runtime/product/matmul.h"
+#include "runtime/product/matmul_method.h"
+#include "runtime/product/matmul_tasks.h"
+#include "runtime/staging/stand_in.h"
 
 namespace sylvite::runtime {
 
@@ -94,7 +94,7 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   leader.expect_work(expected_nanoseconds(plan));
   if (plan.k.extent == 0) return write_zeros(leader, plan);
 
-  const MatmulMethod method = choose_method(plan, leader.isa);
+  const MatmulMethod method = choose_method(plan, leader.target.isa);
   call.report_kernel(method.kernel.name);
   MatmulPlan p = method.transposed ? plan.transposed() : plan;
   std::optional<StandIn> b;

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/ops/matmul.h"
-#include "runtime/ops/matmul_blocks.h"
-#include "runtime/ops/stand_in.h"
-#include "runtime/tuning.h"
+#include "runtime/product/matmul.h"
+#include "runtime/product/matmul_blocks.h"
+#include "runtime/staging/stand_in.h"
+#include "runtime/dispatch/tuning.h"
 #include "tables/matmul_cuda.h"
 
 namespace sylvite::runtime {
@@ -23,7 +23,7 @@ auto choose_kernel(const MatmulPlan& p) {
   const std::int64_t shorter = std::min(p.m.extent, p.n.extent);
   const int rows = shorter > 32 ? 64 : (shorter > 2 ? 4 : 1);
   const int columns = rows == 4 ? 4 : 1;
-  return find_kernel(matmul_cuda_kernels, [&](const KernelInfo& kernel) {
+  return find_kernel(matmul_cuda_kernels, [&](const ProductKernelInfo& kernel) {
     return kernel.input == p.operands[kA].type && kernel.output == p.operands[kOut].type &&
            kernel.tile_rows == rows && kernel.tile_vectors == columns;
   });

@@ -1,13 +1,13 @@
 // Times here are in cycles, on a core that does two FMAs or two loads in one. The constants were
 // fitted to ./dev bench --peers --sweep.
-#include "runtime/ops/matmul_method.h"
+#include "runtime/product/matmul_method.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <optional>
 
-#include "runtime/tuning.h"
+#include "runtime/dispatch/tuning.h"
 
 namespace sylvite::runtime {
 
@@ -46,22 +46,21 @@ bool contiguous(const Loop<3>& loop, MatmulOperand operand) {
   return loop.extent == 1 || loop.strides[operand] == 1;
 }
 
-// No variant's name begins as another's does.
-bool is_dot(const KernelInfo& kernel) { return kernel.variant.front() == 'd'; }
-bool is_packed(const KernelInfo& kernel) { return kernel.variant.front() == 'p'; }
+bool is_dot(const ProductKernelInfo& kernel) { return kernel.variant == ProductMethod::dot; }
+bool is_packed(const ProductKernelInfo& kernel) { return kernel.variant == ProductMethod::packed; }
 
-bool suits(const KernelInfo& kernel, const View& v) {
+bool suits(const ProductKernelInfo& kernel, const View& v) {
   if (kernel.input != v.b_type()) return false;
   // A stand-in for a is f32, which kernels that take groups of bf16 do not.
-  if (is_packed(kernel)) return v.fits || kernel.input != bf16 || kernel.form.empty();
+  if (is_packed(kernel)) return v.fits || kernel.input != bf16 || kernel.form == Grouping::plain;
   if (!v.addressable(v.b)) return false;
   if (!is_dot(kernel)) return contiguous(v.n, v.b);
   return v.k.strides[v.b] == 1 && v.k.extent >= kernel.tile_columns();
 }
 
-bool needs_scratch_for_a(const KernelInfo& kernel, const View& v) {
+bool needs_scratch_for_a(const ProductKernelInfo& kernel, const View& v) {
   if (!v.addressable(v.a)) return true;
-  if (!kernel.form.empty()) return false;
+  if (kernel.form != Grouping::plain) return false;
   if (v.type.bits == 16) return true;
   if (contiguous(v.k, v.a)) return false;
   if (is_dot(kernel)) return true;
@@ -73,7 +72,7 @@ bool needs_scratch_for_a(const KernelInfo& kernel, const View& v) {
          (v.n.extent > 2 * kernel.tile_columns() || stride > 2048);
 }
 
-bool needs_scratch_for_out(const KernelInfo& kernel, const View& v) {
+bool needs_scratch_for_out(const ProductKernelInfo& kernel, const View& v) {
   return v.out_type.bits == 16 || !v.addressable(kOut) ||
          !(is_dot(kernel) || contiguous(v.n, kOut));
 }
@@ -91,7 +90,7 @@ double copy_cycles(const Loop<3>& x, const Loop<3>& y, MatmulOperand t) {
          (count(x.extent) * (in_vectors ? (contiguous(x, t) ? 0.3 : 0.8) : 2.5) + 2);
 }
 
-double kernel_cycles(const KernelInfo& kernel, const View& v) {
+double kernel_cycles(const ProductKernelInfo& kernel, const View& v) {
   const double m = count(v.m.extent), k = count(v.k.extent);
   const std::int64_t columns = kernel.tile_columns();
   const double rows = kernel.tile_rows, vectors = kernel.tile_vectors;
@@ -102,7 +101,7 @@ double kernel_cycles(const KernelInfo& kernel, const View& v) {
   const double panels = count(v.n.extent, columns);
   const bool ragged = v.n.extent * kernel.tile_vectors % columns != 0;
   const double masked_stores = ragged ? 8 * m : 0;
-  const bool has_masks = kernel.input.bits >= 32 || kernel.isa >= Isa::avx512;
+  const bool has_masks = kernel.input.bits >= 32 || kernel.target.isa >= Isa::avx512;
   const double ragged_load = v.n.extent % columns == 0 ? 0 : (has_masks ? 1 : 2 * count(columns));
   if (!is_packed(kernel)) {
     return m * (k * (std::max(panels * vectors * 0.9, 5.0) + ragged_load) + panels * vectors * 4) +
@@ -116,12 +115,12 @@ double kernel_cycles(const KernelInfo& kernel, const View& v) {
   if (v.n.strides[v.b] == 1) packing = panels * vectors * 2 + ragged_load;
   // Groups of a are packed too, and only the whole vectors of a contiguous row quickly.
   const double singly = contiguous(v.k, v.a) ? std::min(k, 32.0) : k;
-  const double packing_a = kernel.form.empty() ? 0 : m * (0.05 * k + 2 * singly);
+  const double packing_a = kernel.form == Grouping::plain ? 0 : m * (0.05 * k + 2 * singly);
   return count(v.m.extent, kernel.tile_rows) * panels * tile + k * packing + packing_a +
          masked_stores + 60;
 }
 
-double cycles(const KernelInfo& kernel, const View& v) {
+double cycles(const ProductKernelInfo& kernel, const View& v) {
   constexpr double kCall = 400;
   double total = v.matrices * kernel_cycles(kernel, v);
   if (needs_scratch_for_a(kernel, v)) {
@@ -135,7 +134,7 @@ double cycles(const KernelInfo& kernel, const View& v) {
   return total;
 }
 
-std::int64_t choose_depth(const KernelInfo& kernel, std::int64_t k) {
+std::int64_t choose_depth(const ProductKernelInfo& kernel, std::int64_t k) {
   // A packed tile's rows of a then stay in the first-level cache, and the others' in the second.
   const std::int64_t most = (is_packed(kernel) ? 3072 * group_size(kernel) : 65536) /
                             accumulator_for(kernel.input).bytes();
@@ -147,8 +146,8 @@ std::int64_t choose_depth(const KernelInfo& kernel, std::int64_t k) {
 }
 
 // It may write an element twice, so it cannot add one slice of k to another.
-MatmulMethod autoscheduled(const TunedKernel& kernel, const View& v) {
-  return {as_row<MatmulKernel>(kernel), false, v.type.bits == 16 || !contiguous(v.k, kA),
+MatmulMethod autoscheduled(const MatmulKernel& kernel, const View& v) {
+  return {kernel, false, v.type.bits == 16 || !contiguous(v.k, kA),
           needs_scratch_for_out(kernel, v), v.k.extent};
 }
 
@@ -157,7 +156,7 @@ MatmulMethod autoscheduled(const TunedKernel& kernel, const View& v) {
 MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   std::array views{View(plan, false), View(plan, true)};
   if (plan.tuned != nullptr && plan.tuned->autoscheduled && views[0].fits)
-    return autoscheduled(*plan.tuned, views[0]);
+    return autoscheduled(as_row<MatmulKernel>(*plan.tuned), views[0]);
   for (View& v : views) {
     for (const Loop<3>& loop : plan.batch) {
       v.matrices *= count(loop.extent);
@@ -185,8 +184,8 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
     // The dot-product instructions add kernels to AVX-512's, where other sets replace them.
     const Isa oldest = std::min(isa, Isa::avx512);
     for (const MatmulKernel& kernel : matmul_kernels) {
-      if ((kernel.input == views[0].type || !views[0].fits) && kernel.isa >= oldest &&
-          kernel.isa <= isa)
+      if ((kernel.input == views[0].type || !views[0].fits) && kernel.target.isa >= oldest &&
+          kernel.target.isa <= isa)
         consider(kernel);
     }
   }

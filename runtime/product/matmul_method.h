@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "runtime/kernel.h"
-#include "runtime/ops/matmul_plan.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/product/matmul_plan.h"
 #include "tables/matmul.h"
 
 namespace sylvite::runtime {
@@ -24,8 +24,8 @@ struct MatmulMethod {
 MatmulMethod choose_method(const MatmulPlan& plan, Isa isa);
 
 // How many steps of k share a lane.
-inline int group_size(const KernelInfo& kernel) {
-  return kernel.form.empty() ? 1 : (kernel.form.front() == 'p' ? 2 : 4);
+inline int group_size(const ProductKernelInfo& kernel) {
+  return static_cast<int>(kernel.form);
 }
 
 }  // namespace sylvite::runtime

@@ -1,4 +1,4 @@
-#include "runtime/ops/matmul_plan.h"
+#include "runtime/product/matmul_plan.h"
 
 #include <algorithm>
 #include <utility>

@@ -4,11 +4,15 @@
 
 #include <cstdint>
 
-#include "runtime/layout.h"
-#include "runtime/tensor.h"
-#include "runtime/tuned_kernel.h"
+#include "protocol/product.h"
+#include "runtime/core/layout.h"
+#include "runtime/core/tensor.h"
+#include "runtime/dispatch/tuned_kernel.h"
 
 namespace sylvite::runtime {
+
+using protocol::Grouping, protocol::ProductMethod;
+using ProductKernelInfo = KernelInfo<ProductMethod, Grouping>;
 
 // Positions in a loop's strides.
 enum MatmulOperand : std::uint8_t { kA, kB, kOut };

@@ -1,11 +1,11 @@
-#include "runtime/ops/matmul_tasks.h"
+#include "runtime/product/matmul_tasks.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/ops/matmul_method.h"
+#include "runtime/product/matmul_method.h"
 
 namespace sylvite::runtime {
 
@@ -48,11 +48,11 @@ Cuts cut_packed(const MatmulBlock& block, Cuts tiles, std::int64_t fewest_n, std
 
 }  // namespace
 
-TaskSize choose_task_size(const KernelInfo& kernel, const MatmulBlock& block, int threads) {
+TaskSize choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block, int threads) {
   constexpr std::int64_t kMostOfEach = 1 << 20;
-  const bool packed = kernel.variant == "packed";
+  const bool packed = kernel.variant == ProductMethod::packed;
   const std::int64_t tile_columns =
-      kernel.variant == "dot" ? kernel.tile_rows : kernel.tile_columns();
+      kernel.variant == ProductMethod::dot ? kernel.tile_rows : kernel.tile_columns();
   const std::int64_t tiles_n = ceil_div(block.n.extent, tile_columns);
   const std::int64_t tiles_m = ceil_div(block.m.extent, packed ? kernel.tile_rows : 1);
   const std::int64_t matrices = block.batch.extent * block.outer.extent;
@@ -63,11 +63,11 @@ TaskSize choose_task_size(const KernelInfo& kernel, const MatmulBlock& block, in
     most_columns = second_level_cache_bytes() / 2 * group_size(kernel) /
                    (block.k.extent * kernel.tile_bytes());
   }
-  if (kernel.variant == "streaming") most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
+  if (kernel.variant == ProductMethod::streaming) most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
   Cuts cuts{ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach)), 1};
 
   // Several tasks for each thread even out their speeds, but streaming needs long pieces of rows.
-  const int each = threads == 1 || kernel.variant == "streaming" ? 1 : 4;
+  const int each = threads == 1 || kernel.variant == ProductMethod::streaming ? 1 : 4;
   if (const std::int64_t wanted = ceil_div(std::int64_t{each} * threads, matrices); wanted > 1) {
     cuts = packed ? cut_packed(block, {tiles_n, tiles_m}, cuts.n, wanted, threads)
                   : Cuts{round_up(cuts.n, wanted), ceil_div(wanted, tiles_n)};

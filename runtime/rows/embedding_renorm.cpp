@@ -1,9 +1,9 @@
 // embedding_renorm: its entry points, and the steps that serve both the CPU and CUDA.
 #include "tables/embedding_renorm.h"
-#include "runtime/ops/embedding_bag_checks.h"
-#include "runtime/ops/entry_order.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
+#include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/bag/entry_order.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
 
 namespace sylvite::runtime {
 
@@ -32,7 +32,7 @@ const char* renorm(Worker& worker, const Tensor& weight, const BagEntries& named
 
   const Plane table(worker, weight, StandIn::For::input);
   const DType type = table.first().type;
-  const auto& kernel = find_kernel(embedding_renorm_kernels, "all", worker.isa, type, type);
+  const auto& kernel = find_kernel(embedding_renorm_kernels, worker.target, {.input = type});
   worker.run(kernel.run, table.buffer(), sorted.buffer(), max_norm, norm_type, table.buffer());
   worker.overwrites_input = true;
   table.write_back(worker);

@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "runtime/cuda/gpu.h"
-#include "runtime/index_faults.h"
-#include "runtime/ops/context.h"
-#include "runtime/ops/plane.h"
-#include "runtime/ops/table_format.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
+#include "runtime/core/index_faults.h"
+#include "runtime/context/context.h"
+#include "runtime/staging/plane.h"
+#include "runtime/bag/table_format.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
 #include "tables/pack_codes.h"
 #include "tables/pack_ranges.h"
 #include "tables/pack_report.h"
@@ -50,7 +50,7 @@ struct Rows {
 template <class Visit>
 void in_bands(Worker& leader, const Shape& weight, Visit visit) {
   const std::int64_t rows = weight.sizes[0];
-  const std::int64_t elements = leader.isa == Isa::cuda ? 1 << 28 : 1 << 15;
+  const std::int64_t elements = leader.on_cuda() ? 1 << 28 : 1 << 15;
   const std::int64_t band = ceil_div(elements, weight.sizes[1] + 16);
   leader.expect_work(static_cast<double>(rows) * static_cast<double>(weight.sizes[1] + 16) / 2);
   leader.parallel_for(ceil_div(rows, band), [&](Worker& worker, std::int64_t i) {
@@ -59,7 +59,7 @@ void in_bands(Worker& leader, const Shape& weight, Visit visit) {
 }
 
 void report_any(Worker& worker, Elements faults, const Rows& rows, TableFormat format) {
-  if (worker.isa == Isa::cuda) {
+  if (worker.on_cuda()) {
     const cuda::FaultRecord& record = worker.gpu->fault_record();
     return worker.run(pack_report_kernels.front().run, static_cast<int>(cuda::Culprit::pack_table),
                       rows.first, format.code_bits, KernelBuffer(faults, {{rows.count, 1}}),
@@ -82,7 +82,7 @@ void pack_rows(Worker& worker, const Rows& from, const Rows& to, TableFormat for
 
   const std::int64_t width = from.matrix.inner().extent;
   const DType type = to_codes.input;
-  worker.run(find_kernel(pack_ranges_kernels, "all", worker.isa, type, type).run,
+  worker.run(find_kernel(pack_ranges_kernels, worker.target, {.input = type}).run,
              width > 0 ? from.buffer() : from.matrix.buffer_or(floats.data), width,
              format.code_bits, bias, inverse, KernelBuffer(trailers, {{count, 1}}),
              KernelBuffer(faults, {{count, 1}}));
@@ -116,7 +116,7 @@ sylvite_status sylvite_pack_table(sylvite_context* context, const sylvite_tensor
     const Plane to(leader, result, StandIn::For::output);
     const DType type = from.first().type;
     const auto& kernel =
-        find_kernel(pack_codes_kernels, "all", leader.isa, type, type, wanted.form());
+        find_kernel(pack_codes_kernels, leader.target, {.form = wanted.form(), .input = type});
     call.report_kernel(kernel.name);
     in_bands(leader, table, [&](Worker& worker, std::int64_t first, std::int64_t count) {
       pack_rows(worker, {from, first, count}, {to, first, count}, wanted, kernel);
@@ -149,7 +149,7 @@ sylvite_status sylvite_unpack_table(sylvite_context* context, const sylvite_tens
     Worker& leader = call.worker();
     const Plane from(leader, table, StandIn::For::input);
     const Plane to(leader, result, StandIn::For::output);
-    const auto& kernel = find_kernel(unpack_kernels, "all", leader.isa, u8, u8, stored.form());
+    const auto& kernel = find_kernel(unpack_kernels, leader.target, {.form = stored.form(), .input = u8});
     call.report_kernel(kernel.name);
     in_bands(leader, result, [&](Worker& worker, std::int64_t first, std::int64_t count) {
       worker.run(kernel.run, Rows{from, first, count}.buffer(), Rows{to, first, count}.buffer());

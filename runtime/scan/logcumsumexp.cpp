@@ -1,13 +1,13 @@
 // logcumsumexp's entry points and checks.
-#include "runtime/ops/logcumsumexp.h"
+#include "runtime/scan/scan.h"
 
 #include <algorithm>
 
-#include "runtime/error.h"
-#include "runtime/ops/context.h"
-#include "runtime/overlap.h"
-#include "runtime/sized_struct.h"
-#include "runtime/tuning.h"
+#include "runtime/core/error.h"
+#include "runtime/context/context.h"
+#include "runtime/core/overlap.h"
+#include "runtime/core/sized_struct.h"
+#include "runtime/dispatch/tuning.h"
 
 namespace sylvite::runtime {
 
@@ -85,14 +85,14 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
     call.check_devices({x, y});
     if (x.empty()) return;
     call.worker().expect_work(static_cast<double>(x.count) * (x.type.is_complex() ? 4 : 1));
-    const auto scan = call.on_cuda() ? logcumsumexp_cuda : logcumsumexp_cpu;
+    const auto scan = call.on_cuda() ? scan_cuda : scan_cpu;
     ScanProblem problem = describe(x, x, y, along, given);
     const auto spell_out = [&](CallKey& key) {
       key.add_shape(x.sizes);
       key.push_back(along);
       key.add_flag(given.reverse != 0);
     };
-    with_tuned_kernel("logcumsumexp", call.worker().isa, x.type, spell_out,
+    with_tuned_kernel(TunedOperator::logcumsumexp, call.worker().target, x.type, spell_out,
                       [&](const TunedKernel* tuned) {
                         // After a refusal, a scan in place could not start again.
                         const bool is_safe = tuned && !(tuned->autoscheduled && problem.in_place());

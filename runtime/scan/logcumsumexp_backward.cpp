@@ -1,12 +1,12 @@
-// The gradient is two scans (see generators/scan_form.h): one that leaves each step's share in
+// The gradient is two scans (see generators/scan/scan_form.h): one that leaves each step's share in
 // scratch, and one from the other end that adds up the shares.
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
 
-#include "runtime/ops/logcumsumexp.h"
-#include "runtime/ops/logcumsumexp_kernels.h"
-#include "runtime/ops/stand_in.h"
+#include "runtime/scan/scan.h"
+#include "runtime/scan/scan_kernels.h"
+#include "runtime/staging/stand_in.h"
 
 namespace sylvite::runtime {
 
@@ -50,11 +50,11 @@ const char* scan_twice(Worker& worker, const ScanProblem& p, Scan scan, int step
 
 // A few scans at a time, so that their shares stay in the cache, laid out as the kernels read them.
 const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
-  const std::int64_t width = ScanKernels(leader.isa, p).width();
+  const std::int64_t width = ScanKernels(leader.target, p).width();
   constexpr std::int64_t kCachedElements = 1 << 14;
   Loops<3> rest = p.scans;
   const Loop<3> lanes = take_loop(rest, [&](const Loop<3>& loop) { return loop.extent >= width; });
-  if (lanes.extent == 1) return scan_twice(leader, p, logcumsumexp_cpu, 0);
+  if (lanes.extent == 1) return scan_twice(leader, p, scan_cpu, 0);
 
   // Adjacent lanes are streamed from memory only if there are enough of them.
   const bool adjacent = std::abs(lanes.strides[kInput]) < std::abs(p.steps.strides[kInput]);
@@ -73,7 +73,7 @@ const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
       x.emplace(worker, StandIn::For::input, strip.tensors[kInput], kInput,
                 LoopPointers<3>{strip.scans.begin(), &strip.steps});
     }
-    const char* const name = scan_twice(worker, strip, logcumsumexp_cpu, 1);
+    const char* const name = scan_twice(worker, strip, scan_cpu, 1);
     if (i == 0) kernel = name;
   });
   return kernel;
@@ -82,13 +82,13 @@ const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
 }  // namespace
 
 const char* logcumsumexp_backward(Worker& leader, const ScanProblem& p) {
-  if (leader.isa != Isa::cuda) return backward_on_cpu(leader, p);
+  if (!leader.on_cuda()) return backward_on_cpu(leader, p);
   const auto is_inside_steps = [&](const Loop<3>& loop) {
     return std::abs(loop.strides[kOutput]) < std::abs(p.steps.strides[kOutput]);
   };
   const auto inside =
       p.steps.extent == 1 ? p.scans.size() : std::ranges::count_if(p.scans, is_inside_steps);
-  return scan_twice(leader, p, logcumsumexp_cuda, static_cast<int>(inside));
+  return scan_twice(leader, p, scan_cuda, static_cast<int>(inside));
 }
 
 }  // namespace sylvite::runtime

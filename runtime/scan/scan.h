@@ -2,26 +2,28 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
 
 #include "protocol/empty_sums.h"
-#include "runtime/layout.h"
-#include "runtime/ops/convert.h"
-#include "runtime/tensor.h"
-#include "runtime/tuned_kernel.h"
-#include "runtime/worker.h"
+#include "protocol/scan.h"
+#include "runtime/core/layout.h"
+#include "runtime/staging/convert.h"
+#include "runtime/core/tensor.h"
+#include "runtime/dispatch/tuned_kernel.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
+
+using protocol::ScanJob, protocol::ScanKind;
 
 // Positions in a loop's strides. A form that takes no extra input has the input there again.
 enum ScanTensor : std::uint8_t { kInput, kExtra, kOutput };
 
-// What the runtime must know of a form in generators/scan_form.h.
+// What the runtime must know of a form in generators/scan/scan_form.h.
 struct ScanForm {
   static constexpr int kMostFields = protocol::SumFields().size();
 
-  std::string_view name;
-  std::string_view adder;    // The form whose kernels add up its sums.
+  ScanKind name;
+  ScanKind adder;    // The form whose kernels add up its sums.
   std::array<int, 3> parts;  // Of an element of each tensor.
   int fields;                // Of a sum.
   protocol::SumFields empty_sum;
@@ -29,12 +31,12 @@ struct ScanForm {
 };
 
 inline constexpr ScanForm kRealScan{
-    "real", "real", {1, 0, 1}, 5, protocol::kEmptyExpSum, Overflow::saturates};
+    ScanKind::real, ScanKind::real, {1, 0, 1}, 5, protocol::kEmptyExpSum, Overflow::saturates};
 inline constexpr ScanForm kComplexScan{
-    "complex", "complex", {2, 0, 2}, 5, protocol::kEmptyShiftedSum};
-inline constexpr ScanForm kSharesScan{"shares", "shares", {1, 1, 2}, 3, protocol::kEmptyShiftedSum};
+    ScanKind::complex, ScanKind::complex, {2, 0, 2}, 5, protocol::kEmptyShiftedSum};
+inline constexpr ScanForm kSharesScan{ScanKind::shares, ScanKind::shares, {1, 1, 2}, 3, protocol::kEmptyShiftedSum};
 inline constexpr ScanForm kGradientScan{
-    "gradient", "shares", {2, 1, 1}, 3, protocol::kEmptyShiftedSum};
+    ScanKind::gradient, ScanKind::shares, {2, 1, 1}, 3, protocol::kEmptyShiftedSum};
 
 // A checked call with at least one element. Types and strides are those of the elements' parts.
 struct ScanProblem {
@@ -56,8 +58,8 @@ struct ScanProblem {
 };
 
 // Each returns the name of its main kernel. The gradient's tensors are x, g and dx.
-const char* logcumsumexp_cpu(Worker& leader, const ScanProblem& problem);
-const char* logcumsumexp_cuda(Worker& worker, const ScanProblem& problem);
+const char* scan_cpu(Worker& leader, const ScanProblem& problem);
+const char* scan_cuda(Worker& worker, const ScanProblem& problem);
 const char* logcumsumexp_backward(Worker& leader, const ScanProblem& problem);
 
 }  // namespace sylvite::runtime

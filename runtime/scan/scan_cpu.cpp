@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/ops/logcumsumexp.h"
-#include "runtime/ops/logcumsumexp_kernels.h"
-#include "runtime/ops/logcumsumexp_plan.h"
+#include "runtime/scan/scan.h"
+#include "runtime/scan/scan_kernels.h"
+#include "runtime/scan/scan_plan.h"
 
 namespace sylvite::runtime {
 
@@ -87,8 +87,8 @@ void run_in_segments(Worker& leader, const ScanKernels& kernels, const ScanBlock
 
 }  // namespace
 
-const char* logcumsumexp_cpu(Worker& leader, const ScanProblem& problem) {
-  const ScanKernels kernels(leader.isa, problem);
+const char* scan_cpu(Worker& leader, const ScanProblem& problem) {
+  const ScanKernels kernels(leader.target, problem);
   const ScanPlan plan = plan_scan(problem, kernels.width());
   const ScanBlock block{problem.tensors, problem.part_strides, plan.lanes, plan.steps};
   if (problem.in_place()) {

@@ -1,22 +1,22 @@
-// Drives the blocked scan of generators/logcumsumexp_blocked.h.
+// Drives the blocked scan of generators/scan/blocked_scan.h.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <functional>
 #include <optional>
 
-#include "runtime/kernel.h"
-#include "runtime/ops/logcumsumexp.h"
-#include "runtime/ops/stand_in.h"
-#include "runtime/tuning.h"
-#include "tables/logcumsumexp_blocked.h"
-#include "tables/logcumsumexp_blocked_sums.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/scan/scan.h"
+#include "runtime/staging/stand_in.h"
+#include "runtime/dispatch/tuning.h"
+#include "tables/blocked_scan.h"
+#include "tables/blocked_scan_sums.h"
 
 namespace sylvite::runtime {
 
 namespace {
 
-using ScanKernel = decltype(logcumsumexp_blocked_kernels)::value_type;
+using ScanKernel = decltype(blocked_scan_kernels)::value_type;
 
 // Scans side by side, in one tensor. A kernel's tile_rows are steps, and its tile_vectors lanes.
 struct Scans {
@@ -43,8 +43,8 @@ class TileSums : public Scans {
   Lease storage_;
 };
 
-auto matches(std::string_view form, std::string_view variant, DType type, int lanes) {
-  return [=](const KernelInfo& kernel) {
+auto matches(ScanKind form, ScanJob variant, DType type, int lanes) {
+  return [=](const ScanKernel& kernel) {
     return kernel.form == form && kernel.variant == variant && kernel.input == type &&
            kernel.tile_vectors == lanes;
   };
@@ -57,7 +57,7 @@ struct Passes {
   bool reverse;  // Within vectors.
 
   // `kernel` gives values or carries, and `totals` is the variant that sums the same tiles.
-  void scan(const ScanKernel& kernel, std::string_view totals, const Scans& input,
+  void scan(const ScanKernel& kernel, ScanJob totals, const Scans& input,
             const Scans& extra, std::int64_t steps, bool exclusive, const Scans& out) const {
     const std::int64_t tiles = ceil_div(steps, kernel.tile_rows);
     if (tiles == 1) return run(kernel, input, extra, nullptr, exclusive, out);
@@ -68,14 +68,14 @@ struct Passes {
     // The totals are scanned in place: a block has read all of its tile before it writes any.
     const int side_by_side = tiles <= 4 ? 256 : 64;
     const int lanes = sums.lanes.extent >= 8 && tiles <= 256 ? side_by_side : 1;
-    scan(sums_kernel(form.adder, "carries", sums.first.type, lanes), "totals", sums, sums, tiles,
+    scan(sums_kernel(form.adder, ScanJob::carries, sums.first.type, lanes), ScanJob::totals, sums, sums, tiles,
          true, sums);
     run(kernel, input, extra, &sums, exclusive, out);
   }
 
-  static const ScanKernel& sums_kernel(std::string_view form, std::string_view variant, DType type,
+  static const ScanKernel& sums_kernel(ScanKind form, ScanJob variant, DType type,
                                        int lanes) {
-    return find_kernel(logcumsumexp_blocked_sums_kernels, matches(form, variant, type, lanes));
+    return find_kernel(blocked_scan_sums_kernels, matches(form, variant, type, lanes));
   }
 
   void run(const ScanKernel& kernel, const Scans& input, const Scans& extra, const Scans* carries,
@@ -93,13 +93,13 @@ struct Passes {
 };
 
 // Roughly, the time for each element. Infinite if the kernel cannot take these scans.
-double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps) {
+double cost(const ScanKernel& kernel, const Loop<3>& lanes, const Loop<3>& steps) {
   const bool several_tiles = steps.extent > kernel.tile_rows;
-  const auto sums_its_tiles = [&](const KernelInfo& sums) {
+  const auto sums_its_tiles = [&](const ScanKernel& sums) {
     return sums.tile_rows == kernel.tile_rows &&
            matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors)(sums);
   };
-  if (several_tiles && std::ranges::none_of(logcumsumexp_blocked_sums_kernels, sums_its_tiles)) {
+  if (several_tiles && std::ranges::none_of(blocked_scan_sums_kernels, sums_its_tiles)) {
     return HUGE_VAL;
   }
   const auto padding = [](std::int64_t extent, int tile) {
@@ -109,13 +109,13 @@ double cost(const KernelInfo& kernel, const Loop<3>& lanes, const Loop<3>& steps
       padding(lanes.extent, kernel.tile_vectors) * padding(steps.extent, kernel.tile_rows);
 
   // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
-  const Offsets<3>& strides = (kernel.variant == "columns" ? lanes : steps).strides;
+  const Offsets<3>& strides = (kernel.variant == ScanJob::columns ? lanes : steps).strides;
   const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
   const double traffic =
       std::clamp(static_cast<double>(std::abs(strides[kInput]) + std::abs(strides[kOutput])) / 2,
                  1.0, per_sector);
   return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
-         (kernel.variant == "vectors" ? 0.8 : 1);
+         (kernel.variant == ScanJob::vectors ? 0.8 : 1);
 }
 
 // Whether every row is made of whole 128-bit vectors, in both tensors.
@@ -143,7 +143,7 @@ Choice choose(const ScanProblem& p) {
   double least = HUGE_VAL;
   const auto consider = [&](const ScanKernel& kernel) {
     if (kernel.input != p.tensors[kInput].type || kernel.form != p.form->name ||
-        (kernel.variant == "vectors" && !holds_vectors(p))) {
+        (kernel.variant == ScanJob::vectors && !holds_vectors(p))) {
       return;
     }
     for (const Loop<3>& lanes : candidates) {
@@ -153,14 +153,14 @@ Choice choose(const ScanProblem& p) {
     }
   };
   if (p.tuned != nullptr) consider(as_row<ScanKernel>(*p.tuned));
-  if (!best.kernel) std::ranges::for_each(logcumsumexp_blocked_kernels, consider);
+  if (!best.kernel) std::ranges::for_each(blocked_scan_kernels, consider);
   return best;
 }
 
 // All but the lanes and slabs of tensor `t`.
 Scans one_scan(const ScanProblem& p, const ScanKernel& kernel, ScanTensor t) {
   const Axis steps{p.steps.extent, p.steps.strides[t]};
-  if (kernel.variant != "vectors") {
+  if (kernel.variant != ScanJob::vectors) {
     return {p.tensors[t], {std::max(p.form->parts[t], 1), p.part_strides[t]}, steps};
   }
   const std::int64_t length = 16 / kernel.input.bytes();
@@ -207,7 +207,7 @@ const char* scan(Worker& worker, const ScanProblem& p) {
 
 }  // namespace
 
-const char* logcumsumexp_cuda(Worker& worker, const ScanProblem& problem) {
+const char* scan_cuda(Worker& worker, const ScanProblem& problem) {
   if (problem.steps.extent > kMaxTiledExtent / std::ranges::max(problem.form->parts)) {
     unsupported("input has size ", problem.steps.extent, " along dim, but on CUDA the limit is ",
                 kMaxTiledExtent / std::ranges::max(problem.form->parts));

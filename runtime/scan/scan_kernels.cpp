@@ -1,11 +1,11 @@
-#include "runtime/ops/logcumsumexp_kernels.h"
+#include "runtime/scan/scan_kernels.h"
 
 #include <numeric>
 
-#include "runtime/ops/convert.h"
-#include "runtime/tuning.h"
-#include "tables/logcumsumexp.h"
-#include "tables/logcumsumexp_sums.h"
+#include "runtime/staging/convert.h"
+#include "runtime/dispatch/tuning.h"
+#include "tables/scan.h"
+#include "tables/scan_sums.h"
 
 namespace sylvite::runtime {
 
@@ -56,22 +56,22 @@ EmptySums::EmptySums(Worker& worker, const ScanKernels& kernels, std::int64_t la
   (kernels.type() == f32 ? clear<float> : clear<double>)(*this, kernels.form());
 }
 
-ScanKernels::ScanKernels(Isa isa, const ScanProblem& problem)
+ScanKernels::ScanKernels(Target target, const ScanProblem& problem)
     : problem_(problem),
-      isa_(isa),
+      target_(target),
       type_(accumulator_for(problem.tensors[kInput].type)),
-      columns_(find("columns")),
-      rows_(problem.form == &kRealScan ? find("rows") : Pair{}),
+      columns_(find(ScanJob::columns)),
+      rows_(problem.form == &kRealScan ? find(ScanJob::rows) : Pair{}),
       width_(columns_.back()->tile_columns()) {
   if (problem.tuned == nullptr) return;
   tuned_ = as_row<ScanKernel>(*problem.tuned);
-  (tuned_->variant == "rows" ? rows_ : columns_).back() = &*tuned_;
+  (tuned_->variant == ScanJob::rows ? rows_ : columns_).back() = &*tuned_;
   width_ = std::lcm(width_, tuned_->tile_columns());
 }
 
-ScanKernels::Pair ScanKernels::find(std::string_view layout) const {
-  return {&find_kernel(logcumsumexp_sums_kernels, layout, isa_, type_, type_, form().name),
-          &find_kernel(logcumsumexp_kernels, layout, isa_, type_, type_, form().name)};
+ScanKernels::Pair ScanKernels::find(ScanJob layout) const {
+  return {&find_kernel(scan_sums_kernels, target_, {layout, form().name, type_}),
+          &find_kernel(scan_kernels, target_, {layout, form().name, type_})};
 }
 
 const char* ScanKernels::name_for(const ScanBlock& block) const {
@@ -109,7 +109,7 @@ void ScanKernels::accumulate(Worker& worker, const Sums& totals, std::int64_t co
   arguments.add_outputs(form().fields, running.first, running.field_stride,
                         {{1, 1}, {count, 1}, {1, 1}});
   worker.run_by_array(
-      find_kernel(logcumsumexp_sums_kernels, "totals", isa_, type_, type_, form().adder).run,
+      find_kernel(scan_sums_kernels, target_, {ScanJob::totals, form().adder, type_}).run,
       arguments.get());
 }
 

@@ -5,13 +5,12 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
-#include "runtime/kernel.h"
-#include "runtime/layout.h"
-#include "runtime/ops/logcumsumexp.h"
-#include "runtime/scratch.h"
-#include "runtime/worker.h"
+#include "runtime/dispatch/kernel.h"
+#include "runtime/core/layout.h"
+#include "runtime/scan/scan.h"
+#include "runtime/workers/scratch.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 
@@ -59,7 +58,7 @@ enum class Writes : bool { sums_only, values };
 
 class ScanKernels {
  public:
-  ScanKernels(Isa isa, const ScanProblem& problem);
+  ScanKernels(Target target, const ScanProblem& problem);
   ScanKernels(const ScanKernels&) = delete;
   ScanKernels& operator=(const ScanKernels&) = delete;
   ~ScanKernels() = default;
@@ -86,7 +85,7 @@ class ScanKernels {
   using ScanKernel = Kernel<int(void**)>;
   using Pair = std::array<const ScanKernel*, 2>;  // By Writes.
 
-  [[nodiscard]] Pair find(std::string_view layout) const;
+  [[nodiscard]] Pair find(ScanJob layout) const;
   [[nodiscard]] bool is_addressable(const ScanBlock& block, ScanTensor t) const;
   [[nodiscard]] std::int64_t steps_taken_as_rows(const ScanBlock& block) const;
   void scan_through_tiles(Worker& worker, const ScanBlock& block, const Sums& sums,
@@ -95,7 +94,7 @@ class ScanKernels {
            const Sums& sums, Writes writes) const;
 
   const ScanProblem& problem_;
-  Isa isa_;
+  Target target_;
   DType type_;
   Pair columns_;
   Pair rows_;  // Null, except for the real form.

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "runtime/ops/logcumsumexp.h"
+#include "runtime/scan/scan.h"
 
 namespace sylvite::runtime {
 

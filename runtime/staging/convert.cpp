@@ -1,6 +1,6 @@
-#include "runtime/ops/convert.h"
+#include "runtime/staging/convert.h"
 
-#include "runtime/kernel.h"
+#include "runtime/dispatch/kernel.h"
 #include "tables/convert.h"
 
 namespace sylvite::runtime {
@@ -48,15 +48,15 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
     return taken;
   };
   const Loop<2> x = take(false);
-  if (worker.isa != Isa::cuda) room = kMaxTiledExtent;  // There, x is no part of the count.
+  if (!worker.on_cuda()) room = kMaxTiledExtent;  // There, x is no part of the count.
   // Where the source is contiguous along another loop than the destination, it is a transpose.
   Loop<2> y = take(true);
   if (y.extent == 1) y = take(false);
   const Loop<2> z = take(false);
 
-  const bool saturates = overflow == Overflow::saturates && to.type == f16;
-  const auto& kernel = find_kernel(convert_kernels, saturates ? "saturating" : "rounding",
-                                   worker.isa, from.type, to.type);
+  if (to.type != f16) overflow = Overflow::to_infinity;
+  const auto& kernel = find_kernel(convert_kernels, worker.target,
+                                   {.variant = overflow, .input = from.type, .output = to.type});
   const auto buffer = [&](Elements elements, int t) {
     return KernelBuffer(
         elements, {{x.extent, x.strides[t]}, {y.extent, y.strides[t]}, {z.extent, z.strides[t]}});

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "runtime/layout.h"
-#include "runtime/tensor.h"
-#include "runtime/worker.h"
+#include "protocol/convert.h"
+#include "runtime/core/layout.h"
+#include "runtime/core/tensor.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 
-// What becomes of a finite value that is too large for f16.
-enum class Overflow : bool { to_infinity, saturates };
+using protocol::Overflow;
 
 // Copies elements between any two layouts that do not overlap. Each loop has from's stride, then
 // to's. One of the types is f32, or both are the same and not 16-bit.

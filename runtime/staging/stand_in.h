@@ -1,9 +1,9 @@
 #pragma once
 
-#include "runtime/layout.h"
-#include "runtime/ops/convert.h"
-#include "runtime/scratch.h"
-#include "runtime/worker.h"
+#include "runtime/core/layout.h"
+#include "runtime/staging/convert.h"
+#include "runtime/workers/scratch.h"
+#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 

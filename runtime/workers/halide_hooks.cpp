@@ -2,8 +2,8 @@
 // and memory, and never abort. The archive hides these names from any other Halide in the program.
 #include <HalideRuntime.h>
 
-#include "runtime/error.h"
-#include "runtime/worker.h"
+#include "runtime/core/error.h"
+#include "runtime/workers/worker.h"
 
 using sylvite::runtime::Worker;
 

@@ -1,4 +1,4 @@
-#include "runtime/processors.h"
+#include "runtime/workers/processors.h"
 
 #include <sched.h>
 

@@ -1,9 +1,9 @@
-#include "runtime/scratch.h"
+#include "runtime/workers/scratch.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/error.h"
+#include "runtime/core/error.h"
 
 namespace sylvite::runtime {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "runtime/tensor.h"
+#include "runtime/core/tensor.h"
 
 namespace sylvite::runtime {
 

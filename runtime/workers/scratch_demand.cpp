@@ -1,4 +1,4 @@
-#include "runtime/scratch_demand.h"
+#include "runtime/workers/scratch_demand.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "runtime/thread_pool.h"
+#include "runtime/workers/thread_pool.h"
 
 #include <unistd.h>
 

@@ -1,13 +1,13 @@
-#include "runtime/worker.h"
+#include "runtime/workers/worker.h"
 
 #include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <utility>
 
-#include "runtime/error.h"
-#include "runtime/float_mode.h"
-#include "runtime/processors.h"
+#include "runtime/core/error.h"
+#include "runtime/workers/float_mode.h"
+#include "runtime/workers/processors.h"
 
 namespace sylvite::runtime {
 
@@ -81,7 +81,7 @@ Team::Team(const sylvite_context_options& options, Isa isa, const Allocator& all
       host_parallel_for_(options.parallel_for),
       host_state_(options.parallel_for_state),
       allocator_(allocator),
-      leader_(isa, allocator) {
+      leader_({.isa = isa}, allocator) {
   constexpr int kMaxThreads = 4096;
   if (threads_ < 0 || threads_ > kMaxThreads) {
     invalid("threads is ", threads_, ", but it must be from 0 to ", kMaxThreads);
@@ -115,7 +115,7 @@ void Team::keep_at_most(std::size_t bytes) {
 }
 
 void Team::add_helpers(int count) {
-  while (std::ssize(helpers_) < count) helpers_.emplace_back(leader_.isa, allocator_);
+  while (std::ssize(helpers_) < count) helpers_.emplace_back(leader_.target, allocator_);
 }
 
 void Team::run(int count, ThreadPool::Task task, void* work) {

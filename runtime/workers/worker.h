@@ -9,10 +9,10 @@
 #include <exception>
 #include <memory>
 
-#include "runtime/isa.h"
-#include "runtime/scratch.h"
-#include "runtime/scratch_demand.h"
-#include "runtime/thread_pool.h"
+#include "runtime/dispatch/target.h"
+#include "runtime/workers/scratch.h"
+#include "runtime/workers/scratch_demand.h"
+#include "runtime/workers/thread_pool.h"
 
 namespace sylvite::runtime {
 
@@ -24,8 +24,8 @@ class Gpu;
 
 class Worker {
  public:
-  Worker(Isa isa, const Allocator& allocator, cuda::Gpu* gpu = nullptr)
-      : isa(isa), gpu(gpu), scratch(allocator) {}
+  Worker(Target target, const Allocator& allocator, cuda::Gpu* gpu = nullptr)
+      : target(target), gpu(gpu), scratch(allocator) {}
 
   // Calls body(worker, i) for each i in [0, count), on the team's threads unless this worker is
   // already in a parallel loop. If some throw, rethrows what the lowest i threw.
@@ -85,7 +85,9 @@ class Worker {
     }
   }
 
-  const Isa isa;
+  [[nodiscard]] bool on_cuda() const { return target.device == DeviceKind::cuda; }
+
+  const Target target;
   cuda::Gpu* const gpu;  // On CUDA, a worker stands for a stream, and scratch is on the device.
   Blas* blas = nullptr;
   bool overwrites_input = false;  // From when this is set, the call could not start again.

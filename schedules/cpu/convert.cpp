@@ -1,8 +1,8 @@
 // Three ways to copy, chosen from the strides: whole vectors, square blocks transposed in
 // registers, or single elements.
-#include "generators/convert.h"
+#include "generators/common/convert.h"
 
-#include "schedules/cpu/transpose.h"
+#include "schedules/passes/transpose.h"
 
 namespace sylvite::generators {
 

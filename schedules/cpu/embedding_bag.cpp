@@ -3,9 +3,9 @@
 //
 // Threads here share out the columns of very wide rows. Bags are shared out by the runtime, which
 // alone knows how many entries each holds.
-#include "generators/embedding_bag.h"
+#include "generators/bag/embedding_bag.h"
 
-#include "schedules/cpu/prefetch.h"
+#include "schedules/passes/prefetch.h"
 
 namespace sylvite::generators {
 

@@ -1,4 +1,4 @@
-#include "generators/embedding_bag_backward.h"
+#include "generators/bag/embedding_bag_backward.h"
 
 namespace sylvite::generators {
 

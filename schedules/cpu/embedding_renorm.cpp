@@ -1,5 +1,5 @@
 // A row is measured and shrunk in one go, while it is in the cache.
-#include "generators/embedding_renorm.h"
+#include "generators/rows/embedding_renorm.h"
 
 namespace sylvite::generators {
 

@@ -1,9 +1,9 @@
 // Four schedules for one product. All guard their edges and none recomputes an element, because
 // the addend may be the output itself.
-#include "generators/matmul.h"
+#include "generators/product/matmul.h"
 
-#include "schedules/cpu/transpose.h"
-#include "schedules/lowering.h"
+#include "schedules/passes/transpose.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 

@@ -1,5 +1,5 @@
 // The runtime shares out the rows, a cache's worth at a time.
-#include "generators/pack_table.h"
+#include "generators/rows/pack_table.h"
 
 namespace sylvite::generators {
 

@@ -1,10 +1,10 @@
 // Vectors run across independent scans, so no arithmetic moves between lanes. Each task takes a
 // strip of lanes through all the steps, with the strip's running sums in the first-level cache.
-#include "generators/logcumsumexp.h"
+#include "generators/scan/scan.h"
 
-#include "schedules/cpu/fission.h"
-#include "schedules/cpu/prefetch.h"
-#include "schedules/cpu/transpose.h"
+#include "schedules/passes/fission.h"
+#include "schedules/passes/prefetch.h"
+#include "schedules/passes/transpose.h"
 
 namespace sylvite::generators {
 

@@ -1,7 +1,7 @@
 // Copies are off the main paths on CUDA, so this is plain.
-#include "generators/convert.h"
+#include "generators/common/convert.h"
 
-#include "generators/elementwise.h"
+#include "generators/common/elementwise.h"
 
 namespace sylvite::generators {
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "generators/elementwise.h"
+#include "generators/common/elementwise.h"
 
 namespace sylvite::generators {
 

@@ -1,11 +1,11 @@
 // A thread holds 128 bits of one bag's row, and its neighbours hold the rest, so each table row is
 // read by one coalesced load. A group's rows are all requested before any is added.
-#include "generators/embedding_bag.h"
+#include "generators/bag/embedding_bag.h"
 
-#include "generators/elementwise.h"
-#include "schedules/cuda/cheap_indices.h"
-#include "schedules/cuda/wide_access.h"
-#include "schedules/lowering.h"
+#include "generators/common/elementwise.h"
+#include "schedules/passes/cheap_indices.h"
+#include "schedules/passes/wide_access.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 

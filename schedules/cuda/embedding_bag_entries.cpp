@@ -1,6 +1,6 @@
-#include "generators/embedding_bag_entries.h"
+#include "generators/bag/embedding_bag_entries.h"
 
-#include "schedules/cuda/cheap_indices.h"
+#include "schedules/passes/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
 #include "schedules/cuda/first_fault.h"
 

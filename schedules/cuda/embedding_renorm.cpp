@@ -1,5 +1,5 @@
 // A block measures a few rows, and shrinks them once it has read them whole.
-#include "generators/embedding_renorm.h"
+#include "generators/rows/embedding_renorm.h"
 
 namespace sylvite::generators {
 

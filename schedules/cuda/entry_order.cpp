@@ -1,6 +1,6 @@
-#include "generators/entry_order.h"
+#include "generators/bag/entry_order.h"
 
-#include "generators/elementwise.h"
+#include "generators/common/elementwise.h"
 
 namespace sylvite::generators {
 

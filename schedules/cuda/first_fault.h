@@ -2,7 +2,7 @@
 
 #include <Halide.h>
 
-#include "generators/first_fault.h"
+#include "generators/common/first_fault.h"
 
 namespace sylvite::generators {
 

@@ -1,7 +1,7 @@
 // For small and oddly strided products; cuBLAS takes the rest.
-#include "generators/matmul.h"
+#include "generators/product/matmul.h"
 
-#include "schedules/cuda/cheap_indices.h"
+#include "schedules/passes/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
 
 namespace sylvite::generators {

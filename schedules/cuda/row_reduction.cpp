@@ -1,4 +1,4 @@
-#include "generators/row_reduction.h"
+#include "generators/common/row_reduction.h"
 
 namespace sylvite::generators {
 

@@ -1,10 +1,10 @@
 // A block loads its tile into shared memory along whichever dimension is adjacent, so that loads
 // and stores are coalesced for every dim, and then each thread scans one part of one lane.
-#include "generators/logcumsumexp_blocked.h"
-#include "schedules/cuda/cheap_indices.h"
+#include "generators/scan/blocked_scan.h"
+#include "schedules/passes/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
-#include "schedules/cuda/wide_access.h"
-#include "schedules/lowering.h"
+#include "schedules/passes/wide_access.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 

@@ -1,4 +1,4 @@
-#include "schedules/cuda/cheap_indices.h"
+#include "schedules/passes/cheap_indices.h"
 
 #include "protocol/table_description.h"
 

@@ -1,9 +1,9 @@
-#include "schedules/cpu/fission.h"
+#include "schedules/passes/fission.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "schedules/lowering.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 

@@ -1,4 +1,4 @@
-#include "schedules/lowering.h"
+#include "schedules/passes/lowering.h"
 
 #include <utility>
 

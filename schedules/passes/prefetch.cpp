@@ -1,10 +1,10 @@
-#include "schedules/cpu/prefetch.h"
+#include "schedules/passes/prefetch.h"
 
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "schedules/lowering.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 

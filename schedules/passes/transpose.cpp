@@ -1,11 +1,11 @@
-#include "schedules/cpu/transpose.h"
+#include "schedules/passes/transpose.h"
 
 #include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "schedules/lowering.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 

@@ -1,4 +1,4 @@
-#include "schedules/cuda/wide_access.h"
+#include "schedules/passes/wide_access.h"
 
 #include <vector>
 

@@ -1,9 +1,10 @@
 # Tests of what the public API does not show. The archive hides these symbols, so they are compiled
 # in again.
-set(ops "${PROJECT_SOURCE_DIR}/runtime/ops")
+set(runtime "${PROJECT_SOURCE_DIR}/runtime")
 add_executable(
   sylvite_internal_tests logcumsumexp_plan_test.cpp matmul_plan_test.cpp processors_test.cpp
-  "${ops}/logcumsumexp_plan.cpp" "${ops}/matmul_plan.cpp" "${ops}/../processors.cpp")
+  "${runtime}/scan/scan_plan.cpp" "${runtime}/product/matmul_plan.cpp"
+  "${runtime}/workers/processors.cpp")
 target_link_libraries(sylvite_internal_tests PRIVATE sylvite_runtime_headers GTest::gtest_main)
 gtest_discover_tests(sylvite_internal_tests NO_PRETTY_VALUES)
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
-#include "generators/embedding_bag.h"
-#include "schedules/lowering.h"
+#include "generators/bag/embedding_bag.h"
+#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/ops/logcumsumexp_plan.h"
+#include "runtime/scan/scan_plan.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // CPU quotas, from the files that each kind of control group has.
-#include "runtime/processors.h"
+#include "runtime/workers/processors.h"
 
 #include <gtest/gtest.h>
 

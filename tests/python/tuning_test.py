@@ -113,7 +113,7 @@ def test_a_build_accepts_every_candidate(tmp_path, isa):
 
 
 def test_autoschedulers_are_told_the_runtimes_strip():
-    header = (ROOT / "runtime" / "ops" / "logcumsumexp_kernels.h").read_text()
+    header = (ROOT / "runtime" / "scan" / "scan_kernels.h").read_text()
     assert f"kScanStripBytes = {SCAN_STRIP_BYTES};" in header
 
 

@@ -1,0 +1,31 @@
+# The kernels that multiply matrices, and the stages through which a vendor's library does.
+sylvite_program(matmul matmul_blas.cpp)
+sylvite_keys(protocol/product.h VARIANT ProductMethod FORM Grouping FOR matmul matmul_cuda)
+sylvite_keys(protocol/product.h VARIANT BlasLibrary FOR matmul_blas)
+
+sylvite_kernels(matmul packed TARGETS baseline TYPES ${floats} TILE 4 2)
+sylvite_kernels(matmul packed TARGETS avx2 TYPES ${floats} TILE 6 2)
+sylvite_kernels(matmul packed TARGETS avx512 TYPES ${floats} TILE 6 4)
+sylvite_kernels(matmul packed TARGETS avx512 TYPES ${floats} TILE 8 2)
+sylvite_kernels(matmul packed TARGETS avx2 avx512 TYPES ${floats} TILE 8 1)
+sylvite_kernels(matmul streaming TARGETS avx2 avx512 TYPES ${floats} i8 TILE 4 2)
+sylvite_kernels(matmul dot TARGETS avx2 avx512 TYPES ${floats} i8 TILE 4 1)
+
+# These take several steps of k in one instruction.
+sylvite_kernels(matmul packed FORM pairs TARGETS baseline avx2 TYPES i8 TILE 4 2)
+sylvite_kernels(matmul packed FORM pairs TARGETS avx512 TYPES i8 TILE 6 4)
+sylvite_kernels(matmul packed FORM pairs TARGETS avx512 TYPES i8 TILE 8 1)
+foreach(tile "6;4" "8;1")
+  sylvite_kernels(matmul packed FORM pairs TARGETS avx512_dot TYPES bf16 TILE ${tile})
+  sylvite_kernels(matmul packed FORM quads TARGETS avx512_dot TYPES i8 TILE ${tile})
+endforeach()
+
+# TILE: for `tiled` the side of a block's square, and for `direct` a thread's rows and columns.
+set(products ${outputs} i8:i32)
+sylvite_kernels(matmul_cuda tiled TARGETS cuda TYPES ${products} TILE 64 1)
+sylvite_kernels(matmul_cuda direct TARGETS cuda TYPES ${products} TILE 4 4)
+sylvite_kernels(matmul_cuda direct TARGETS cuda TYPES ${products} TILE 1 1)
+
+sylvite_kernels(matmul_blas cblas TARGETS baseline TYPES ${wide_floats})
+sylvite_kernels(matmul_blas cublas TARGETS cuda TYPES ${products})
+sylvite_kernels(matmul_pointers all TARGETS cuda TYPES i64)

@@ -1,0 +1,1 @@
+target_sources(sylvite_runtime PRIVATE cblas.cpp extern_stage.cpp)

@@ -1,0 +1,10 @@
+target_sources(
+  sylvite_runtime
+  PRIVATE matmul.cpp
+          matmul_backward.cpp
+          matmul_blas.cpp
+          matmul_cpu.cpp
+          matmul_cuda.cpp
+          matmul_method.cpp
+          matmul_plan.cpp
+          matmul_tasks.cpp)
