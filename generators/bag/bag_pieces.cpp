@@ -23,7 +23,7 @@ BagPieces::BagPieces(const ImageParam& bounds, const Expr& stretch, const Expr& 
   const Expr is_long = end - begin > stretch;
   const Expr is_piece = is_long && (!begins_inside || begin > first);
   const Expr pieces =
-      only_if(is_long && !items_are_pieces, (end - 1) / stretch - begin / stretch + 1, 0);
+      only_if(is_long && !items_are_pieces, stretch_of(end - 1) - stretch_of(begin) + 1, 0);
   spans(item) =
       Tuple(bag, select(items_are_pieces, max(begin, first), begin),
             select(items_are_pieces, select(is_piece, min(end - first, stretch) + first, 0),
@@ -32,7 +32,11 @@ BagPieces::BagPieces(const ImageParam& bounds, const Expr& stretch, const Expr& 
 }
 
 Expr BagPieces::piece(const Expr& i, const Expr& item) const {
-  return 2 * (begin(item) / stretch_ + i) + select(i == 0 && begin(item) % stretch_ != 0, 1, 0);
+  const Expr first = stretch_of(begin(item));
+  return 2 * (first + i) + select(i == 0 && begin(item) != first * stretch_, 1, 0);
 }
+
+// No entry's number is negative, but the cheap division must be able to see that.
+Expr BagPieces::stretch_of(const Expr& entry) const { return max(entry, 0) / stretch_; }
 
 }  // namespace sylvite::generators

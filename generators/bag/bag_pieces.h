@@ -34,6 +34,8 @@ class BagPieces {
   Halide::Func spans{"spans"};
 
  private:
+  [[nodiscard]] Halide::Expr stretch_of(const Halide::Expr& entry) const;
+
   Halide::Expr stretch_;
 };
 

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <vector>
 
+#include "generators/bag/table_format.h"
 #include "generators/common/elements.h"
 #include "generators/common/kernel_generator.h"
 #include "generators/common/maths.h"
-#include "generators/bag/table_format.h"
 
 namespace sylvite::generators {
 
@@ -35,7 +35,7 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
   s.each_group.where(s.each_group >= begin / bags.group && s.each_group < groups_up_to(end, bags));
 
   const auto counts = [&](const Expr& member, const Expr& group) {
-    if (bags.group == 1) return Internal::const_true();
+    if (bags.group == 1) return constant(Bool(), 1);
     const Expr entry = group * bags.group + member;
     return entry >= begin && entry < end && s.named(member, group) >= 0;
   };

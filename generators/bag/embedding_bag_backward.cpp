@@ -1,7 +1,7 @@
 #include "generators/bag/embedding_bag_backward.h"
 
-#include "generators/common/elementwise.h"
 #include "generators/bag/entry_order.h"
+#include "generators/common/elementwise.h"
 #include "generators/common/kernel_generator.h"
 #include "generators/common/maths.h"
 

@@ -22,12 +22,12 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
   Input<Buffer<int32_t, 1>> indices{"indices"};
   Input<Buffer<int64_t, 1>> counted_sizes{"counted_sizes"};  // Needed only where there is padding.
   Input<bool> sizes_are_counted{"sizes_are_counted"};
-  Input<int> stretch{"stretch"};  // See bag_pieces.h for these three.
+  Input<int> stretch{"stretch", 1, 1, INT32_MAX};  // See bag_pieces.h for these three.
   Input<bool> items_are_pieces{"items_are_pieces"};
   Input<Buffer<void, 2>> pooled_pieces{"pooled_pieces"};
   Input<int> first_item{"first_item"};
-  Input<int> most_vectors{"most_vectors"};   // In a row of any table.
-  Output<Buffer<void, 3>> output{"output"};  // (column in a vector, vector, item)
+  Input<int> most_vectors{"most_vectors", 1, 1, INT32_MAX};  // In a row of any table.
+  Output<Buffer<void, 3>> output{"output"};                  // (column in a vector, vector, item)
 
   void configure() {
     tables.set_type(type);

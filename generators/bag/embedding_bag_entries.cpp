@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "generators/bag/bag_pieces.h"
-#include "generators/common/elementwise.h"
 #include "generators/bag/reads_lookups.h"
+#include "generators/common/elementwise.h"
 #include "protocol/faults.h"
 
 namespace sylvite::generators {
@@ -39,7 +39,7 @@ class ReadsEntries : public ReadsLookups<Derived> {
   Expr index(const Expr& entry, const Expr& t) {
     const Expr i = max(min(entry, this->get(&TableDescription::entries, t) - 1), 0);
     const Expr length = this->get(&TableDescription::bag_length, t);
-    const Expr bag = only_if(length > 0, i / length, 0);
+    const Expr bag = only_if(length > 0, i / max(length, 1), 0);
     return cast<int64_t>(
         read_at(indices, this->get(&TableDescription::indices_offset, t) +
                              bag * this->get(&TableDescription::bag_stride, t) +

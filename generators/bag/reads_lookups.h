@@ -32,14 +32,14 @@ class ReadsLookups : public KernelGenerator<Derived> {
  public:
   Halide::GeneratorInput<int64_t[kLookupWords]> only_lookup{"only_lookup"};
   Halide::GeneratorInput<Halide::Buffer<int64_t, 2>> lookups{"lookups"};  // (word, table)
-  Halide::GeneratorInput<int> bags{"bags"};                               // Of each table.
+  Halide::GeneratorInput<int> bags{"bags", 0, 0, INT32_MAX};              // Of each table.
 
  protected:
   Halide::Expr last_table() { return lookups.dim(1).max(); }
 
   // Bags are numbered through the tables, with one to spare after each table's last.
   Halide::Expr table_of_bag(const Halide::Expr& bag) {
-    return only_if(last_table() > 0, bag / (bags + 1), 0);
+    return only_if(last_table() > 0, max(bag, 0) / (bags + 1), 0);
   }
 
   Halide::Expr table_of_entry(const Halide::Expr& entry) {
@@ -64,8 +64,7 @@ class ReadsLookups : public KernelGenerator<Derived> {
     Fields words(kLookupWords);
     for (int i = 0; i < kLookupWords; ++i) {
       // Past the Func that wraps an input, so that a `where` on this can go outside other stages.
-      words[i] = Halide::Internal::Call::make(Halide::ImageParam(lookups).parameter(),
-                                              {i, clamp(table, 0, last_table())});
+      words[i] = read_directly(lookups, {i, clamp(table, 0, last_table())});
     }
     return words;
   }

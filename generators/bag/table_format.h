@@ -14,7 +14,8 @@ class TableFormat {
  public:
   using Row = std::function<Halide::Expr(const Halide::Expr& element)>;
 
-  // `form` is "codes8", "codes4" or, for floats, empty. Quantised rows are read as bytes or as words.
+  // `form` is "codes8", "codes4" or, for floats, empty. Quantised rows are read as bytes or as
+  // words.
   TableFormat(const std::string& form, Halide::Type stored);
 
   // Loading is apart from decoding, so that a schedule can start several rows' loads together.

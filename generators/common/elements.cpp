@@ -1,5 +1,7 @@
 #include "generators/common/elements.h"
 
+#include "schedules/passes/intrinsics.h"
+
 namespace sylvite::generators {
 
 using namespace Halide;
@@ -32,14 +34,14 @@ Type accumulator_for(Type stored) {
 Expr widen(const Expr& stored) {
   if (is_bf16(stored.type())) return reinterpret<float>(cast<uint32_t>(stored) << 16);
   if (stored.type() != Float(16)) return cast(accumulator_for(stored.type()), stored);
-  return f16_cast(Float(32), stored, Internal::float16_to_float32(stored));
+  return f16_cast(Float(32), stored, emulated_f16_to_f32(stored));
 }
 
 Expr round_to(Type stored, const Expr& value) {
   if (is_bf16(stored)) return round_to_bf16(value);
   if (stored != Float(16)) return cast(stored, value);
   // Halide's emulation takes NaN for infinity.
-  const Expr bits = reinterpret<uint16_t>(Internal::float32_to_float16(value));
+  const Expr bits = reinterpret<uint16_t>(emulated_f32_to_f16(value));
   return f16_cast(stored, value, reinterpret(stored, select(is_nan(value), 0x7fff, bits)));
 }
 

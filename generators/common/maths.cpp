@@ -51,10 +51,6 @@ const Precision& precision_of(Type type) {
   return type.bits() == 32 ? f32 : f64;
 }
 
-Expr exact(Internal::Call::IntrinsicOp operation, Type type, const Expr& a, const Expr& b) {
-  return Internal::Call::make(type, operation, {a, b}, Internal::Call::PureIntrinsic);
-}
-
 Expr bits_of(const Expr& x) { return reinterpret(UInt(x.type().bits()), x); }
 
 // log(f) for f in [sqrt(1/2), sqrt(2)). f32 takes a polynomial in f - 1. f64 would need a long one,
@@ -91,32 +87,11 @@ Expr power_from(const Expr& formed) {
 
 }  // namespace
 
-Expr constant(Type type, double value) { return Internal::make_const(type, value); }
-
-Expr exact_add(const Expr& a, const Expr& b) {
-  return exact(Internal::Call::strict_add, a.type(), a, b);
-}
-Expr exact_sub(const Expr& a, const Expr& b) {
-  return exact(Internal::Call::strict_sub, a.type(), a, b);
-}
-Expr exact_mul(const Expr& a, const Expr& b) {
-  return exact(Internal::Call::strict_mul, a.type(), a, b);
-}
-Expr exact_less(const Expr& a, const Expr& b) {
-  return exact(Internal::Call::strict_lt, Bool(), a, b);
-}
-
 Expr larger_or(const Expr& candidate, const Expr& fallback) {
   return select(exact_less(fallback, candidate), candidate, fallback);
 }
 Expr smaller_or(const Expr& candidate, const Expr& fallback) {
   return select(exact_less(candidate, fallback), candidate, fallback);
-}
-
-Expr only_if(const Expr& condition, const Expr& value, const Expr& otherwise) {
-  return Internal::Call::make(value.type(), Internal::Call::if_then_else,
-                              {condition, value, cast(value.type(), otherwise)},
-                              Internal::Call::PureIntrinsic);
 }
 
 Expr running_max(const Expr& so_far, const Expr& next) {
@@ -184,7 +159,7 @@ Scaled normalised(const Scaled& value) {
   // Write the significand as f * 2^j, moving the split between binades from 1 to sqrt(1/2).
   const Expr root_half = bits_of(constant(type, std::numbers::sqrt2 / 2));
   const Expr moved = bits_of(value.significand) + (bits_of(constant(type, 1)) - root_half);
-  const Expr fraction_mask = Internal::make_const(integer, (uint64_t{1} << shift) - 1);
+  const Expr fraction_mask = constant(integer, std::ldexp(1, shift) - 1);
   const Expr f = reinterpret(type, (moved & fraction_mask) + root_half);
   // Placing the biased j in the low bits of 2^shift converts it, which AVX2 cannot do for int64.
   const double unit = std::ldexp(1, shift);

@@ -78,12 +78,6 @@ Groups in_groups(const ImageParam& a, const ImageParam& b, const Func& addend, i
 
 namespace {
 
-// Undefined where the condition is false.
-Expr masked_load(const Expr& condition, const Expr& load) {
-  return Internal::Call::make(load.type(), Internal::Call::if_then_else, {likely(condition), load},
-                              Internal::Call::PureIntrinsic);
-}
-
 // The sizes are n, m, k, batch and outer, and then 1 if b is contiguous along k.
 void estimate_product(const std::array<int, 6>& sizes, auto& a, auto& b, auto& addend, auto& out) {
   const auto [n, m, k, batch, outer, b_is_transposed] = sizes;

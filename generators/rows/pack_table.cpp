@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "generators/bag/table_format.h"
 #include "generators/common/elementwise.h"
 #include "generators/common/first_fault.h"
 #include "generators/common/kernel_generator.h"
 #include "generators/common/maths.h"
-#include "generators/bag/table_format.h"
 #include "protocol/faults.h"
 
 namespace sylvite::generators {
@@ -56,7 +56,7 @@ class RangesGenerator : public PlainGenerator<RangesGenerator> {
                              return Fields{smaller_or(b[0], a[0]), running_max(a[1], b[1])};
                            }};
     RowReduction stages =
-        reduce_rows(row, width, Internal::const_true(), extremes, [&](const Expr& column) {
+        reduce_rows(row, width, constant(Bool(), 1), extremes, [&](const Expr& column) {
           return Fields(2, widen(promised_read(table, {column, min(row, table.dim(1).max())})));
         });
     const auto describe = [&](auto quantiser) {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "generators/scan/close_sum.h"
 #include "generators/common/kernel_generator.h"
+#include "generators/scan/close_sum.h"
 #include "generators/scan/scan_form.h"
 
 namespace sylvite::generators {

@@ -4,8 +4,8 @@
 
 #include <Halide.h>
 
-#include "generators/scan/exp_sum.h"
 #include "generators/common/maths.h"
+#include "generators/scan/exp_sum.h"
 
 namespace sylvite::generators {
 

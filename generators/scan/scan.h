@@ -7,8 +7,8 @@
 
 #include <Halide.h>
 
-#include "generators/scan/scan_form.h"
 #include "generators/common/tile.h"
+#include "generators/scan/scan_form.h"
 
 namespace sylvite::generators {
 

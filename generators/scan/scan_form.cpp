@@ -3,9 +3,9 @@
 #include <cmath>
 #include <map>
 
+#include "generators/common/maths.h"
 #include "generators/scan/angles.h"
 #include "generators/scan/exp_sum.h"
-#include "generators/common/maths.h"
 #include "generators/scan/shifted_sum.h"
 
 namespace sylvite::generators {

@@ -1,8 +1,8 @@
 // embedding_bag's entry points.
 #include "runtime/bag/embedding_bag.h"
 
-#include "runtime/core/error.h"
 #include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/core/error.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
 #include "runtime/dispatch/tuning.h"

@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "runtime/core/layout.h"
 #include "runtime/bag/table_format.h"
+#include "runtime/core/layout.h"
 #include "runtime/core/tensor.h"
 #include "runtime/dispatch/tuned_kernel.h"
 #include "runtime/workers/worker.h"

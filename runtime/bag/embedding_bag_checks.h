@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "runtime/context/context.h"
 #include "runtime/bag/embedding_bag.h"
+#include "runtime/context/context.h"
 
 namespace sylvite::runtime {
 

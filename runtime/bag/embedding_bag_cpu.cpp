@@ -5,11 +5,11 @@
 #include <array>
 #include <span>
 
-#include "runtime/core/index_faults.h"
-#include "runtime/core/layout.h"
 #include "runtime/bag/embedding_bag.h"
 #include "runtime/bag/embedding_bag_entries.h"
 #include "runtime/bag/embedding_bag_pooling.h"
+#include "runtime/core/index_faults.h"
+#include "runtime/core/layout.h"
 
 namespace sylvite::runtime {
 
@@ -137,7 +137,9 @@ void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
   }
   write_bag_size(p, bag, size);
   const Entries entries{1, bounds.data(), &size, rows.data(), {nullptr, partials.rows.first.type}};
-  pool(worker, {.variant = p.mode == BagMode::max ? Pooling::max : Pooling::sum, .mean = p.mode == BagMode::mean},
+  pool(worker,
+       {.variant = p.mode == BagMode::max ? Pooling::max : Pooling::sum,
+        .mean = p.mode == BagMode::mean},
        partials.rows, entries, Matrix::of(p.out).slice(bag, 1));
 }
 

@@ -5,11 +5,11 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/core/index_faults.h"
 #include "runtime/bag/embedding_bag.h"
 #include "runtime/bag/embedding_bag_prepared.h"
-#include "runtime/staging/plane.h"
+#include "runtime/core/index_faults.h"
 #include "runtime/dispatch/tuning.h"
+#include "runtime/staging/plane.h"
 #include "tables/embedding_bag_cuda.h"
 
 namespace sylvite::runtime {
@@ -97,8 +97,7 @@ class Pooler {
 
  private:
   // With more loads in flight long bags go faster, but short ones pay for the loads that they skip.
-  [[nodiscard]] BagKernel choose_kernel(Pooling variant, DType out,
-                                        bool for_pieces) const {
+  [[nodiscard]] BagKernel choose_kernel(Pooling variant, DType out, bool for_pieces) const {
     const auto suits = [&](const auto& kernel) {
       return kernel.tile_vectors == lanes_ && kernel.output == out &&
              kernel.input == stored_type(first_, lanes_) && kernel.variant == variant &&
@@ -119,8 +118,8 @@ class Pooler {
     return *best;
   }
 
-  const char* launch(Pooling variant, Elements pooled_pieces, bool for_pieces,
-                     Elements out, Axis columns, Axis items) const {
+  const char* launch(Pooling variant, Elements pooled_pieces, bool for_pieces, Elements out,
+                     Axis columns, Axis items) const {
     const BagKernel kernel = choose_kernel(variant, out.type, for_pieces);
     const Tensor* const winners =
         first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;

@@ -24,7 +24,9 @@ class Terms {
       convert(worker, p.per_sample_weights->elements(), weights,
               beside_dense(*p.per_sample_weights));
     const auto& kernel =
-        find_kernel(embedding_bag_terms_kernels, worker.target, {.variant = p.mode == BagMode::max ? Pooling::routed : Pooling::weighted, .input = factors_.type});
+        find_kernel(embedding_bag_terms_kernels, worker.target,
+                    {.variant = p.mode == BagMode::max ? Pooling::routed : Pooling::weighted,
+                     .input = factors_.type});
     worker.run(kernel.run, sorted.buffer(), entries.owners_buffer(), entries.sizes_buffer(),
                p.mode == BagMode::mean, KernelBuffer(weights, {{given + 1, 1}}), given > 0,
                p.first_row, KernelBuffer(bags_, {{count_, 1}}),
@@ -56,7 +58,7 @@ class Terms {
       sums.winners = &winners.emplace(max_indices->matrix());
     }
     return worker.on_cuda() ? pool_prepared_cuda(worker, sums)
-                                   : embedding_bag_cpu(worker, {&sums, 1});
+                            : embedding_bag_cpu(worker, {&sums, 1});
   }
 
  private:
@@ -94,7 +96,8 @@ const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryL
   const bool narrower = p.grad_out.type.bits < table.first().type.bits;
   const Plane grad_out(worker, p.grad_out, StandIn::For::input,
                        narrower ? Plane::Copy::always : Plane::Copy::if_need_be);
-  const auto& kernel = find_kernel(embedding_bag_dots_kernels, worker.target, {.input = table.first().type, .output = grad_out.first().type});
+  const auto& kernel = find_kernel(embedding_bag_dots_kernels, worker.target,
+                                   {.input = table.first().type, .output = grad_out.first().type});
   const Lease dots(worker.scratch, accumulator_for(kernel.input), entries.count());
   const bool has_terms = !p.weight->empty() && !p.grad_out.empty();
   worker.run(kernel.run, table.buffer_or(dots.data), grad_out.buffer_or(dots.data),

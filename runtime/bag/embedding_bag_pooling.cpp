@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "runtime/dispatch/kernel.h"
-#include "runtime/staging/convert.h"
 #include "runtime/dispatch/tuning.h"
+#include "runtime/staging/convert.h"
 #include "tables/embedding_bag.h"
 
 namespace sylvite::runtime {
@@ -18,8 +18,8 @@ KernelBuffer integers(std::int32_t* data, std::int64_t count) {
   return {{reinterpret_cast<std::byte*>(data), i32}, {{count, 1}}};
 }
 
-void run(Worker& worker, const BagKernel& kernel, const PoolingOptions& pooling, const Matrix& table,
-         const Entries& entries, const Matrix& to) {
+void run(Worker& worker, const BagKernel& kernel, const PoolingOptions& pooling,
+         const Matrix& table, const Entries& entries, const Matrix& to) {
   // Kernels refuse null and empty buffers, even those that they will not read.
   const auto or_unread = [&](Elements e) {
     return e.data != nullptr ? e : Elements{to.first.data, e.type};
@@ -60,8 +60,8 @@ const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& ta
     return pool(worker, pooling, Matrix::dense(copy, table.rows, table.columns), entries, to);
   }
   const DType type = table.first.type;
-  BagKernel kernel =
-      find_kernel(embedding_bag_kernels, worker.target, {pooling.variant, pooling.format.form(), type});
+  BagKernel kernel = find_kernel(embedding_bag_kernels, worker.target,
+                                 {pooling.variant, pooling.format.form(), type});
   // An autoscheduled kernel might follow the entry that stands in for none.
   if (pooling.tuned != nullptr && entries.count() > 0) {
     const auto tuned = as_row<BagKernel>(*pooling.tuned);

@@ -100,7 +100,8 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
   const DType offset_type = offsets_type(*tables.front());
   const auto run = [&](const auto& kernels, auto&&... rest) {
     const auto& kernel =
-        find_kernel(kernels, worker.target, {.input = index_type.as_signed(), .output = offset_type.as_signed()});
+        find_kernel(kernels, worker.target,
+                    {.input = index_type.as_signed(), .output = offset_type.as_signed()});
     lookups_.run(kernel.run, all_memory(kernel.input), all_memory(kernel.output), first_entry_,
                  rest...);
   };

@@ -8,9 +8,9 @@
 #include <tuple>
 
 #include "protocol/table_description.h"
+#include "runtime/bag/embedding_bag.h"
 #include "runtime/cuda/fault_record.h"
 #include "runtime/dispatch/kernel.h"
-#include "runtime/bag/embedding_bag.h"
 
 namespace sylvite::runtime {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/core/index_faults.h"
 #include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/core/index_faults.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
 

@@ -34,7 +34,9 @@ class Cblas : public Blas {
   explicit Cblas(const SharedLibrary& library)
       : sgemm_(library["cblas_sgemm"]), dgemm_(library["cblas_dgemm"]) {}
 
-  [[nodiscard]] protocol::BlasLibrary library() const override { return protocol::BlasLibrary::cblas; }
+  [[nodiscard]] protocol::BlasLibrary library() const override {
+    return protocol::BlasLibrary::cblas;
+  }
 
   void multiply(Worker& /*worker*/, const Gemm& gemm) override {
     if (gemm.c.first.type == f32) {

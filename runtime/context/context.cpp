@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "runtime/blas/cblas.h"
-#include "runtime/cuda/gpu.h"
 #include "runtime/core/error.h"
 #include "runtime/core/sized_struct.h"
+#include "runtime/cuda/gpu.h"
 
 namespace sylvite::runtime {
 

@@ -10,10 +10,10 @@
 #include <optional>
 
 #include "runtime/blas/blas.h"
-#include "runtime/cuda/driver.h"
 #include "runtime/core/device.h"
 #include "runtime/core/error.h"
 #include "runtime/core/tensor.h"
+#include "runtime/cuda/driver.h"
 #include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {

@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
-#include "runtime/dispatch/kernel.h"
 #include "runtime/core/shared_library.h"
+#include "runtime/dispatch/kernel.h"
 #include "runtime/workers/worker.h"
 #include "tables/matmul_pointers.h"
 
@@ -122,7 +122,9 @@ class Cublas : public Blas {
     if (handle_ != nullptr && !ExitWatch::exiting) api_->destroy(handle_);
   }
 
-  [[nodiscard]] protocol::BlasLibrary library() const override { return protocol::BlasLibrary::cublas; }
+  [[nodiscard]] protocol::BlasLibrary library() const override {
+    return protocol::BlasLibrary::cublas;
+  }
 
   void multiply(Worker& worker, const Gemm& gemm) override {
     if (gemm.a.first.type == i8 && !is_in_words(gemm)) throw BlasRefusal();

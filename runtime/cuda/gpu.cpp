@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "runtime/cuda/cublas.h"
 #include "runtime/core/error.h"
 #include "runtime/core/index_faults.h"
+#include "runtime/cuda/cublas.h"
 
 namespace sylvite::runtime::cuda {
 

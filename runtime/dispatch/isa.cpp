@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "runtime/dispatch/cpu_features.h"
 #include "runtime/core/error.h"
+#include "runtime/dispatch/cpu_features.h"
 
 namespace sylvite::runtime {
 

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "runtime/core/error.h"
-#include "runtime/dispatch/kernel.h"
 #include "runtime/core/shape.h"
 #include "runtime/core/small_vector.h"
+#include "runtime/dispatch/kernel.h"
 #include "runtime/dispatch/tuned_kernel.h"
 
 namespace sylvite::runtime {
@@ -34,7 +34,8 @@ void with_tuned_kernel(TunedOperator operation, Target target, DType operand, De
   list_tuned_kernels(kernels);
   CallKey key;
   for (const TunedKernel& kernel : kernels) {
-    if (kernel.target != target || kernel.operand != operand || kernel.operation != operation) continue;
+    if (kernel.target != target || kernel.operand != operand || kernel.operation != operation)
+      continue;
     if (key.empty()) describe(key);
     if (!std::ranges::equal(kernel.call, key)) continue;
     try {
@@ -52,9 +53,9 @@ Row as_row(const TunedKernel& kernel) {
   const typename Row::Key key{static_cast<decltype(Row::variant)>(kernel.variant),
                               static_cast<decltype(Row::form)>(kernel.form), kernel.input,
                               kernel.output};
-  return {{key, kernel.target, kernel.tile_rows, kernel.tile_vectors, kernel.vector_bytes,
-           kernel.name},
-          reinterpret_cast<decltype(Row::run)>(kernel.entry)};
+  return {
+      {key, kernel.target, kernel.tile_rows, kernel.tile_vectors, kernel.vector_bytes, kernel.name},
+      reinterpret_cast<decltype(Row::run)>(kernel.entry)};
 }
 
 }  // namespace sylvite::runtime

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "runtime/core/error.h"
-#include "runtime/staging/stand_in.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
 #include "runtime/dispatch/tuning.h"
+#include "runtime/staging/stand_in.h"
 
 namespace sylvite::runtime {
 
@@ -128,7 +128,8 @@ sylvite_status sylvite_matmul(sylvite_context* context, const sylvite_tensor* a,
     check_disjoint({result}, {left, right});
     call.check_devices({left, right, result});
     if (result.empty()) return;
-    with_tuned_kernel(TunedOperator::matmul, call.worker().target, left.type,
+    with_tuned_kernel(
+        TunedOperator::matmul, call.worker().target, left.type,
         [&](CallKey& key) { describe(key, left, right, given); },
         [&](const TunedKernel* tuned) {
           MatmulPlan p = plan(left, right, result, product);

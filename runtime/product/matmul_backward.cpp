@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "runtime/core/error.h"
-#include "runtime/product/matmul.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
+#include "runtime/product/matmul.h"
 
 namespace sylvite::runtime {
 

@@ -32,11 +32,10 @@ bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
       !is_wanted(plan, call.matmul_backend(), allow_tf32) || !plan.fits_kernel()) {
     return false;
   }
-  const auto* const stage =
-      std::ranges::find_if(matmul_blas_kernels, [&](const auto& kernel) {
-        return kernel.variant == worker.blas->library() && kernel.input == plan.operands[kA].type &&
-               kernel.output == plan.operands[kOut].type;
-      });
+  const auto* const stage = std::ranges::find_if(matmul_blas_kernels, [&](const auto& kernel) {
+    return kernel.variant == worker.blas->library() && kernel.input == plan.operands[kA].type &&
+           kernel.output == plan.operands[kOut].type;
+  });
   if (stage == matmul_blas_kernels.end()) return false;
 
   const MatmulPlan p = plan.m.strides[kOut] == 1 && plan.n.extent > 1 ? plan.transposed() : plan;

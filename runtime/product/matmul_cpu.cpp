@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/staging/convert.h"
 #include "runtime/product/matmul.h"
 #include "runtime/product/matmul_method.h"
 #include "runtime/product/matmul_tasks.h"
+#include "runtime/staging/convert.h"
 #include "runtime/staging/stand_in.h"
 
 namespace sylvite::runtime {

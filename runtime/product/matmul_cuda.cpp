@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "runtime/dispatch/tuning.h"
 #include "runtime/product/matmul.h"
 #include "runtime/product/matmul_blocks.h"
 #include "runtime/staging/stand_in.h"
-#include "runtime/dispatch/tuning.h"
 #include "tables/matmul_cuda.h"
 
 namespace sylvite::runtime {

@@ -24,8 +24,6 @@ struct MatmulMethod {
 MatmulMethod choose_method(const MatmulPlan& plan, Isa isa);
 
 // How many steps of k share a lane.
-inline int group_size(const ProductKernelInfo& kernel) {
-  return static_cast<int>(kernel.form);
-}
+inline int group_size(const ProductKernelInfo& kernel) { return static_cast<int>(kernel.form); }
 
 }  // namespace sylvite::runtime

@@ -63,7 +63,8 @@ TaskSize choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& bl
     most_columns = second_level_cache_bytes() / 2 * group_size(kernel) /
                    (block.k.extent * kernel.tile_bytes());
   }
-  if (kernel.variant == ProductMethod::streaming) most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
+  if (kernel.variant == ProductMethod::streaming)
+    most_columns = 16384 / (block.m.extent * kernel.tile_bytes());
   Cuts cuts{ceil_div(tiles_n, std::clamp<std::int64_t>(most_columns, 1, kMostOfEach)), 1};
 
   // Several tasks for each thread even out their speeds, but streaming needs long pieces of rows.

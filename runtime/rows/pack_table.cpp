@@ -1,13 +1,13 @@
 // pack_table and unpack_table: their entry points, and the steps that serve both the CPU and CUDA.
 #include <algorithm>
 
-#include "runtime/cuda/gpu.h"
-#include "runtime/core/index_faults.h"
-#include "runtime/context/context.h"
-#include "runtime/staging/plane.h"
 #include "runtime/bag/table_format.h"
+#include "runtime/context/context.h"
+#include "runtime/core/index_faults.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
+#include "runtime/cuda/gpu.h"
+#include "runtime/staging/plane.h"
 #include "tables/pack_codes.h"
 #include "tables/pack_ranges.h"
 #include "tables/pack_report.h"
@@ -149,7 +149,8 @@ sylvite_status sylvite_unpack_table(sylvite_context* context, const sylvite_tens
     Worker& leader = call.worker();
     const Plane from(leader, table, StandIn::For::input);
     const Plane to(leader, result, StandIn::For::output);
-    const auto& kernel = find_kernel(unpack_kernels, leader.target, {.form = stored.form(), .input = u8});
+    const auto& kernel =
+        find_kernel(unpack_kernels, leader.target, {.form = stored.form(), .input = u8});
     call.report_kernel(kernel.name);
     in_bands(leader, result, [&](Worker& worker, std::int64_t first, std::int64_t count) {
       worker.run(kernel.run, Rows{from, first, count}.buffer(), Rows{to, first, count}.buffer());

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "runtime/core/error.h"
 #include "runtime/context/context.h"
+#include "runtime/core/error.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
 #include "runtime/dispatch/tuning.h"

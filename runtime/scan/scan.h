@@ -6,9 +6,9 @@
 #include "protocol/empty_sums.h"
 #include "protocol/scan.h"
 #include "runtime/core/layout.h"
-#include "runtime/staging/convert.h"
 #include "runtime/core/tensor.h"
 #include "runtime/dispatch/tuned_kernel.h"
+#include "runtime/staging/convert.h"
 #include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
@@ -23,18 +23,19 @@ struct ScanForm {
   static constexpr int kMostFields = protocol::SumFields().size();
 
   ScanKind name;
-  ScanKind adder;    // The form whose kernels add up its sums.
+  ScanKind adder;            // The form whose kernels add up its sums.
   std::array<int, 3> parts;  // Of an element of each tensor.
   int fields;                // Of a sum.
   protocol::SumFields empty_sum;
   Overflow overflow = Overflow::to_infinity;  // Of an f16 result.
 };
 
-inline constexpr ScanForm kRealScan{
-    ScanKind::real, ScanKind::real, {1, 0, 1}, 5, protocol::kEmptyExpSum, Overflow::saturates};
+inline constexpr ScanForm kRealScan{ScanKind::real,         ScanKind::real,     {1, 0, 1}, 5,
+                                    protocol::kEmptyExpSum, Overflow::saturates};
 inline constexpr ScanForm kComplexScan{
     ScanKind::complex, ScanKind::complex, {2, 0, 2}, 5, protocol::kEmptyShiftedSum};
-inline constexpr ScanForm kSharesScan{ScanKind::shares, ScanKind::shares, {1, 1, 2}, 3, protocol::kEmptyShiftedSum};
+inline constexpr ScanForm kSharesScan{
+    ScanKind::shares, ScanKind::shares, {1, 1, 2}, 3, protocol::kEmptyShiftedSum};
 inline constexpr ScanForm kGradientScan{
     ScanKind::gradient, ScanKind::shares, {2, 1, 1}, 3, protocol::kEmptyShiftedSum};
 

@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "runtime/dispatch/kernel.h"
+#include "runtime/dispatch/tuning.h"
 #include "runtime/scan/scan.h"
 #include "runtime/staging/stand_in.h"
-#include "runtime/dispatch/tuning.h"
 #include "tables/blocked_scan.h"
 #include "tables/blocked_scan_sums.h"
 
@@ -57,8 +57,8 @@ struct Passes {
   bool reverse;  // Within vectors.
 
   // `kernel` gives values or carries, and `totals` is the variant that sums the same tiles.
-  void scan(const ScanKernel& kernel, ScanJob totals, const Scans& input,
-            const Scans& extra, std::int64_t steps, bool exclusive, const Scans& out) const {
+  void scan(const ScanKernel& kernel, ScanJob totals, const Scans& input, const Scans& extra,
+            std::int64_t steps, bool exclusive, const Scans& out) const {
     const std::int64_t tiles = ceil_div(steps, kernel.tile_rows);
     if (tiles == 1) return run(kernel, input, extra, nullptr, exclusive, out);
 
@@ -68,13 +68,12 @@ struct Passes {
     // The totals are scanned in place: a block has read all of its tile before it writes any.
     const int side_by_side = tiles <= 4 ? 256 : 64;
     const int lanes = sums.lanes.extent >= 8 && tiles <= 256 ? side_by_side : 1;
-    scan(sums_kernel(form.adder, ScanJob::carries, sums.first.type, lanes), ScanJob::totals, sums, sums, tiles,
-         true, sums);
+    scan(sums_kernel(form.adder, ScanJob::carries, sums.first.type, lanes), ScanJob::totals, sums,
+         sums, tiles, true, sums);
     run(kernel, input, extra, &sums, exclusive, out);
   }
 
-  static const ScanKernel& sums_kernel(ScanKind form, ScanJob variant, DType type,
-                                       int lanes) {
+  static const ScanKernel& sums_kernel(ScanKind form, ScanJob variant, DType type, int lanes) {
     return find_kernel(blocked_scan_sums_kernels, matches(form, variant, type, lanes));
   }
 

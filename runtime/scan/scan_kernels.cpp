@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "runtime/staging/convert.h"
 #include "runtime/dispatch/tuning.h"
+#include "runtime/staging/convert.h"
 #include "tables/scan.h"
 #include "tables/scan_sums.h"
 

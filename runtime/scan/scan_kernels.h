@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/dispatch/kernel.h"
 #include "runtime/core/layout.h"
+#include "runtime/dispatch/kernel.h"
 #include "runtime/scan/scan.h"
 #include "runtime/workers/scratch.h"
 #include "runtime/workers/worker.h"

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "runtime/core/tensor.h"
 #include "runtime/dispatch/kernel.h"
 #include "runtime/staging/stand_in.h"
-#include "runtime/core/tensor.h"
 
 namespace sylvite::runtime {
 

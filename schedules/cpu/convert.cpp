@@ -33,7 +33,7 @@ void schedule_cpu(Convert& s, const OutputImageParam& input, int lanes, Pipeline
   Stage along_input = squares.specialize(abs(input.dim(0).stride()) > abs(output.dim(1).stride()));
   in_parallel_bands(in_squares(along_input).reorder(s.y, s.x), s.x, lanes);
   in_parallel_bands(in_squares(squares), s.y, lanes);
-  transpose_loads(pipeline, input, across.name());
+  transpose_loads(pipeline, {input}, across.name());
 
   in_parallel_bands(s.converted, s.y, 1);
 }

@@ -3,7 +3,7 @@
 #include "generators/product/matmul.h"
 
 #include "schedules/passes/transpose.h"
-#include "schedules/passes/lowering.h"
+#include "schedules/passes/whole_vectors.h"
 
 namespace sylvite::generators {
 
@@ -60,19 +60,8 @@ void schedule_packing(Panels& p, const OutputImageParam& b, const Tile& tile, Pi
       .reorder(p.k, block)
       .vectorize(lane)
       .never_partition_all();
-  transpose_loads(pipeline, b, across.name());
+  transpose_loads(pipeline, {b}, across.name());
   p.packed.never_partition_all();
-}
-
-// Halide does not see that a vector of groups stays within its panel, and would gather it.
-void load_in_one_piece(const Func& packed, const RVar& group, Pipeline& pipeline) {
-  using namespace Internal;
-  edit_innermost_loops(pipeline, "load whole vectors", [=](const For& loop) {
-    if (!loop.name.ends_with("." + group.name())) return Stmt();
-    return with_body(loop, replace_loads(loop.body, packed.name(), [](const Load& load) {
-                       return load_from(load, extract_lane(load.index, 0), load.type.lanes());
-                     }));
-  });
 }
 
 }  // namespace
@@ -126,7 +115,7 @@ void schedule_cpu_groups(Matmul& s, Groups& g, const OutputImageParam& a, const 
       .vectorize(lane)
       .unroll(s.n)
       .unroll(s.m);
-  load_in_one_piece(g.packed_b, group, pipeline);
+  if (tile.vectors == 4) load_in_one_piece(pipeline, g.packed_b.name(), group.name());
   if (!g.row_sum.defined()) return;
   g.row_sum.compute_at(s.result, l.tile_m)
       .bound_storage(g.row, tile.rows)

@@ -12,7 +12,7 @@ void schedule_cpu_ranges(RowReduction& s, Func ranges, const OutputImageParam& t
 
 void schedule_cpu_rows(Func result, const OutputImageParam& input) {
   constexpr int kLanes = 16;
-  const Internal::Dimension columns = result.output_buffer().dim(0);
+  const auto columns = result.output_buffer().dim(0);
   result
       .specialize(input.dim(0).stride() == 1 && columns.stride() == 1 && columns.extent() >= kLanes)
       .vectorize(result.args().front(), kLanes, TailStrategy::ShiftInwards);

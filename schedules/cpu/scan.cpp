@@ -85,7 +85,7 @@ void schedule_cpu_rows(Logcumsumexp& s, const OutputImageParam& input, const Sca
       .reorder(s.step, s.lane)
       .vectorize(x);
   s.terms.vectorize(s.lane);
-  transpose_loads(pipeline, input, across.name());
+  transpose_loads(pipeline, {input}, across.name());
   if (s.exclusive.defined()) {
     transpose_stores(pipeline, s.scan.output_buffers().back(), l.step.name(), side);
   }

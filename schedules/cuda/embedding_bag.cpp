@@ -3,9 +3,10 @@
 #include "generators/bag/embedding_bag.h"
 
 #include "generators/common/elementwise.h"
+#include "protocol/table_description.h"
+#include "schedules/passes/branches.h"
 #include "schedules/passes/cheap_indices.h"
 #include "schedules/passes/wide_access.h"
-#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 
@@ -49,6 +50,7 @@ void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output,
 
   trim_to_condition(pipeline, s.each_group.x.name());
   use_cheap_indices(pipeline);
+  keep_pages_wide(pipeline, protocol::kPageBits);
   use_128_bit_accesses(pipeline);
 }
 

@@ -1,8 +1,9 @@
 #include "generators/bag/embedding_bag_entries.h"
 
-#include "schedules/passes/cheap_indices.h"
+#include "protocol/table_description.h"
 #include "schedules/cuda/elementwise.h"
 #include "schedules/cuda/first_fault.h"
+#include "schedules/passes/cheap_indices.h"
 
 namespace sylvite::generators {
 
@@ -31,6 +32,7 @@ void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest, Pipelin
   earliest.compute_with(prepared, s.block);
   share_out(checked.compute_at(prepared, s.block), checked.args()[0]);
   use_cheap_indices(pipeline);
+  keep_pages_wide(pipeline, protocol::kPageBits);
 }
 
 void schedule_cuda_sizes(Func spans, Func sizes) {

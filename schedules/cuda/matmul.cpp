@@ -1,8 +1,8 @@
 // For small and oddly strided products; cuBLAS takes the rest.
 #include "generators/product/matmul.h"
 
-#include "schedules/passes/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
+#include "schedules/passes/cheap_indices.h"
 
 namespace sylvite::generators {
 

@@ -1,10 +1,10 @@
 // A block loads its tile into shared memory along whichever dimension is adjacent, so that loads
 // and stores are coalesced for every dim, and then each thread scans one part of one lane.
 #include "generators/scan/blocked_scan.h"
-#include "schedules/passes/cheap_indices.h"
 #include "schedules/cuda/elementwise.h"
+#include "schedules/passes/branches.h"
+#include "schedules/passes/cheap_indices.h"
 #include "schedules/passes/wide_access.h"
-#include "schedules/passes/lowering.h"
 
 namespace sylvite::generators {
 
@@ -145,7 +145,8 @@ void schedule_cuda(BlockedScan& stages, const Blocking& blocking, Pipeline pipel
   if (stages.terms.defined()) scheduler.keep_terms();
   if (stages.part_total.defined()) scheduler.sum_upwards();
   if (stages.finished.defined()) scheduler.finish();
-  merge_repeated_branches(pipeline);
+  // The general sum of a part's steps runs only where the shortcut has failed.
+  if (stages.kept.defined() && stages.finished.defined()) merge_repeated_branches(pipeline);
   use_cheap_indices(pipeline);
   if (blocking.vector_steps > 1) use_128_bit_accesses(pipeline);
 }

@@ -1,8 +1,13 @@
 target_sources(
   sylvite_generator_support
-  PRIVATE cheap_indices.cpp
+  PRIVATE accesses.cpp
+          branches.cpp
+          cheap_indices.cpp
+          facts.cpp
           fission.cpp
-          lowering.cpp
+          intrinsics.cpp
+          pass.cpp
           prefetch.cpp
           transpose.cpp
+          whole_vectors.cpp
           wide_access.cpp)

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "schedules/passes/lowering.h"
+#include "schedules/passes/accesses.h"
+#include "schedules/passes/pass.h"
 
 namespace sylvite::generators {
 
@@ -24,7 +25,7 @@ struct Kept {
   }
   [[nodiscard]] const Load& place() const { return *reading.as<Load>(); }
   [[nodiscard]] bool is_read_in(const Stmt& body) const {
-    return first_load(body, place().name) != nullptr;
+    return !Accesses(body).loads_of(place().name).empty();
   }
   [[nodiscard]] Stmt store(const Expr& x) const {
     return Store::make(place().name, x, place().index, {}, place().predicate, {});
@@ -53,19 +54,46 @@ class ReadKept : public IRGraphMutator {
   const std::vector<Kept>& kept_;
 };
 
+void check_roles(const For& loop, const Facts& facts, const Accesses& accesses,
+                 const std::vector<OutputImageParam>& carried,
+                 const std::vector<OutputImageParam>& results) {
+  assume(!accesses.has_branches, "every step does the same");
+  for (const OutputImageParam& buffer : carried) {
+    const auto loads = accesses.loads_of(buffer.name());
+    const auto stores = accesses.stores_to(buffer.name());
+    assume(!loads.empty() && stores.size() == 1,
+           "each step loads " + buffer.name() + " and stores it once");
+    const Expr place = stores.front()->index;
+    for (const Load* const load : loads) {
+      assume(!expr_uses_var(place, loop.name) && facts.prove(load->index == place),
+             buffer.name() + " stays in one place", load->index);
+    }
+  }
+  for (const OutputImageParam& buffer : results) {
+    assume(
+        accesses.loads_of(buffer.name()).empty() && accesses.stores_to(buffer.name()).size() == 1,
+        "each step stores " + buffer.name() + " once, and does not read it");
+  }
+  assume(accesses.stores.size() == carried.size() + results.size(), "the loop stores nothing else");
+}
+
 }  // namespace
 
 void split_off_results(Pipeline& pipeline, const std::string& variable, int length,
                        const std::vector<OutputImageParam>& carried,
                        const std::vector<OutputImageParam>& results) {
-  edit_innermost_loops(pipeline, "split off results", [=](const For& loop) {
-    if (!loop.name.ends_with("." + variable)) return Stmt();
+  add_loop_pass(pipeline, "split_off_results", [=](const For& loop, const Facts& facts) {
+    if (!is_over(loop, variable)) return Stmt();
+    assume(facts.range_of(loop.extent) <= length, "the loop is no longer than it was told",
+           loop.extent);
+    const Stmt body = inline_lets(loop.body);
+    check_roles(loop, facts, Accesses(body), carried, results);
     const Expr position = Variable::make(Int(32), loop.name) - loop.min;
 
     std::vector<Kept> before, after;
-    Stmt second = inline_lets(loop.body);
+    Stmt second = body;
     for (const OutputImageParam& buffer : carried) {
-      before.emplace_back(first_load(second, buffer.name()), position);
+      before.emplace_back(Accesses(second).loads_of(buffer.name()).front(), position);
       second =
           replace_loads(second, buffer.name(), [&](const Load&) { return before.back().reading; });
     }

@@ -1,3 +1,4 @@
+// A pass that cuts a scan's innermost loop in two, so that the processor can overlap its steps.
 #pragma once
 
 #include <Halide.h>

@@ -1,10 +1,12 @@
 #include "schedules/passes/prefetch.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "schedules/passes/lowering.h"
+#include "schedules/passes/accesses.h"
+#include "schedules/passes/pass.h"
 
 namespace sylvite::generators {
 
@@ -50,11 +52,13 @@ class PrefetchStreams : public IRMutator {
                                          : after_reading(store->value, store);
   }
 
-  [[nodiscard]] Stmt after_reading(const Expr& value, const Stmt& rest) const {
+  [[nodiscard]] Stmt after_reading(const Expr& value, Stmt rest) const {
     if (value.type().is_scalar()) return rest;
-    const Stmt reads = Evaluate::make(substitute_in_all_lets(value));
-    const Load* const load = first_load(reads, buffer_.name());
-    return load == nullptr ? rest : after_prefetch(load->index, rest);
+    const Expr whole = substitute_in_all_lets(value);
+    for (const Load* const load : Accesses(whole).loads_of(buffer_.name())) {
+      rest = after_prefetch(load->index, rest);
+    }
+    return rest;
   }
 
   [[nodiscard]] Stmt after_prefetch(const Expr& index, Stmt rest) const {
@@ -76,21 +80,23 @@ class PrefetchStreams : public IRMutator {
 void prefetch_gathered_rows(Pipeline& pipeline, const OutputImageParam& table,
                             const OutputImageParam& indices, int distance) {
   const auto look_ahead = [=](const Load& index) {
+    assume(index.type.is_scalar(), "each step reads one index", &index);
     const Expr last = cast(index.index.type(), indices.dim(0).extent() - 1);
     return load_from(index, min(index.index + distance, last), 1);
   };
   const Expr is_large = cast<int64_t>(table.dim(0).extent()) * table.dim(1).extent() >
                         kCachedTableBytes / table.type().bytes();
-  edit_innermost_loops(pipeline, "prefetch rows", [=](const For& loop) {
+  add_loop_pass(pipeline, "prefetch_gathered_rows", [=](const For& loop, const Facts&) {
     const Stmt body = inline_lets(loop.body);
+    const std::vector<const Load*> loads = Accesses(body).loads_of(table.name());
+    if (loads.empty()) return Stmt();
     // A quantised row also has some narrow loads, of its scale and then its bias.
-    const Load* widest = nullptr;
-    const Load* last = nullptr;
-    replace_loads(body, table.name(), [&](const Load& load) {
-      if (widest == nullptr || load.type.lanes() > widest->type.lanes()) widest = &load;
-      return Expr(last = &load);
-    });
-    if (widest == nullptr || widest->index.as<Ramp>() == nullptr) return Stmt();
+    const Load* const widest =
+        *std::ranges::max_element(loads, {}, [](const Load* load) { return load->type.lanes(); });
+    const Load* const last = loads.back();
+    if (widest->index.as<Ramp>() == nullptr) return Stmt();
+    assume(!Accesses(widest->index).loads_of(indices.name()).empty(),
+           "the loop finds its row in " + indices.name(), widest->index);
     Stmt prefetches = prefetch_vector(*widest, *widest->index.as<Ramp>());
     if (last->type != widest->type) {
       prefetches = Block::make(
@@ -103,7 +109,8 @@ void prefetch_gathered_rows(Pipeline& pipeline, const OutputImageParam& table,
 }
 
 void prefetch_streams(Pipeline& pipeline, const OutputImageParam& buffer, const Expr& distance) {
-  pipeline.add_custom_lowering_pass(new PrefetchStreams(buffer, distance));
+  add_pass(pipeline, "prefetch_streams",
+           [=](const Stmt& whole) { return PrefetchStreams(buffer, distance).mutate(whole); });
 }
 
 }  // namespace sylvite::generators

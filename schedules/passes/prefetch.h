@@ -1,3 +1,4 @@
+// Passes that add prefetches which Halide's own directive cannot place. The CPU schedules add them.
 #pragma once
 
 #include <Halide.h>
@@ -6,7 +7,7 @@ namespace sylvite::generators {
 
 // Wherever a loop loads vectors from table(..., indices(j)), prefetches the same columns of
 // table(..., indices(j + distance)). Halide's own prefetch() cannot follow an index: it fetches
-// the whole table. Fails the build if there is no such loop.
+// the whole table.
 void prefetch_gathered_rows(Halide::Pipeline& pipeline, const Halide::OutputImageParam& table,
                             const Halide::OutputImageParam& indices, int distance);
 

@@ -1,11 +1,12 @@
 #include "schedules/passes/transpose.h"
 
 #include <algorithm>
-#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "schedules/passes/lowering.h"
+#include "schedules/passes/accesses.h"
+#include "schedules/passes/pass.h"
 
 namespace sylvite::generators {
 
@@ -34,36 +35,67 @@ std::vector<Expr> transposed(std::vector<Expr> rows) {
   return rows;
 }
 
+// The first element of each lane's row, for an access that walks rows as the loop goes on.
+template <class Access>
+Expr starts_of_rows(const Access& access, const For& loop, const Facts& facts) {
+  assume(is_const_one(access.predicate), "no lane of " + access.name + " is masked",
+         access.predicate);
+  const Expr index = facts.with_vectors_written_out(access.index);
+  const Expr next = substitute(loop.name, Variable::make(Int(32), loop.name) + 1, index);
+  for (int lane = 0; lane < access.index.type().lanes(); ++lane) {
+    assume(facts.prove(extract_lane(next, lane) - extract_lane(index, lane) == 1),
+           access.name + " is contiguous along " + loop.name, access.index);
+  }
+  return substitute(loop.name, loop.min, access.index);
+}
+
+// What one gather would load in all of a loop's steps.
+struct Square {
+  const Load* gather;
+  std::vector<std::pair<std::string, Expr>> rows;  // Each has a name.
+  std::vector<Expr> columns;                       // In terms of those names.
+
+  Square(const Load* gather, const For& loop, const Facts& facts) : gather(gather) {
+    const int side = gather->type.lanes();
+    assume(is_const(loop.extent, side), "the loop is as long as the vector", loop.extent);
+    const Expr starts = starts_of_rows(*gather, loop, facts);
+    for (int row = 0; row < side; ++row) {
+      rows.emplace_back(unique_name("row"), load_from(*gather, extract_lane(starts, row), side));
+      columns.push_back(Variable::make(gather->type, rows.back().first));
+    }
+    columns = transposed(columns);
+  }
+};
+
 }  // namespace
 
-void transpose_loads(Pipeline& pipeline, const OutputImageParam& source,
+void transpose_loads(Pipeline& pipeline, const std::vector<OutputImageParam>& sources,
                      const std::string& across) {
-  edit_innermost_loops(pipeline, "transpose loads", [=](const For& loop) {
-    if (!loop.name.ends_with("." + across)) return Stmt();
+  add_loop_pass(pipeline, "transpose_loads", [=](const For& loop, const Facts& facts) {
+    if (!is_over(loop, across)) return Stmt();
     const Stmt body = inline_lets(loop.body);
-    const Load& gather = *first_load(body, source.name());
-    const int side = gather.type.lanes();
-    const Expr starts = substitute(loop.name, loop.min, gather.index);
-
-    std::vector<std::string> names(side);
-    std::vector<Expr> rows(side);
-    for (int row = 0; row < side; ++row) {
-      names[row] = unique_name("row");
-      rows[row] = Variable::make(gather.type, names[row]);
+    const Accesses accesses(body);
+    assume(!accesses.has_branches, "every step of the loop loads");
+    assume(!accesses.overwrite(accesses), "the loop does not read what it writes");
+    std::vector<Square> squares;
+    for (const OutputImageParam& source : sources) {
+      const std::vector<const Load*> gathers = accesses.loads_of(source.name());
+      assume(!gathers.empty(), "the loop reads " + source.name());
+      for (const Load* const gather : gathers) squares.emplace_back(gather, loop, facts);
     }
 
-    const std::vector<Expr> columns = transposed(rows);
-    std::vector<Stmt> stores(side);
-    for (int i = 0; i < side; ++i) {
-      const Stmt store =
-          replace_loads(body, source.name(), [&](const Load&) { return columns[i]; });
-      stores[i] = substitute(loop.name, loop.min + i, store);
+    std::vector<Stmt> steps(squares.front().columns.size(), body);
+    for (int i = 0; i < std::ssize(steps); ++i) {
+      for (const Square& square : squares) {
+        steps[i] = replace_loads(steps[i], square.gather->name, [&](const Load& load) {
+          return graph_equal(load, *square.gather) ? square.columns[i] : Expr(&load);
+        });
+      }
+      steps[i] = substitute(loop.name, loop.min + i, steps[i]);
     }
-
-    Stmt result = Block::make(stores);
-    for (int row = 0; row < side; ++row) {
-      result =
-          LetStmt::make(names[row], load_from(gather, extract_lane(starts, row), side), result);
+    Stmt result = Block::make(steps);
+    for (const Square& square : squares) {
+      for (const auto& [name, row] : square.rows) result = LetStmt::make(name, row, result);
     }
     return result;
   });
@@ -71,26 +103,29 @@ void transpose_loads(Pipeline& pipeline, const OutputImageParam& source,
 
 void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
                       const std::string& across, int side) {
-  edit_innermost_loops(pipeline, "transpose stores", [=](const For& loop) {
-    if (!loop.name.ends_with("." + across)) return Stmt();
+  add_loop_pass(pipeline, "transpose_stores", [=](const For& loop, const Facts& facts) {
+    if (!is_over(loop, across)) return Stmt();
+    const Stmt body = inline_lets(loop.body);
+    const Accesses accesses(body);
+    const std::vector<const Store*> scatters = accesses.stores_to(destination.name());
+    if (scatters.empty()) return Stmt();
+    assume(scatters.size() == 1 && !accesses.has_branches,
+           "every step stores to " + destination.name() + " just once");
+    assume(accesses.loads_of(destination.name()).empty(),
+           "the loop does not read " + destination.name());
+    const Store& scatter = *scatters.front();
+    const Type type = scatter.value.type();
+    const int length = static_cast<int>(as_const_int(loop.extent).value_or(0));
+    assume(length > 0 && length % side == 0 && type.lanes() % side == 0,
+           "the loop is made of whole squares", loop.extent);
+    const Expr starts = starts_of_rows(scatter, loop, facts);
+
     const std::string tile = unique_name("collected");
     const Expr position = Variable::make(Int(32), loop.name) - loop.min;
     const Stmt collect = replace_stores(loop.body, destination.name(), [&](const Store& store) {
-      const int lanes = store.value.type().lanes();
-      return Store::make(tile, store.value, Ramp::make(position * lanes, 1, lanes), {},
-                         store.predicate, {});
+      return Store::make(tile, store.value, Ramp::make(position * type.lanes(), 1, type.lanes()),
+                         {}, store.predicate, {});
     });
-    Stmt found;
-    replace_stores(inline_lets(loop.body), destination.name(),
-                   [&](const Store& store) { return found = &store; });
-    if (!found.defined()) return Stmt();
-    const Store& scatter = *found.as<Store>();
-    const Type type = scatter.value.type();
-    const int length = static_cast<int>(as_const_int(loop.extent).value_or(0));
-    _halide_user_assert(length > 0 && length % side == 0 && type.lanes() % side == 0)
-        << loop.name << " is not made of whole squares\n";
-    const Expr starts = substitute(loop.name, loop.min, scatter.index);
-
     std::vector<Stmt> stores = {with_body(loop, collect)};
     std::vector<Expr> rows(side);
     for (int lane = 0; lane < type.lanes(); lane += side) {

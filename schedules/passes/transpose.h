@@ -1,15 +1,19 @@
+// Passes that turn gathers and scatters into whole vectors, transposed in registers. The CPU
+// schedules add them where a tensor is contiguous across the vector, and not along it.
 #pragma once
 
 #include <Halide.h>
 
 #include <string>
+#include <vector>
 
 namespace sylvite::generators {
 
-// Takes each loop over `across` whose body gathers one vector from `source`, where `source` is
-// contiguous along `across` and the loop is as long as the vector. Loads that square by rows, and
-// transposes it in registers. Halide's own shuffles for this took three times as long.
-void transpose_loads(Halide::Pipeline& pipeline, const Halide::OutputImageParam& source,
+// Takes each loop over `across`, which must be as long as a vector, and in which each of `sources`
+// is contiguous. For every vector that the body gathers from one, it loads the square of all the
+// steps by rows, and transposes that. Halide's own shuffles for this took three times as long.
+void transpose_loads(Halide::Pipeline& pipeline,
+                     const std::vector<Halide::OutputImageParam>& sources,
                      const std::string& across);
 
 // The mirror image: the loop scatters one vector to `destination`, which is contiguous along

@@ -1,6 +1,9 @@
 #include "schedules/passes/wide_access.h"
 
+#include <numeric>
 #include <vector>
+
+#include "schedules/passes/pass.h"
 
 namespace sylvite::generators {
 
@@ -15,17 +18,25 @@ class WidenAccesses : public IRMutator {
   using IRMutator::visit;
 
   // Where the vector starts, in words of `bytes`; undefined unless it is made of whole ones.
-  static Expr first_word(const Parameter& buffer, const Expr& index, Type type, int bytes) {
-    const Ramp* const ramp = index.as<Ramp>();
-    if (!buffer.defined() || ramp == nullptr || !is_const_one(ramp->stride) ||
+  template <class Access>
+  static Expr first_word(const Access& access, Type type, int bytes) {
+    const Ramp* const ramp = access.index.template as<Ramp>();
+    if (!access.param.defined() || ramp == nullptr || !is_const_one(ramp->stride) ||
         type.bytes() * type.lanes() % bytes != 0) {
       return {};
     }
-    return ramp->base / (bytes / type.bytes());
+    assume(is_const_one(access.predicate), "no lane of " + access.name + " is masked",
+           access.predicate);
+    // Strides are known only when the kernel runs, but a fixed step out of line shows here.
+    const int elements = bytes / type.bytes();
+    const ModulusRemainder known = modulus_remainder(ramp->base);
+    assume(known.remainder % std::gcd(known.modulus, elements) == 0,
+           "each vector of " + access.name + " is aligned", ramp->base);
+    return ramp->base / elements;
   }
 
   Expr visit(const Load* load) override {
-    const Expr first = first_word(load->param, load->index, load->type, kBytes);
+    const Expr first = first_word(*load, load->type, kBytes);
     if (!first.defined()) return IRMutator::visit(load);
     const Type word = load->type.with_lanes(kBytes / load->type.bytes());
     std::vector<Expr> words(load->type.lanes() / word.lanes());
@@ -40,7 +51,7 @@ class WidenAccesses : public IRMutator {
     const Type type = store->value.type();
     // Left as four stores, LLVM 21 writes these without rounding them, and past their end.
     const int bytes = type == Float(16, 4) ? kBytes / 2 : kBytes;
-    const Expr first = first_word(store->param, store->index, type, bytes);
+    const Expr first = first_word(*store, type, bytes);
     if (!first.defined()) return IRMutator::visit(store);
     const int lanes = bytes / type.bytes();
     const std::string name = unique_name("value");
@@ -57,7 +68,8 @@ class WidenAccesses : public IRMutator {
 }  // namespace
 
 void use_128_bit_accesses(Pipeline& pipeline) {
-  pipeline.add_custom_lowering_pass(new WidenAccesses);
+  add_pass(pipeline, "use_128_bit_accesses",
+           [](const Stmt& whole) { return WidenAccesses().mutate(whole); });
 }
 
 }  // namespace sylvite::generators

@@ -1,3 +1,4 @@
+// A pass for the CUDA schedules whose threads move whole vectors.
 #pragma once
 
 #include <Halide.h>
@@ -5,7 +6,8 @@
 namespace sylvite::generators {
 
 // Makes every dense vector that a kernel loads from or stores to an argument move 128 bits at a
-// time. The caller must have checked the alignment, of which Halide's 64-bit indices lose track.
+// time. Halide would not, since its 64-bit indices lose track of alignment. That depends on
+// addresses and strides, so the runtime checks it before it chooses such a kernel.
 void use_128_bit_accesses(Halide::Pipeline& pipeline);
 
 }  // namespace sylvite::generators

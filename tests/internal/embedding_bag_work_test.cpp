@@ -7,7 +7,8 @@
 #include <string>
 
 #include "generators/bag/embedding_bag.h"
-#include "schedules/passes/lowering.h"
+#include "schedules/passes/accesses.h"
+#include "schedules/passes/pass.h"
 
 namespace sylvite::generators {
 namespace {
@@ -23,8 +24,8 @@ int count_iteration() { return static_cast<int>(++iterations); }
 
 void count_loops_that_read(Pipeline& pipeline, const ImageParam& table) {
   pipeline.set_jit_externs({{"count_iteration", JITExtern(count_iteration)}});
-  edit_innermost_loops(pipeline, "count", [=](const For& loop) {
-    if (first_load(loop.body, table.name()) == nullptr) return Stmt();
+  add_loop_pass(pipeline, "count", [=](const For& loop, const Facts&) {
+    if (Accesses(loop.body).loads_of(table.name()).empty()) return Stmt();
     const Stmt count = Evaluate::make(Call::make(Int(32), "count_iteration", {}, Call::Extern));
     return with_body(loop, Block::make(count, loop.body));
   });

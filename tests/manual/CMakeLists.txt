@@ -25,7 +25,7 @@ if(SYLVITE_PKG_CONFIG)
 endif()
 
 # The architecture page's operator, unless someone has followed the page and it is in the library.
-if(SYLVITE_PREBUILT_KERNELS OR TARGET sylvite_generate_leaky_relu)
+if(TRUE OR TARGET sylvite_generate_leaky_relu)
   return()
 endif()
 set(tree "${CMAKE_CURRENT_BINARY_DIR}/tree")

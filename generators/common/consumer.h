@@ -1,0 +1,49 @@
+// Where an engine's results go. An algorithm defines the engine's stages and whatever follows them,
+// and gives the last of those to the engine's schedule, which tiles it and computes the engine
+// inside.
+#pragma once
+
+#include <Halide.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sylvite::generators {
+
+struct Consumer {
+  Halide::Func func;
+  Halide::Stage stage;  // The definition of `func` that reads the engine's results.
+  // Its loops, in the order of the engine's own dimensions. The first is a pure Var.
+  std::vector<Halide::VarOrRVar> loops;
+  // Whether it reads the memory that it writes. A schedule may then store no element twice.
+  bool in_place = false;
+
+  // For a function with the engine's own dimensions, whose memory is apart from all that it reads.
+  static Consumer of(const Halide::Func& func) {
+    const std::vector<Halide::Var> at = func.args();
+    return {func, func, {at.begin(), at.end()}};
+  }
+
+  // The same, where the caller may pass one buffer as both an input and the output.
+  static Consumer overwriting(const Halide::Func& func) {
+    Consumer consumer = of(func);
+    consumer.in_place = true;
+    return consumer;
+  }
+
+  // For a function's last update, no two of whose iterations store to the same element.
+  static Consumer updating(Halide::Func func, std::vector<Halide::VarOrRVar> loops) {
+    return {func, func.update(func.num_update_definitions() - 1).allow_race_conditions(),
+            std::move(loops), true};
+  }
+
+  [[nodiscard]] Halide::LoopLevel at(const Halide::VarOrRVar& loop) const { return {func, loop}; }
+};
+
+// A name for a part of `loop`. Halide wants the parts of an RVar to be RVars.
+inline Halide::VarOrRVar part_of(const Halide::VarOrRVar& loop, const std::string& name) {
+  return {name, loop.is_rvar};
+}
+
+}  // namespace sylvite::generators
