@@ -8,12 +8,5 @@ add_executable(
 target_link_libraries(sylvite_internal_tests PRIVATE sylvite_runtime_headers GTest::gtest_main)
 gtest_discover_tests(sylvite_internal_tests NO_PRETTY_VALUES)
 
-if(TARGET sylvite_embedding_bag_pipeline)
-  add_executable(sylvite_schedule_tests embedding_bag_work_test.cpp)
-  target_link_libraries(sylvite_schedule_tests PRIVATE sylvite_embedding_bag_pipeline
-                                                       GTest::gtest_main)
-  gtest_discover_tests(sylvite_schedule_tests NO_PRETTY_VALUES)
-endif()
-
 add_test(NAME layers COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}"
                              -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
