@@ -82,7 +82,7 @@ class ScanKernels {
                   const Sums& running) const;
 
  private:
-  using ScanKernel = Kernel<int(void**)>;
+  using ScanKernel = Kernel<ScanJob, ScanKind, int(void**)>;
   using Pair = std::array<const ScanKernel*, 2>;  // By Writes.
 
   [[nodiscard]] Pair find(ScanJob layout) const;
