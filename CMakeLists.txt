@@ -9,6 +9,7 @@ option(SYLVITE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SYLVITE_BUILD_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SYLVITE_BUILD_BENCH "Build the benchmarks" OFF)
 option(SYLVITE_BUILD_PYTHON "Build the Python module" OFF)
+option(SYLVITE_CUDA "Include the CUDA kernels" ON)
 option(SYLVITE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(SYLVITE_PREBUILT_KERNELS ""
     CACHE PATH "The kernels/ folder of another build, to use in place of running Halide")
@@ -38,6 +39,13 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Precompile)
 include(Sanitizer)
+
+if(NOT SYLVITE_CUDA)
+  message(STATUS "SYLVITE_CUDA is off: leaving out the CUDA kernels, and the tests, example and "
+                 "benchmarks that need them")
+  # Those are exactly the ones that look for the toolkit.
+  set(CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit ON)
+endif()
 
 add_subdirectory(generators)
 add_subdirectory(runtime)

@@ -25,6 +25,21 @@ function(sylvite_program name)
   target_precompile_headers(sylvite_${name}_pipeline REUSE_FROM sylvite_generator_support)
   add_executable(sylvite_generate_${name} EXCLUDE_FROM_ALL)
   target_link_libraries(sylvite_generate_${name} PRIVATE sylvite_${name}_pipeline Halide::Generator)
+
+  # Kernels depend on a copy of the program. It keeps its date when the program is linked again to
+  # the same bytes, as after an edit to shared code that this program does not use.
+  set(copy "${PROJECT_BINARY_DIR}/generated/programs/${name}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/generated/programs")
+  add_custom_command(
+    TARGET sylvite_generate_${name} POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different $<TARGET_FILE:sylvite_generate_${name}> "${copy}"
+    BYPRODUCTS "${copy}"
+    VERBATIM)
+  set_target_properties(sylvite_generate_${name} PROPERTIES SYLVITE_COPY "${copy}")
+
+  add_executable(sylvite_generate_${name}_signature EXCLUDE_FROM_ALL)
+  target_link_libraries(sylvite_generate_${name}_signature PRIVATE sylvite_${name}_pipeline
+                                                                   sylvite_write_signature)
 endfunction()
 
 # Compiles one kernel, and adds its object to the global property `objects`.
@@ -37,11 +52,30 @@ function(sylvite_compile_kernel objects folder name program)
     if(folder STREQUAL "cuda")
       string(APPEND outputs ,device_code) # The PTX, which a test gives to ptxas.
     endif()
+    get_target_property(copy ${program} SYLVITE_COPY)
     add_custom_command(
       OUTPUT "${object}" "${SYLVITE_KERNEL_DIR}/${folder}/${name}.h"
       COMMAND ${program} -f ${name} -o "${SYLVITE_KERNEL_DIR}/${folder}" -e ${outputs} ${ARGN}
-      DEPENDS ${program}
+      DEPENDS "${copy}"
       COMMENT "Generating kernel ${folder}/${name}"
+      VERBATIM)
+  endif()
+endfunction()
+
+# Writes signatures/<generator>.h, with the function type that the generator's kernels have. The other
+# arguments are those of any one of its kernels.
+function(sylvite_write_signature generator program)
+  set(header "${SYLVITE_KERNEL_DIR}/signatures/${generator}.h")
+  set_property(GLOBAL APPEND PROPERTY sylvite_signatures "${header}")
+  if(NOT SYLVITE_PREBUILT_KERNELS)
+    file(MAKE_DIRECTORY "${SYLVITE_KERNEL_DIR}/signatures")
+    # A header that says the same as before keeps its date, so the runtime is not compiled again.
+    add_custom_command(
+      OUTPUT "${header}"
+      COMMAND ${program}_signature "${header}.new" ${ARGN}
+      COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${header}.new" "${header}"
+      DEPENDS ${program}_signature
+      COMMENT "Writing the signature of ${generator}"
       VERBATIM)
   endif()
 endfunction()

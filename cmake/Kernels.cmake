@@ -28,30 +28,36 @@ function(sylvite_kernels generator variant)
   if(arg_STRICT)
     set(strict -strict_float)
   endif()
-  set(entry "")
-  if(arg_BY_ARRAY)
-    set(entry _argv)
-  endif()
 
   foreach(target IN LISTS arg_TARGETS)
     foreach(type IN LISTS arg_TYPES)
       string(REPLACE ":" "_to_" name ${stem}_${type}_${target})
       sylvite_describe_kernel(${name} ${generator} ${variant} "${arg_FORM}" ${target} ${type} ${tile})
       set(arguments ${kernel_arguments} ${arg_SET})
+      set(halide_target target=${halide_target_${target}}${strict})
 
       string(REPLACE _dot "" group ${target})
-      sylvite_compile_kernel(sylvite_objects_${group} ${group} ${name} ${program} ${arguments}
-                             target=${halide_target_${target}}${strict})
+      if(group STREQUAL "cuda" AND NOT SYLVITE_CUDA)
+        set_property(GLOBAL APPEND PROPERTY sylvite_kernels_left_out ${name})
+      else()
+        sylvite_compile_kernel(sylvite_objects_${group} ${group} ${name} ${program} ${arguments}
+                               ${halide_target})
+        if(NOT arg_BY_ARRAY)
+          sylvite_check_signature(${generator} ${group} ${name})
+        endif()
+      endif()
       if(group STREQUAL "avx512")
         sylvite_compile_kernel(sylvite_objects_avx512_tiles avx512_tiles ${name} ${program}
                                ${arguments} target=${halide_target_avx2}${strict})
       endif()
 
-      set_property(GLOBAL APPEND_STRING PROPERTY sylvite_includes_${generator}
-                   "#include \"${group}/${name}.h\"\n")
-      set_property(GLOBAL APPEND_STRING PROPERTY sylvite_rows_${generator}
-                   "    Kernel{${generator}_info{{${kernel_variant}, ${kernel_form}, ${kernel_types}}, \
-${kernel_facts}}, &${name}${entry}},\n")
+      set(info "{${kernel_variant}, ${kernel_form}, ${kernel_types}}, ${kernel_facts}")
+      if(arg_BY_ARRAY)
+        sylvite_add_kernel_row(${generator} "${info}" ByArraySignature ${name}_argv)
+      else()
+        sylvite_declare_signature(${generator} ${program} ${arguments} ${halide_target})
+        sylvite_add_kernel_row(${generator} "${info}" ${generator}_signature ${name})
+      endif()
     endforeach()
   endforeach()
 endfunction()

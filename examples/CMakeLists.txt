@@ -1,10 +1,12 @@
+# The demo is the first thing that a newcomer builds, so it does not wait for the whole library.
 add_executable(sylvite_demo demo.cpp)
-target_link_libraries(sylvite_demo PRIVATE sylvite::sylvite)
+target_link_libraries(sylvite_demo PRIVATE sylvite_f32)
 
 add_executable(sylvite_dlrm dlrm.cpp)
 target_link_libraries(sylvite_dlrm PRIVATE sylvite::sylvite)
 if(SYLVITE_BUILD_TESTS)
   enable_testing()
+  add_test(NAME example.demo COMMAND sylvite_demo)
   add_test(NAME example.dlrm COMMAND sylvite_dlrm)
 endif()
 

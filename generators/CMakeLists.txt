@@ -1,8 +1,12 @@
-# Build time: runs Halide, and leaves objects, headers and the kernel tables for runtime/.
+# Build time: runs Halide, and leaves objects, signatures and the kernel tables for runtime/.
 include(Kernels)
 
 if(SYLVITE_PREBUILT_KERNELS)
   set(SYLVITE_KERNEL_DIR "${SYLVITE_PREBUILT_KERNELS}")
+  if(SYLVITE_CUDA AND NOT IS_DIRECTORY "${SYLVITE_KERNEL_DIR}/cuda")
+    message(FATAL_ERROR "SYLVITE_PREBUILT_KERNELS is ${SYLVITE_KERNEL_DIR}, which has no cuda/ folder. "
+                        "If it was built with -DSYLVITE_CUDA=OFF, this build needs that too.")
+  endif()
 else()
   set(SYLVITE_KERNEL_DIR "${PROJECT_BINARY_DIR}/kernels")
   include(HalideDependency)
@@ -25,6 +29,10 @@ else()
   target_link_libraries(sylvite_generator_support PUBLIC Halide::Halide)
   target_compile_options(sylvite_generator_support PUBLIC -O0 -g0)
   target_precompile_headers(sylvite_generator_support PRIVATE <Halide.h>)
+
+  add_library(sylvite_write_signature OBJECT EXCLUDE_FROM_ALL common/write_signature.cpp)
+  target_link_libraries(sylvite_write_signature PUBLIC sylvite_generator_support)
+  target_precompile_headers(sylvite_write_signature REUSE_FROM sylvite_generator_support)
 endif()
 set(SYLVITE_KERNEL_DIR "${SYLVITE_KERNEL_DIR}" PARENT_SCOPE)
 
@@ -59,7 +67,28 @@ if(NOT SYLVITE_PREBUILT_KERNELS)
     VERBATIM)
 endif()
 
-foreach(group baseline avx2 avx512 avx512_tiles cuda)
+get_property(signatures GLOBAL PROPERTY sylvite_signatures)
+add_custom_target(sylvite_signatures DEPENDS ${signatures})
+
+# The demo is built from the CPU's f32 kernels alone. They have a target of their own, which the
+# others wait for, since Make would run a command twice at once for two unrelated targets.
+foreach(group baseline avx2 avx512)
+  get_property(objects GLOBAL PROPERTY sylvite_objects_${group})
+  list(FILTER objects INCLUDE REGEX "(_f32_${group}|/halide_runtime)\\.o$")
+  set_property(GLOBAL APPEND PROPERTY sylvite_objects_f32 ${objects})
+endforeach()
+foreach(group f32 baseline avx2 avx512 avx512_tiles cuda)
   get_property(objects GLOBAL PROPERTY sylvite_objects_${group})
   add_custom_target(sylvite_kernels_${group} DEPENDS ${objects})
 endforeach()
+foreach(group baseline avx2 avx512)
+  add_dependencies(sylvite_kernels_${group} sylvite_kernels_f32)
+endforeach()
+
+get_property(checks GLOBAL PROPERTY sylvite_signature_checks)
+file(CONFIGURE OUTPUT check_signatures.cpp CONTENT "#include <type_traits>\n@checks@" @ONLY)
+add_library(sylvite_check_signatures OBJECT EXCLUDE_FROM_ALL
+            "${CMAKE_CURRENT_BINARY_DIR}/check_signatures.cpp")
+target_include_directories(sylvite_check_signatures SYSTEM PRIVATE "${SYLVITE_KERNEL_DIR}")
+add_dependencies(sylvite_check_signatures sylvite_signatures sylvite_kernels_baseline
+                 sylvite_kernels_avx2 sylvite_kernels_avx512 sylvite_kernels_cuda)

@@ -12,6 +12,7 @@ target_include_directories(sylvite_runtime_headers SYSTEM
 target_compile_options(sylvite_runtime_headers
                        INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique> -ffunction-sections
                                  -fno-semantic-interposition -fvisibility=default)
+add_dependencies(sylvite_runtime_headers sylvite_signatures)
 
 add_library(sylvite_runtime OBJECT)
 foreach(room core dispatch workers blas cuda context staging bag scan product rows)
@@ -20,8 +21,11 @@ endforeach()
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)
 sylvite_precompile(sylvite_runtime)
 target_compile_definitions(sylvite_runtime PRIVATE SYLVITE_VERSION="${PROJECT_VERSION}")
-add_dependencies(sylvite_runtime sylvite_kernels_baseline sylvite_kernels_avx2
-                 sylvite_kernels_avx512 sylvite_kernels_cuda)
+
+if(NOT SYLVITE_CUDA)
+  get_property(kernels GLOBAL PROPERTY sylvite_kernels_left_out)
+  sylvite_kernel_stubs(sylvite_cuda_stubs ${kernels})
+endif()
 
 set(folders "${SYLVITE_TUNING_DIR}" "${PROJECT_SOURCE_DIR}")
 list(LENGTH folders count)
@@ -35,6 +39,10 @@ elseif(SYLVITE_TUNING_DIR AND NOT (IS_ABSOLUTE "${SYLVITE_TUNING_DIR}"
 endif()
 sylvite_archive(sylvite avx512 TUNINGS ${SYLVITE_TUNING_DIR} "${PROJECT_SOURCE_DIR}/schedules/tuned")
 add_library(sylvite::sylvite ALIAS sylvite)
+
+if(SYLVITE_BUILD_EXAMPLES)
+  sylvite_f32_archive(sylvite_f32 sylvite)
+endif()
 
 # Where the real AVX-512 kernels cannot run, tests get their tile sizes compiled for AVX2.
 file(STRINGS /proc/cpuinfo flags REGEX "^flags" LIMIT_COUNT 1)

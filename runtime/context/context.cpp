@@ -112,6 +112,10 @@ sylvite_context::sylvite_context(const sylvite_context_options& options)
       matmul_backend(choose_matmul_backend(options)) {
   const std::optional<Allocator> allocator = given_allocator(options);
   if (device.is_cuda()) {
+    if constexpr (SYLVITE_CUDA == 0) {
+      unsupported("device is ", device, ", but this library has no CUDA kernels: it was built ",
+                  "with -DSYLVITE_CUDA=OFF");
+    }
     gpu = std::make_unique<cuda::Gpu>(device.gpu, allocator, options.blas_library);
     return;
   }
