@@ -1,5 +1,18 @@
 # The first step of the build: compiles the generators into programs, and runs those.
 
+# Sets the program's property SYLVITE_COPY to a copy of it, for kernels to depend on. The copy keeps its
+# date when the program is linked again to the same bytes, as after an edit to code that it does not use.
+function(sylvite_keep_copy program)
+  set(copy "${PROJECT_BINARY_DIR}/generated/programs/${program}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/generated/programs")
+  add_custom_command(
+    TARGET ${program} POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different $<TARGET_FILE:${program}> "${copy}"
+    BYPRODUCTS "${copy}"
+    VERBATIM)
+  set_target_properties(${program} PROPERTIES SYLVITE_COPY "${copy}")
+endfunction()
+
 # sylvite_program(<name> [<source>...])
 #
 # A program of generators, from <name>.cpp and the other sources beside the calling list, and the
@@ -25,17 +38,7 @@ function(sylvite_program name)
   target_precompile_headers(sylvite_${name}_pipeline REUSE_FROM sylvite_generator_support)
   add_executable(sylvite_generate_${name} EXCLUDE_FROM_ALL)
   target_link_libraries(sylvite_generate_${name} PRIVATE sylvite_${name}_pipeline Halide::Generator)
-
-  # Kernels depend on a copy of the program. It keeps its date when the program is linked again to
-  # the same bytes, as after an edit to shared code that this program does not use.
-  set(copy "${PROJECT_BINARY_DIR}/generated/programs/${name}")
-  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/generated/programs")
-  add_custom_command(
-    TARGET sylvite_generate_${name} POST_BUILD
-    COMMAND "${CMAKE_COMMAND}" -E copy_if_different $<TARGET_FILE:sylvite_generate_${name}> "${copy}"
-    BYPRODUCTS "${copy}"
-    VERBATIM)
-  set_target_properties(sylvite_generate_${name} PROPERTIES SYLVITE_COPY "${copy}")
+  sylvite_keep_copy(sylvite_generate_${name})
 
   add_executable(sylvite_generate_${name}_signature EXCLUDE_FROM_ALL)
   target_link_libraries(sylvite_generate_${name}_signature PRIVATE sylvite_${name}_pipeline
@@ -48,15 +51,21 @@ function(sylvite_compile_kernel objects folder name program)
   set_property(GLOBAL APPEND PROPERTY ${objects} "${object}")
   if(NOT SYLVITE_PREBUILT_KERNELS)
     file(MAKE_DIRECTORY "${SYLVITE_KERNEL_DIR}/${folder}")
+    get_target_property(programs ${program} SYLVITE_COPY)
     set(outputs object,c_header)
+    set(compress "")
     if(folder STREQUAL "cuda")
-      string(APPEND outputs ,device_code) # The PTX, which a test gives to ptxas.
+      string(APPEND outputs ,device_code) # The PTX, which a test also gives to ptxas.
+      set(compress COMMAND sylvite_compress_ptx "${object}"
+                   "${SYLVITE_KERNEL_DIR}/cuda/${name}.device_code")
+      get_target_property(compressor sylvite_compress_ptx SYLVITE_COPY)
+      list(APPEND programs "${compressor}")
     endif()
-    get_target_property(copy ${program} SYLVITE_COPY)
     add_custom_command(
       OUTPUT "${object}" "${SYLVITE_KERNEL_DIR}/${folder}/${name}.h"
       COMMAND ${program} -f ${name} -o "${SYLVITE_KERNEL_DIR}/${folder}" -e ${outputs} ${ARGN}
-      DEPENDS "${copy}"
+      ${compress}
+      DEPENDS ${programs}
       COMMENT "Generating kernel ${folder}/${name}"
       VERBATIM)
   endif()

@@ -33,6 +33,11 @@ else()
   add_library(sylvite_write_signature OBJECT EXCLUDE_FROM_ALL common/write_signature.cpp)
   target_link_libraries(sylvite_write_signature PUBLIC sylvite_generator_support)
   target_precompile_headers(sylvite_write_signature REUSE_FROM sylvite_generator_support)
+
+  add_executable(sylvite_compress_ptx EXCLUDE_FROM_ALL common/compress_ptx.cpp)
+  target_include_directories(sylvite_compress_ptx PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_options(sylvite_compress_ptx PRIVATE -O2)
+  sylvite_keep_copy(sylvite_compress_ptx)
 endif()
 set(SYLVITE_KERNEL_DIR "${SYLVITE_KERNEL_DIR}" PARENT_SCOPE)
 

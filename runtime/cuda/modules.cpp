@@ -1,5 +1,7 @@
 #include "runtime/cuda/modules.h"
 
+#include "protocol/compressed_ptx.h"
+
 namespace sylvite::runtime::cuda {
 
 Modules::~Modules() {
@@ -19,7 +21,9 @@ void Modules::launch(const Launch& l, Handle stream) {
 Handle Modules::load(const Launch& l) {
   const OutsideCapture outside_capture;
   Handle& module = modules_[l.ptx];
-  if (module == nullptr) check(driver().module_load(&module, l.ptx), "load a kernel");
+  if (module == nullptr) {
+    check(driver().module_load(&module, protocol::expand_ptx(l.ptx).c_str()), "load a kernel");
+  }
   Handle function = nullptr;
   check(driver().module_function(&function, module, l.entry), "find a kernel");
   // A kernel has to ask for more than 48 KB.

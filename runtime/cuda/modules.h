@@ -1,4 +1,4 @@
-// Loads the PTX that generated kernels carry, and launches it.
+// The last step of a call on CUDA: expands and loads the PTX that a kernel carries, and launches it.
 #pragma once
 
 #include <array>
