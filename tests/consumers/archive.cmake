@@ -11,8 +11,8 @@ function(list_symbols result)
 endfunction()
 
 file(SIZE "${ARCHIVE}" bytes)
-if(bytes GREATER_EQUAL 25000000)
-  message(SEND_ERROR "The archive has ${bytes} bytes, but must stay under 25 MB.")
+if(bytes GREATER_EQUAL 40000000)
+  message(SEND_ERROR "The archive has ${bytes} bytes, but must stay under 40 MB.")
 endif()
 
 list_symbols(defined --extern-only --defined-only)

@@ -59,10 +59,22 @@ def test_a_wheel_installs_and_runs(tmp_path):
     assert run("-c", SCRIPT).split() == [sylvite.__version__, "3.0"]
 
 
+def configure_with_pip(python, folder, *settings):
+    """Generating the kernels again would take minutes, so this only configures."""
+    build = folder / "build"
+    settings += f"-Cbuild-dir={build}", "-Cbuild.targets=help", "-Cinstall.components=none"
+    in_a_clean_environment(python, folder)("-m", "pip", "wheel", "--no-deps", *settings, ROOT)
+    return build
+
+
 @pytest.mark.parametrize("python", dict.fromkeys([sys.executable, NEWEST_PYTHON]))
 def test_pip_finds_halide_from_an_environment_that_has_none(python, tmp_path):
-    """Generating the kernels again would take minutes, so this only configures."""
-    build = tmp_path / "build"
-    settings = f"-Cbuild-dir={build}", "-Cbuild.targets=help", "-Cinstall.components=none"
-    in_a_clean_environment(python, tmp_path)("-m", "pip", "wheel", "--no-deps", *settings, ROOT)
+    build = configure_with_pip(python, tmp_path)
     assert "sylvite_generate_matmul" in str(list((build / "generators").rglob("*")))
+    assert (build / "kernels" / "cuda").is_dir()
+
+
+def test_pip_can_leave_out_the_cuda_kernels(tmp_path):
+    build = configure_with_pip(sys.executable, tmp_path, "-Ccmake.define.SYLVITE_CUDA=OFF")
+    assert (build / "kernels" / "avx2").is_dir()
+    assert not (build / "kernels" / "cuda").exists()

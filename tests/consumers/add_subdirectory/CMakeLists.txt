@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Consumer LANGUAGES CXX)
+project(Consumer LANGUAGES C CXX)
 set(CMAKE_CXX_STANDARD 17)
 
 # Settings that large projects have, and that reach every subdirectory.
@@ -14,3 +14,9 @@ add_subdirectory(../../.. sylvite)
 add_executable(app ../find_package/app.cpp)
 target_link_libraries(app PRIVATE sylvite::sylvite)
 target_compile_options(app PRIVATE -fexceptions)
+
+include(../single_operator/programs.cmake)
+
+add_executable(without_cuda EXCLUDE_FROM_ALL ../without_cuda.cpp)
+target_link_libraries(without_cuda PRIVATE sylvite::sylvite)
+target_compile_options(without_cuda PRIVATE -fexceptions)
