@@ -129,6 +129,7 @@ endif()
 
 add_subdirectory(api)
 add_subdirectory(consumers)
+add_subdirectory(coverage)
 add_subdirectory(engines)
 add_subdirectory(fuzz)
 add_subdirectory(host)

@@ -1,9 +1,11 @@
 """Build, test and measure Sylvite. Each command sets up what it needs in .dev/, without root."""
 
 import argparse
+import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -14,7 +16,16 @@ from tools.build import Part, build, build_sanitized, compile_commands
 from tools.bundle import pack
 from tools.tuning.case import DTYPE_BYTES, EXAMPLES, ISAS, Case, parse_shapes
 from tools.tuning.run import SHIPPED, prepare_folder, search
-from tools.workspace import BUILD, PROCESSORS, PYTHON, ROOT, WORKSPACE, own_tuning_folder, run
+from tools.workspace import (
+    BUILD,
+    PROCESSORS,
+    PYTHON,
+    ROOT,
+    WORKSPACE,
+    announce,
+    own_tuning_folder,
+    run,
+)
 
 Arguments = argparse.Namespace
 
@@ -45,7 +56,17 @@ def test(arguments: Arguments) -> None:
         # Huge tests run one at a time, for the memory that each takes.
         selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
     reporting = ["--output-on-failure", "--no-tests=error", "--progress"]
-    run("ctest", "--test-dir", folder, *reporting, *selection, *arguments.others)
+    ctest = "ctest", "--test-dir", folder, *reporting, *selection, *arguments.others
+    if arguments.sanitize or arguments.huge or arguments.others not in ([], ["-L", "cuda"]):
+        run(*ctest)
+        return
+    # Only the whole suite, or the whole of its CUDA part, has to run every kernel.
+    with tempfile.NamedTemporaryFile(prefix="kernels_", dir=BUILD) as log:
+        os.environ["SYLVITE_KERNEL_LOG"] = log.name
+        run(*ctest)
+        announce("Checking that every kernel ran")
+        part = ["cuda"] if arguments.others else []
+        run(BUILD / "tests" / "coverage" / "sylvite_check_coverage", log.name, *part)
 
 
 def install(arguments: Arguments) -> None:

@@ -1,0 +1,70 @@
+// The last step of ./dev test: fails if a kernel that this machine can run was run by no test.
+//
+//   sylvite_check_coverage LOG [cuda]
+//
+// LOG is what recorder.cpp wrote. With `cuda`, only the CUDA kernels count.
+#include <fstream>
+#include <iostream>
+#include <iterator>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/backend.h"
+
+namespace sylvite_test {
+namespace {
+
+#define KERNEL(name) #name,
+const std::vector<std::string_view> kKernels = {
+#include "kernels.inc"
+};
+
+// A kernel's name ends with its target, but the one that calls a CPU's BLAS also needs that library.
+const Backend& backend_of(std::string_view kernel) {
+  if (kernel.find("_cblas_") != std::string_view::npos) return kCblas;
+  for (const Backend* backend : {&kAvx2, &kAvx512, &kAvx512Dot, &kCuda}) {
+    if (kernel.ends_with(backend->name)) return *backend;
+  }
+  return kBaseline;
+}
+
+bool every_kernel_ran(const Backend& backend, const std::set<std::string>& ran) {
+  std::vector<std::string> kernels;
+  for (const std::string_view kernel : kKernels) {
+    if (&backend_of(kernel) == &backend) kernels.emplace_back(kernel);
+  }
+  if (kernels.empty()) return true;
+
+  std::cout << backend.name << ": ";
+  if (const auto reason = why_unavailable(backend)) {
+    std::cout << kernels.size() << " kernels are not checked: " << *reason << '\n';
+    return true;
+  }
+  const std::size_t all = kernels.size();
+  std::erase_if(kernels, [&](const std::string& kernel) { return ran.contains(kernel); });
+  std::cout << all - kernels.size() << " of " << all << " kernels ran\n";
+  for (const std::string& kernel : kernels) std::cout << "  No test runs " << kernel << '\n';
+  return kernels.empty();
+}
+
+}  // namespace
+}  // namespace sylvite_test
+
+int main(int argc, char** argv) {
+  using namespace sylvite_test;
+  const bool only_cuda = argc == 3 && std::string_view(argv[2]) == "cuda";
+  std::ifstream log(argc == 2 || only_cuda ? argv[1] : "");
+  if (!log) {
+    std::cerr << "usage: sylvite_check_coverage LOG [cuda], where LOG is a file that exists\n";
+    return 2;
+  }
+  const std::set<std::string> ran(std::istream_iterator<std::string>(log), {});
+
+  bool complete = true;
+  for (const Backend* backend : {&kBaseline, &kAvx2, &kAvx512, &kAvx512Dot, &kCblas, &kCuda}) {
+    if (!only_cuda || backend == &kCuda) complete &= every_kernel_ran(*backend, ran);
+  }
+  return complete ? 0 : 1;
+}

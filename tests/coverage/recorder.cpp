@@ -1,0 +1,43 @@
+// Goes into the archive that the operators' tests link. The linker's --wrap sends each call of a
+// kernel through a thunk here, which sets the kernel's flag. At exit, the names of the kernels that
+// ran are added to the file that SYLVITE_KERNEL_LOG names, if it is set.
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+// A thunk leaves registers and the stack alone, so one kind serves every signature. No C++ can say so.
+#define THUNK(entry, flag)                  \
+  asm(".pushsection .text\n"                \
+      ".globl __wrap_" #entry "\n"          \
+      "__wrap_" #entry ":\n"                \
+      "  movb $1, " #flag "(%rip)\n"        \
+      "  jmp __real_" #entry "@PLT\n"       \
+      ".popsection");
+
+#define KERNEL(name)                                   \
+  [[gnu::visibility("hidden")]] bool ran_##name = false; \
+  THUNK(name, ran_##name) THUNK(name##_argv, ran_##name)
+extern "C" {
+#include "kernels.inc"
+}
+#undef KERNEL
+
+namespace {
+
+[[gnu::destructor]] void log_kernels_that_ran() {
+  const char* path = std::getenv("SYLVITE_KERNEL_LOG");
+  if (path == nullptr) return;
+
+  std::string names;
+#define KERNEL(name) names += ran_##name ? #name "\n" : "";
+#include "kernels.inc"
+
+  // Tests run side by side, so each appends in a single write.
+  std::FILE* log = std::fopen(path, "a");
+  if (log == nullptr) return std::perror(path);
+  std::setvbuf(log, nullptr, _IONBF, 0);
+  std::fwrite(names.data(), 1, names.size(), log);
+  std::fclose(log);
+}
+
+}  // namespace
