@@ -1,66 +1,42 @@
-# Compiles tuning results into kernels, and a table of them.
+# Compiles tuning results into kernels, and a table of them. tools/tuning/for_cmake.py reads the
+# files, and answers with calls of the functions below. It runs only if there is a file.
 #
 # Each function includes what it needs, since its caller's directory may lack those variables.
 
-# For the result last read, sets tuned_name, tuned_arguments for its generator, and tuned_row for
-# the table. `plugins` is the folder of Halide's autoschedulers.
-function(sylvite_describe_tuning plugins)
+# sylvite_describe_tuned_kernel(<name> <generator> <variant> <form> PROGRAM <program> ENTRY <symbol>
+#     KEYS <as for sylvite_keys>... TARGET <target> TYPE <type> TILE <rows> <vectors> CALL <C++>
+#     [SET <parameter>=<value>...] [PLUGIN <autoscheduler>] [STRICT])
+#
+# Takes one kernel in the words of sylvite_kernels. Sets tuned_arguments, for tuned_program, and
+# tuned_row, for the table. ./dev tune compiles its candidates from these too.
+function(sylvite_describe_tuned_kernel tuned_name generator variant form)
   include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Kernels.cmake")
-  string(REPLACE logcumsumexp scan generator ${tuning_operator})
-  set(tuned_program sylvite_generate_${generator})
-  set(type ${tuning_dtype})
-  if(tuning_isa STREQUAL "cuda")
-    string(REGEX REPLACE "^scan_cuda$" blocked_scan generator ${generator}_cuda)
-    string(REPLACE i8 i8:i32 type ${type})
-  elseif(generator STREQUAL "scan")
-    string(REGEX REPLACE "^b?f16$" f32 type ${type})
-  endif()
-  set(target ${halide_target_${tuning_isa}})
-  if(generator STREQUAL "embedding_bag_cuda" OR tuning_variant STREQUAL "max")
+  cmake_parse_arguments(PARSE_ARGV 4 arg STRICT "PROGRAM;ENTRY;TARGET;TYPE;CALL;PLUGIN"
+                        "KEYS;TILE;SET")
+  sylvite_keys(unused ${arg_KEYS} FOR ${generator})
+  sylvite_describe_kernel(${tuned_name} ${generator} ${variant} "${form}" ${arg_TARGET} ${arg_TYPE}
+                          ${arg_TILE})
+  set(target ${halide_target_${arg_TARGET}})
+  if(arg_STRICT)
     string(APPEND target -strict_float)
   endif()
-
-  set(tuned_name ${tuning_operator}_tuned_${tuning_check})
-  set(keys_embedding_bag VARIANT Pooling FORM TableForm)
-  set(keys_logcumsumexp VARIANT ScanJob FORM ScanKind)
-  set(keys_matmul VARIANT ProductMethod FORM Grouping)
-  sylvite_keys(unused ${keys_${tuning_operator}} FOR ${generator})
-  string(REPLACE x ";" tile ${tuning_tile})
-  sylvite_describe_kernel(${tuned_name} ${generator} ${tuning_variant} "${tuning_form}"
-                          ${tuning_isa} ${type} ${tile})
-  string(REPLACE " " ";" settings "${tuning_settings}")
-  set(tuned_arguments ${kernel_arguments} ${settings} target=${target})
-  set(autoscheduled false)
-  if(tuning_settings MATCHES "autoscheduler=([A-Za-z0-9]+)")
-    string(TOLOWER ${CMAKE_MATCH_1} plugin)
-    list(PREPEND tuned_arguments -p "${plugins}/libautoschedule_${plugin}.so")
-    set(autoscheduled true)
+  set(tuned_arguments ${kernel_arguments} ${arg_SET} target=${target})
+  set(tuned_by_autoscheduler false)
+  if(arg_PLUGIN)
+    list(PREPEND tuned_arguments -p "${SYLVITE_AUTOSCHEDULERS}/libautoschedule_${arg_PLUGIN}.so")
+    set(tuned_by_autoscheduler true)
   endif()
-
-  string(REPLACE "," ",kEndOfShape," call "${tuning_shape},")
-  string(REPLACE x "," call "${call}")
-  string(TOUPPER "${tuning_options}" options)
-  string(REGEX REPLACE "TRANSPOSE_B|REVERSE" 1 options "${options}")
-  string(REPLACE MODE= SYLVITE_BAG_ options "${options}")
-  string(REPLACE DIM= "" options "${options}")
-  string(REPLACE " " "," options "${options}")
-  string(REGEX REPLACE ",$" "" call "${call}${options}")
-  set(tuned_entry ${tuned_name})
-  if(generator STREQUAL "scan")
-    string(APPEND tuned_entry _argv)
-  endif()
-  set(tuned_row "    TunedKernel{{{number(${kernel_variant}), number(${kernel_form}), ${kernel_types}}, \
-${kernel_facts}}, TunedOperator::${tuning_operator}, ${tuning_dtype}, \
-kCall<${call}>, ${autoscheduled}, &${tuned_entry}},\n")
-  return(PROPAGATE tuned_program tuned_name tuned_arguments tuned_entry tuned_row)
+  set(tuned_program sylvite_generate_${arg_PROGRAM})
+  set(tuned_target ${arg_TARGET})
+  set(tuned_declaration "void ${arg_ENTRY}();\n")
+  set(key "number(${kernel_variant}), number(${kernel_form}), ${kernel_types}")
+  set(tuned_row "    TunedKernel{{{${key}}, ${kernel_facts}}, ${arg_CALL}, \
+${tuned_by_autoscheduler}, &${arg_ENTRY}},\n")
+  return(PROPAGATE tuned_name tuned_program tuned_target tuned_arguments tuned_by_autoscheduler
+                   tuned_declaration tuned_row)
 endfunction()
 
-function(sylvite_write_tuned_table file entries rows)
-  list(LENGTH entries count)
-  set(declarations "")
-  foreach(entry IN LISTS entries)
-    string(APPEND declarations "void ${entry}();\n")
-  endforeach()
+function(sylvite_write_tuned_table file declarations rows)
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/tuned_table.cpp.in" "${file}")
 endfunction()
 
@@ -68,70 +44,108 @@ function(sylvite_leave_out_tuning file cause)
   message(WARNING "Leaving out the tuning result ${file}: ${cause}.")
 endfunction()
 
-# Sets <result> to the folder's JSON files, and has the build configure again when they change.
-function(sylvite_find_tunings result folder)
-  string(REGEX REPLACE "[][*?]" "[\\0]" pattern "${folder}")
-  file(GLOB found "${pattern}/*.json")
-  set(files "")
-  set(watch_names TRUE)
-  # A name may hold what breaks a list, but no slash, so the next path starts at ";/".
-  while(NOT found STREQUAL "")
-    string(FIND "${found};/" ";/" end)
-    string(SUBSTRING "${found}" 0 ${end} file)
-    math(EXPR end "${end} + 1")
-    string(SUBSTRING "${found};" ${end} -1 found)
-    string(REGEX REPLACE ";$" "" found "${found}")
-    if(file MATCHES "[][;\"\\$|\r\n][^/]*$")
-      sylvite_leave_out_tuning("${file}" "its name has a line break or one of []\"\\$|;. Rename it")
-      set(watch_names FALSE)
-    else()
-      list(APPEND files "${file}")
-    endif()
-  endwhile()
-
-  # To watch names, CMake 3.28 writes them into a script without escaping them.
-  if(watch_names)
-    file(GLOB found CONFIGURE_DEPENDS "${pattern}/*.json")
-  else()
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}")
-  endif()
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
-  set(${result} "${files}" PARENT_SCOPE)
+function(sylvite_watch_tuning file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
 endfunction()
 
-# sylvite_tuned_kernels(<result> <name> <folder>...)
-#
-# Adds the object library <name> for the table, and sets <result> to its object and the kernels'.
-# Where two results are for the same call, the earlier folder's is used.
-function(sylvite_tuned_kernels result name)
-  include(TuningFile)
-  set(entries "")
-  set(rows "")
-  foreach(folder IN LISTS ARGN)
-    sylvite_find_tunings(files "${folder}")
-    foreach(file IN LISTS files)
-      sylvite_read_tuning("${file}")
-      if(NOT tuning_fault)
-        sylvite_describe_tuning("${SYLVITE_AUTOSCHEDULERS}")
-        if(SYLVITE_PREBUILT_KERNELS AND NOT EXISTS "${SYLVITE_KERNEL_DIR}/${name}/${tuned_name}.o")
-          set(tuning_fault "its kernel is not among SYLVITE_PREBUILT_KERNELS")
-        endif()
-      endif()
-      if(tuning_fault)
-        sylvite_leave_out_tuning("${file}" "${tuning_fault}. Run ./dev tune again, or delete it")
-      elseif(NOT tuned_entry IN_LIST entries)
-        sylvite_compile_kernel(sylvite_objects_${name} ${name} ${tuned_name}
-                               ${tuned_program} ${tuned_arguments})
-        list(APPEND entries ${tuned_entry})
-        string(APPEND rows "${tuned_row}")
-      endif()
+# Generates the kernel last described through tools/tuning/autoschedule.py, whose verdict is a header
+# that keeps the kernel's row in the table, or takes it out.
+function(sylvite_compile_autoscheduled_kernel table file)
+  set(stem "${SYLVITE_KERNEL_DIR}/${table}/${tuned_name}")
+  set_property(GLOBAL APPEND PROPERTY sylvite_objects_${table} "${stem}.o")
+  if(NOT SYLVITE_PREBUILT_KERNELS)
+    # The user's path goes through a file, since a command line would have to escape it.
+    file(WRITE "${stem}.origin" "${file}")
+    set(script "${PROJECT_SOURCE_DIR}/tools/tuning/autoschedule.py")
+    get_target_property(copy ${tuned_program} SYLVITE_COPY)
+    add_custom_command(
+      OUTPUT "${stem}.o" "${stem}.verdict.h"
+      COMMAND "${Python_EXECUTABLE}" -I "${script}" "${stem}.o" "${stem}.origin"
+              "${CMAKE_C_COMPILER}" $<TARGET_FILE:${tuned_program}> -f ${tuned_name}
+              -o "${SYLVITE_KERNEL_DIR}/${table}" -e object,schedule ${tuned_arguments}
+      DEPENDS "${copy}" "${script}"
+      COMMENT "Autoscheduling kernel ${table}/${tuned_name}"
+      VERBATIM)
+  endif()
+  list(APPEND verdicts "${stem}.verdict.h")
+  string(APPEND declarations "#include \"${table}/${tuned_name}.verdict.h\"\n")
+  set(tuned_row "#if keep_${tuned_name}\n${tuned_row}#endif\n")
+  return(PROPAGATE verdicts declarations tuned_row)
+endfunction()
+
+# Adds the kernel last described to the caller's table. `older_algorithms` is what the result was
+# autoscheduled for, if that is not what this release has.
+function(sylvite_use_tuning file older_algorithms)
+  if(tuned_name IN_LIST names)
+    return()
+  elseif(tuned_target STREQUAL "cuda" AND DEFINED SYLVITE_CUDA AND NOT SYLVITE_CUDA)
+    message(STATUS "Leaving out the tuning result ${file}: it is for CUDA, and SYLVITE_CUDA is off")
+    return()
+  elseif(SYLVITE_PREBUILT_KERNELS AND NOT EXISTS "${SYLVITE_KERNEL_DIR}/${table}/${tuned_name}.o")
+    sylvite_leave_out_tuning("${file}" "its kernel is not among SYLVITE_PREBUILT_KERNELS")
+    return()
+  endif()
+  if(older_algorithms)
+    message(STATUS "The tuning result ${file} was autoscheduled for ${older_algorithms}. No run has "
+                   "checked or timed the kernel that it makes now: ./dev tune would")
+  endif()
+  if(tuned_by_autoscheduler)
+    sylvite_compile_autoscheduled_kernel(${table} "${file}")
+  else()
+    sylvite_compile_kernel(sylvite_objects_${table} ${table} ${tuned_name} ${tuned_program}
+                           ${tuned_arguments})
+  endif()
+  list(APPEND names ${tuned_name})
+  string(APPEND declarations "${tuned_declaration}")
+  string(APPEND rows "${tuned_row}")
+  return(PROPAGATE names verdicts declarations rows)
+endfunction()
+
+# Adds a folder's results to the caller's table, and has the build configure again when they change.
+function(sylvite_use_tuning_folder folder)
+  string(REGEX REPLACE "[][*?]" "[\\0]" pattern "${folder}")
+  file(GLOB found "${pattern}/*.json")
+  set(has_odd_name FALSE)
+  if(NOT found STREQUAL "")
+    find_package(Python 3.10 QUIET COMPONENTS Interpreter)
+    if(NOT Python_FOUND)
+      message(FATAL_ERROR "Reading the tuning results in ${folder} needs Python 3.10 or newer, which "
+                          "was not found. Install it, set Python_EXECUTABLE, or take the files away.")
+    endif()
+    execute_process(
+      COMMAND "${Python_EXECUTABLE}" -E -B -m tools.tuning.for_cmake "${folder}"
+      WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE calls COMMAND_ERROR_IS_FATAL ANY)
+    cmake_language(EVAL CODE "${calls}")
+    foreach(module case for_cmake format_1 kernels recipe)
+      sylvite_watch_tuning("${PROJECT_SOURCE_DIR}/tools/tuning/${module}.py")
     endforeach()
+  endif()
+
+  # To watch names, CMake 3.28 writes them into a script without escaping them.
+  if(has_odd_name)
+    sylvite_watch_tuning("${folder}")
+  else()
+    file(GLOB found CONFIGURE_DEPENDS "${pattern}/*.json")
+  endif()
+  return(PROPAGATE names verdicts declarations rows)
+endfunction()
+
+# sylvite_tuned_kernels(<result> <table> <folder>...)
+#
+# Adds the object library <table>, and sets <result> to its object and the kernels'.
+# Where two results are for the same call, the earlier folder's is used.
+function(sylvite_tuned_kernels result table)
+  foreach(variable names verdicts declarations rows)
+    set(${variable} "")
+  endforeach()
+  foreach(folder IN LISTS ARGN)
+    sylvite_use_tuning_folder("${folder}")
   endforeach()
 
-  set(table "${PROJECT_BINARY_DIR}/generated/tables/${name}.cpp")
-  sylvite_write_tuned_table("${table}" "${entries}" "${rows}")
-  add_library(${name} OBJECT EXCLUDE_FROM_ALL "${table}")
-  target_link_libraries(${name} PRIVATE sylvite_runtime_headers)
-  get_property(kernels GLOBAL PROPERTY sylvite_objects_${name})
-  set(${result} $<TARGET_OBJECTS:${name}> ${kernels} PARENT_SCOPE)
+  set(source "${PROJECT_BINARY_DIR}/generated/tables/${table}.cpp")
+  sylvite_write_tuned_table("${source}" "${declarations}" "${rows}")
+  add_library(${table} OBJECT EXCLUDE_FROM_ALL "${source}" ${verdicts})
+  target_link_libraries(${table} PRIVATE sylvite_runtime_headers)
+  get_property(kernels GLOBAL PROPERTY sylvite_objects_${table})
+  set(${result} $<TARGET_OBJECTS:${table}> ${kernels} PARENT_SCOPE)
 endfunction()

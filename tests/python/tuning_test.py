@@ -6,16 +6,18 @@ import re
 import signal
 import subprocess
 from itertools import product
+from pathlib import Path
 
 import pytest
 
-from tools.build import Part, build
-from tools.tuning import processes, result_file, run
+from tools.build import Part, build, compile_commands
+from tools.tuning import format_1, kernels, processes, run
 from tools.tuning.candidates import SCAN_STRIP_BYTES, Candidate, candidates
 from tools.tuning.case import DTYPE_BYTES, ISAS, Case, parse_shapes
 from tools.tuning.outcome import Outcome
-from tools.tuning.processes import CandidateError, Driver
-from tools.workspace import ROOT, environment
+from tools.tuning.processes import CandidateError, Driver, compile_candidate
+from tools.tuning.recipe import write_json
+from tools.workspace import ROOT
 
 
 def tune(folder, *options):
@@ -95,21 +97,63 @@ def calls(dtype):
 @pytest.mark.parametrize("isa", [*ISAS[1:], "cuda"])
 def test_a_build_accepts_every_candidate(tmp_path, isa):
     recipes = [
-        result_file.recipe(case, isa, candidate)
+        candidate.recipe(case, isa)
         for dtype in DTYPE_BYTES
         for case in calls(dtype)
         for candidate in candidates(case, isa, 7)
     ]
-    for number, recipe in enumerate(recipes):
-        result_file.write(tmp_path / str(number), recipe)
-    files = ";".join(map(str, range(len(recipes))))
-    command = "cmake", f"-DFILES={files}", "-P", ROOT / "tests" / "tuning" / "verdict.cmake"
-    printed = subprocess.check_output(
-        command, cwd=tmp_path, env=environment(), stderr=subprocess.STDOUT, text=True
-    )
-    verdicts = re.findall("^accepted$|^left out: .*", printed, re.MULTILINE)
     assert recipes
-    assert [each for each in zip(verdicts, recipes, strict=True) if each[0] != "accepted"] == []
+    for recipe in recipes:
+        write_json(tmp_path / "result.json", recipe.as_json())
+        assert format_1.read(tmp_path / "result.json") == recipe
+        assert kernels.description(recipe)[0].endswith(recipe.check)
+
+
+FROZEN = sorted(ROOT.glob("tests/tuning/release_0_1/*/*.json"))
+FLAG_OF_ISA = {
+    "baseline": "sse2",
+    "avx2": "avx2",
+    "avx512": "avx512vl",
+    "avx512_dot": "avx512_bf16",
+}
+
+
+def frozen(on_cuda):
+    paths = [path for path in FROZEN if (format_1.read(path).isa == "cuda") == on_cuda]
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.stem)
+
+
+@pytest.fixture(scope="module")
+def drivers():
+    build("sylvite_tuning_cpu", parts=[Part.BENCH])
+    if ROOT / "bench" / "tuning" / "cuda.cpp" in compile_commands():
+        build("sylvite_tuning_cuda")
+
+
+def check_call(recipe, library):
+    """The driver fails unless the recipe's call reaches its kernel, and gets the right result."""
+    driver = Driver.for_call(format_1.call_of(recipe), recipe.isa, threads=2)
+    try:
+        driver.open(600)
+        assert driver.times(library, 0, 600) == []
+    finally:
+        driver.close()
+
+
+@frozen(on_cuda=False)
+def test_a_result_of_0_1_takes_its_call(drivers, tmp_path, path):
+    recipe = format_1.read(path)
+    library = compile_candidate(recipe, tmp_path, 600)
+    if FLAG_OF_ISA[recipe.isa] not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"it compiles, but this processor lacks {recipe.isa}")
+    check_call(recipe, library)
+
+
+@pytest.mark.skipif("CUDA_SIM" not in os.environ, reason="needs the simulator")
+@frozen(on_cuda=True)
+def test_a_result_of_0_1_takes_its_simulated_call(drivers, tmp_path, path):
+    recipe = format_1.read(path)
+    check_call(recipe, compile_candidate(recipe, tmp_path, 600))
 
 
 def test_autoschedulers_are_told_the_runtimes_strip():
@@ -134,8 +178,7 @@ BAG_CANDIDATE = Candidate("sum", (1, 4), settings="prefetch_distance=8")
 
 
 @pytest.fixture
-def bag_run(tmp_path):
-    build("sylvite_tuning_cpu", parts=[Part.BENCH])
+def bag_run(drivers, tmp_path):
     started = run.Run(Case("embedding_bag", "f32", ((40, 32), (5, 3))), "baseline", 1, tmp_path)
     yield started
     started.driver.close()
@@ -147,6 +190,12 @@ def test_a_confirmed_winner_is_stored_at_once(bag_run, monkeypatch):
     assert bag_run.attempt(BAG_CANDIDATE, 600, float("inf")).note == "confirmed"
     stored = json.loads(bag_run.result.read_text())
     assert (stored["shape"], stored["options"], stored["tile"]) == ("40x32", "mode=sum", "1x4")
+
+
+def test_an_earlier_winner_is_tried_first(bag_run):
+    assert bag_run.untried()[0] != BAG_CANDIDATE
+    write_json(bag_run.result, BAG_CANDIDATE.recipe(bag_run.case, "baseline").as_json())
+    assert bag_run.untried()[0] == BAG_CANDIDATE
 
 
 def test_a_wrong_candidate_is_refused(bag_run, monkeypatch, tmp_path):

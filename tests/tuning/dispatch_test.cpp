@@ -1,4 +1,4 @@
-// This program's archive is built with the tuning results in results/.
+// This program's archive is built with the tuning results in release_0_1/samples/.
 #include "support/fixture.h"
 
 namespace sylvite_test {

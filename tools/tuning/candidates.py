@@ -1,6 +1,6 @@
 """What a run tries, likeliest first: the manual schedules' parameters, and the autoschedulers.
 
-A build takes only these, so cmake/TuningFile.cmake must allow each one that is added.
+A build takes only these, so format_1.py must allow each one that is added.
 """
 
 from dataclasses import dataclass, replace
@@ -8,6 +8,8 @@ from itertools import groupby, product
 from math import prod
 
 from tools.tuning.case import DTYPE_BYTES, SIZE_LIMIT, Case, text
+from tools.tuning.kernels import ALGORITHMS
+from tools.tuning.recipe import Recipe
 
 CPU_AUTOSCHEDULERS = ("Mullapudi2016", "Li2018", "Adams2019")
 MANUAL_BEFORE_AUTOSCHEDULERS = 4  # So that a short budget reaches both.
@@ -17,7 +19,7 @@ SCAN_STRIP_BYTES = 2048  # The runtime's kScanStripBytes.
 
 @dataclass(frozen=True)
 class Candidate:
-    """A line of generators/kernels.cmake."""
+    """A kernel, in a recipe's words."""
 
     variant: str
     tile: tuple[int, int] = (1, 1)
@@ -29,6 +31,11 @@ class Candidate:
     def name(self) -> str:
         words = self.form.replace("real", ""), self.variant, text(self.tile), self.settings
         return self.autoscheduler or " ".join(filter(None, words))
+
+    def recipe(self, case: Case, isa: str) -> Recipe:
+        call = case.operator, case.dtype, isa, case.matched_shapes, case.options
+        kernel = self.variant, self.form, text(self.tile), self.settings
+        return Recipe(*call, *kernel, algorithms=ALGORITHMS if self.autoscheduler else "")
 
 
 def product_sizes(case: Case) -> list[int]:

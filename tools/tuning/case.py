@@ -1,4 +1,4 @@
-"""The call to tune, as the command line gives it."""
+"""The call to tune, as the command line or a stored result gives it."""
 
 import argparse
 import re
@@ -101,9 +101,13 @@ class Case:
         return "transpose_b" * self.transpose_b
 
     @property
-    def matched_shapes(self) -> str:
+    def matched(self) -> tuple[Shape, ...]:
         """Bags change from call to call, so only their table is matched."""
-        return ",".join(map(text, self.shapes[: 2 if self.operator == "matmul" else 1]))
+        return self.shapes[: 2 if self.operator == "matmul" else 1]
+
+    @property
+    def matched_shapes(self) -> str:
+        return ",".join(map(text, self.matched))
 
     @property
     def workload(self) -> str:

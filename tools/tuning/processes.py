@@ -8,6 +8,11 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from tools.tuning.autoschedule import hazard
+from tools.tuning.case import ISAS, Case
+from tools.tuning.for_cmake import describing
+from tools.tuning.format_1 import validate
+from tools.tuning.recipe import Recipe
 from tools.workspace import BUILD, environment
 
 PROGRAMS = BUILD / "bench" / "tuning"
@@ -49,12 +54,15 @@ def run_step(what: str, seconds: float, log: Path, *command: str | Path) -> None
         raise CandidateError(f"{what}: see {log}")
 
 
-def compile_candidate(folder: Path, for_cuda: bool, seconds: float) -> Path:
+def compile_candidate(recipe: Recipe, folder: Path, seconds: float) -> Path:
+    validate(recipe)  # A build would leave out any other.
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "kernel.cmake").write_text(describing(recipe))
     script, log = PROGRAMS / "compile_candidate.cmake", folder / "log.txt"
     run_step("does not compile", seconds, log, "cmake", f"-DFOLDER={folder}", "-P", script)
-    if ".atomic(" in (folder / "kernel.schedule.h").read_text():
-        raise CandidateError("uses atomics, so its bits could vary")
-    if for_cuda and shutil.which("ptxas"):
+    if fault := hazard(folder / "kernel.schedule.h"):
+        raise CandidateError(fault)
+    if recipe.isa == "cuda" and shutil.which("ptxas"):
         assemble = "ptxas", "-arch=sm_80", "-warn-spills", "-Werror", "-o", os.devnull
         run_step(
             "spills, or does not assemble", seconds, log, *assemble, folder / "kernel.device_code"
@@ -68,6 +76,11 @@ class Driver:
     def __init__(self, *command: str | Path) -> None:
         self.command = command
         self.process: subprocess.Popen[str] | None = None
+
+    @classmethod
+    def for_call(cls, case: Case, isa: str, threads: int) -> "Driver":
+        device, number = ("cuda", 0) if isa == "cuda" else ("cpu", ISAS.index(isa))
+        return cls(PROGRAMS / f"sylvite_tuning_{device}", case.workload, str(threads), str(number))
 
     def open(self, seconds: float | None) -> list[str]:
         self.process = start(*self.command, errors=subprocess.DEVNULL)

@@ -9,11 +9,12 @@ from hashlib import sha256
 from pathlib import Path
 from time import monotonic
 
-from tools.tuning import result_file
+from tools.tuning import format_1
 from tools.tuning.candidates import Candidate, candidates
 from tools.tuning.case import ISAS, Case
 from tools.tuning.outcome import Outcome, table
-from tools.tuning.processes import PROGRAMS, CandidateError, Driver, compile_candidate
+from tools.tuning.processes import CandidateError, Driver, compile_candidate
+from tools.tuning.recipe import BadResultError, write_json
 from tools.workspace import ROOT, WORKSPACE, announce, own_tuning_folder
 
 SHIPPED = ROOT / "schedules" / "tuned"
@@ -26,15 +27,14 @@ LEAST_SECONDS = 2  # No candidate is begun with less.
 class Run:
     def __init__(self, case: Case, isa: str, threads: int, folder: Path) -> None:
         self.case, self.isa, self.threads = case, isa, threads
-        program = PROGRAMS / f"sylvite_tuning_{'cuda' if isa == 'cuda' else 'cpu'}"
-        number = 0 if isa == "cuda" else ISAS.index(isa)
-        self.driver = Driver(program, case.workload, str(threads), str(number))
+        self.driver = Driver.for_call(case, isa, threads)
         self.can_run, self.default_kernel = True, ""
         self.set_up()
         self.can_time = self.can_run and not (isa == "cuda" and "CUDA_SIM" in os.environ)
 
         self.result = folder / f"{case.stem(self.isa)}.json"
         # Only the same run, of the same build, carries on from a journal.
+        program = Path(self.driver.command[0])
         built = sha256(program.read_bytes()).hexdigest() if self.can_run else ""
         identity = repr((case, self.isa, threads, self.result.resolve(), built, self.can_time))
         self.work = WORKSPACE / "tuning" / sha256(identity.encode()).hexdigest()[:16]
@@ -74,10 +74,8 @@ class Run:
         )
 
     def attempt(self, candidate: Candidate, compile_seconds: float, deadline: float) -> Outcome:
-        recipe = result_file.recipe(self.case, self.isa, candidate)
-        folder = self.work / str(recipe["check"])
-        result_file.write(folder / "candidate.json", recipe)
-        library = compile_candidate(folder, self.isa == "cuda", compile_seconds)
+        recipe = candidate.recipe(self.case, self.isa)
+        library = compile_candidate(recipe, self.work / recipe.check, compile_seconds)
         if not self.can_run:
             return Outcome(candidate.name, "compiled")
         outcome = self.measure(candidate.name, library, ROUNDS * self.can_time, deadline)
@@ -89,23 +87,24 @@ class Run:
             return outcome
         figures = {key: float(f"{getattr(outcome, key):.3g}") for key in ("seconds", "speedup")}
         measured = {"call": self.case.workload.strip(), "threads": self.threads, **figures}
-        result_file.write(self.result, recipe | {"measured": measured})
+        write_json(self.result, recipe.as_json() | {"measured": measured})
         return replace(outcome, note="confirmed")
 
     def untried(self) -> list[Candidate]:
         """An earlier run's winner comes first, so that only a better one replaces it."""
-        stored = self.result.read_text(errors="replace") if self.result.exists() else ""
         tried = {outcome.name for outcome in self.outcomes}
-        return sorted(
-            (
-                each
-                for each in candidates(self.case, self.isa, self.threads)
-                if each.name not in tried
-            ),
-            key=lambda each: (
-                str(result_file.recipe(self.case, self.isa, each)["check"]) not in stored
-            ),
-        )
+        every = candidates(self.case, self.isa, self.threads)
+        untried = [each for each in every if each.name not in tried]
+        try:
+            stored = format_1.read(self.result)
+        except BadResultError:
+            return untried
+
+        def is_stored(candidate: Candidate) -> bool:
+            recipe = candidate.recipe(self.case, self.isa)
+            return replace(recipe, algorithms=stored.algorithms) == stored
+
+        return sorted(untried, key=is_stored, reverse=True)
 
     def search(self, budget: float) -> int:
         """Returns how many candidates are left."""
@@ -124,7 +123,7 @@ class Run:
                     break
                 outcome = Outcome(candidate.name, str(error))
             self.outcomes.append(outcome)
-            result_file.write(self.journal, list(map(asdict, self.outcomes)))
+            write_json(self.journal, list(map(asdict, self.outcomes)))
             left = deadline - monotonic()
             print(f"[{number}/{total}, {left:.0f} s left] {outcome.line()}", flush=True)
         return total - len(self.outcomes)
