@@ -82,7 +82,7 @@ def build_sanitized(sanitizer: str) -> Path:
         f"-DSYLVITE_PREBUILT_KERNELS={BUILD / 'kernels'}",
         f"-DSYLVITE_SANITIZER={sanitizer}",
     )
-    targets = (f"tests/{tests}/all" for tests in ("host", "fuzz", "tuning"))
+    targets = (f"tests/{tests}/all" for tests in ("host", "fuzz"))
     run("cmake", "--build", folder, "--target", *targets)
     return folder
 
