@@ -12,7 +12,8 @@ FetchContent_Declare(
 FetchContent_MakeAvailable(benchmark)
 find_package(Threads REQUIRED)
 
-add_library(sylvite_ceilings STATIC ceilings.cpp pages.cpp)
+add_library(sylvite_ceilings STATIC ceilings.cpp trial/pages.cpp)
+target_include_directories(sylvite_ceilings PUBLIC .)
 target_compile_options(sylvite_ceilings PRIVATE -O2 -ffp-contract=fast)
 target_link_libraries(sylvite_ceilings PRIVATE Threads::Threads)
 
@@ -21,14 +22,13 @@ file(READ workloads.txt workloads)
 file(CONFIGURE OUTPUT workloads.inc CONTENT "R\"(@workloads@)\"\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS workloads.txt)
 
-add_library(
-  sylvite_trials STATIC
-  array.cpp bags.cpp table.cpp trial.cpp workload.cpp
-  embedding_bag.cpp embedding_bag_backward.cpp embedding_renorm.cpp logcumsumexp.cpp matmul.cpp
-  pack_table.cpp)
-target_include_directories(sylvite_trials PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+# Each definition enters itself in a list as the program starts, so all its objects must be linked.
+file(GLOB definitions CONFIGURE_DEPENDS bag/*.cpp scan/*.cpp product/*.cpp rows/*.cpp)
+add_library(sylvite_trials OBJECT trial/array.cpp trial/check.cpp trial/trial.cpp trial/workload.cpp
+                                  ${definitions})
+target_include_directories(sylvite_trials PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sylvite_trials PUBLIC sylvite::sylvite sylvite_ceilings)
-sylvite_precompile(sylvite_trials <random> <sylvite/sylvite.hpp>)
+sylvite_precompile(sylvite_trials <map> <random> <variant> <sylvite/sylvite.hpp>)
 
 add_executable(sylvite_bench main.cpp)
 target_link_libraries(sylvite_bench PRIVATE sylvite_trials benchmark::benchmark)
@@ -45,18 +45,14 @@ if(NOT SYLVITE_PREBUILT_KERNELS)
   add_subdirectory(tuning)
 endif()
 
-# What compare_cuda.py loads. It has a C++ library of its own, so PyTorch's may be of any version.
-add_library(sylvite_shared MODULE "${PROJECT_SOURCE_DIR}/include/sylvite/sylvite.h")
-set_target_properties(sylvite_shared PROPERTIES LINKER_LANGUAGE CXX)
-target_link_libraries(sylvite_shared PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,sylvite>" -l:libstdc++.a)
-target_link_options(sylvite_shared PRIVATE "LINKER:--as-needed,--exclude-libs,libstdc++.a")
-
-# What compare.py imports: the package, and the ceilings beside it.
-if(SYLVITE_BUILD_PYTHON)
-  include(Nanobind)
-  nanobind_add_module(sylvite_peers NB_STATIC NB_SUPPRESS_WARNINGS ceilings_module.cpp)
-  target_link_libraries(sylvite_peers PRIVATE sylvite_ceilings)
-  set_target_properties(sylvite_peers PROPERTIES OUTPUT_NAME sylvite_ceilings
-                        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/python")
-  add_dependencies(sylvite_peers sylvite_python)
+# What compare.py and compare_cuda.py load. It has a C++ library and a CUDA runtime of its own, so
+# PyTorch's may be of any version.
+add_library(sylvite_shared MODULE library.cpp)
+target_link_libraries(sylvite_shared PRIVATE sylvite_trials -l:libstdc++.a)
+target_link_options(sylvite_shared PRIVATE
+                    "LINKER:--as-needed,--exclude-libs,libstdc++.a:libcudart_static.a")
+if(CUDAToolkit_FOUND)
+  target_sources(sylvite_shared PRIVATE cuda/gpu.cpp)
+  target_compile_definitions(sylvite_shared PRIVATE SYLVITE_BENCH_HAS_CUDA)
+  target_link_libraries(sylvite_shared PRIVATE CUDA::cudart_static)
 endif()

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "pages.h"
+#include "trial/pages.h"
 
 namespace sylvite::bench {
 namespace {

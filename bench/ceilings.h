@@ -1,4 +1,5 @@
-// The most that this machine can compute and move on a number of threads.
+// The most that this machine can compute and move on a number of threads. The harnesses print it
+// beside the workloads' rates.
 #ifndef SYLVITE_BENCH_CEILINGS_H_
 #define SYLVITE_BENCH_CEILINGS_H_
 

@@ -1,11 +1,10 @@
 """Time Sylvite beside PyTorch, NumPy, JAX and oneDNN, and print the ratios.
 
-Needs the target `sylvite_peers` built, and that build's python/ folder on PYTHONPATH.
+Needs the target `sylvite_shared` built.
 """
 
 import argparse
 import os
-from functools import partial
 from pathlib import Path
 
 from peers.workloads import matching, read_workloads
@@ -29,8 +28,7 @@ def prepare_environment(threads: int, avx2: bool) -> None:
     # JAX takes a thread for each processor that it may run on.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     os.environ.update(JAX_ENABLE_X64="1", JAX_PLATFORMS="cpu")
-    # Every tensor comes from PyTorch's allocator. This gives the large ones huge pages, as NumPy
-    # does for its own temporaries.
+    # This gives PyTorch's large results and temporaries huge pages, as NumPy's and a trial's have.
     os.environ["THP_MEM_ALLOC_ENABLE"] = "1"
     os.environ.update(HELD_TO_AVX2 if avx2 else {})
 
@@ -42,7 +40,9 @@ def make_parser() -> argparse.ArgumentParser:
     option("--threads", type=int, default=len(os.sched_getaffinity(0)))
     option("--rounds", type=int, default=9, help="turns that each contestant gets")
     option("--avx2", action="store_true", help="hold Sylvite and the peers to AVX2")
-    results = Path(__file__).parents[1] / ".dev" / "results"
+    workspace = Path(__file__).parents[1] / ".dev"
+    results, library = workspace / "results", workspace / "build/bench/libsylvite_shared.so"
+    option("--library", type=Path, default=library, metavar="FILE", help="default: %(default)s")
     option("--output", type=Path, default=results, metavar="FOLDER", help="default: %(default)s")
     option = parser.add_mutually_exclusive_group().add_argument
     option("--sweep", action="store_true", help="run random shapes in place of the workloads")
@@ -57,22 +57,22 @@ def main() -> None:
         parser.error("--threads and --rounds must be at least 1")
     prepare_environment(arguments.threads, arguments.avx2)
     # These load the peers.
-    from peers import comparison, growth, machine, module_binding, saving, sweep  # noqa: PLC0415
+    from peers import comparison, growth, machine, saving, sweep, trial  # noqa: PLC0415
 
     try:
         every = sweep.random_workloads() if arguments.sweep else read_workloads()
         workloads = matching(every, arguments.filter)
     except ValueError as error:
         parser.error(str(error))
-    new_binding = partial(module_binding.ModuleBinding, arguments.threads, arguments.avx2)
+    library = trial.Library(arguments.library, threads=arguments.threads, avx2=arguments.avx2)
     if arguments.growth:
-        growth.print_growth(workloads, new_binding, arguments.rounds)
+        growth.print_growth(workloads, library, arguments.rounds)
         return
-    ceilings = machine.measure_machine(arguments.threads, arguments.avx2)
+    ceilings = machine.measure_machine(library)
     if arguments.sweep:
-        results = sweep.sweep(workloads, ceilings, new_binding())
+        results = sweep.sweep(workloads, ceilings, library)
     else:
-        results = comparison.compare(workloads, ceilings, new_binding(), arguments.rounds)
+        results = comparison.compare(workloads, ceilings, library, arguments.rounds)
     saving.save(results, arguments.output)
 
 

@@ -7,22 +7,22 @@ from pathlib import Path
 import torch
 
 from peers import cuda_table
-from peers.binding import Binding
-from peers.checking import WrongResultError, check
-from peers.ctypes_binding import CtypesBinding, SylviteError
+from peers.checking import check
 from peers.cuda_timing import copy_bandwidth, take_turn
 from peers.timing import median_seconds
+from peers.trial import Library, TrialError
 from peers.workloads import Workload, matching, read_workloads
 
 ROUNDS = 5
 
 
-def print_row(workload: Workload, sylvite: Binding, ceiling: float) -> bool:
+def print_row(workload: Workload, library: Library, ceiling: float) -> bool:
     """Whether the workload passed its check. A failure does not stop the other workloads."""
+    torch.cuda.empty_cache()  # A trial's arrays do not come from PyTorch's allocator.
     try:
-        checked = check(workload, sylvite)
+        checked = check(workload, library)
         seconds = median_seconds(checked.calls, ROUNDS, take_turn)
-    except (SylviteError, WrongResultError, torch.OutOfMemoryError) as error:
+    except (TrialError, torch.OutOfMemoryError) as error:
         print(cuda_table.failed_row(workload, error), flush=True)
         return False
     print(cuda_table.row(workload, checked, seconds, ceiling), flush=True)
@@ -42,10 +42,10 @@ def main() -> int:
     if not torch.cuda.is_available():
         sys.exit(f"PyTorch {torch.__version__} finds no GPU")
 
-    sylvite = CtypesBinding(arguments.library, "cuda")
+    library = Library(arguments.library, on_cuda=True)
     ceiling = copy_bandwidth(ROUNDS)
     print(cuda_table.heading(ceiling), flush=True)
-    passed = [print_row(each, sylvite, ceiling) for each in workloads]
+    passed = [print_row(each, library, ceiling) for each in workloads]
     return 0 if all(passed) else 1
 
 

@@ -11,9 +11,8 @@ from typing import Any
 import torch
 
 import sylvite.torch
-from peers.binding import Call
 from peers.figures import column_heads, duration, figure, line
-from peers.timing import median_seconds
+from peers.timing import Call, median_seconds
 
 STOCK = SimpleNamespace(
     matmul=torch.matmul,

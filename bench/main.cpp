@@ -12,9 +12,9 @@
 #include <thread>
 
 #include "ceilings.h"
-#include "device.h"
-#include "trial.h"
-#include "workload.h"
+#include "trial/device.h"
+#include "trial/trial.h"
+#include "trial/workload.h"
 
 namespace sylvite::bench {
 namespace {
@@ -53,10 +53,10 @@ class Suite {
 
  private:
   void time(benchmark::State& state, const Workload& workload) {
-    const Trial& trial = trials_.prepare(workload);
-    while (state.KeepRunning()) trial.call();
-    state.counters[trial.unit] = {static_cast<double>(trial.amount),
-                                  benchmark::Counter::kIsIterationInvariantRate};
+    Trial& trial = trials_.prepare(workload);
+    while (state.KeepRunning()) trial.take_turn();
+    state.counters[trial.work.unit] = {static_cast<double>(trial.work.amount),
+                                       benchmark::Counter::kIsIterationInvariantRate};
     state.SetLabel(cpu_.context().last_kernel());
   }
 

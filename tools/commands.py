@@ -79,7 +79,7 @@ def bench(arguments: Arguments) -> None:
     """Run the benchmarks. Other options go to Google Benchmark, or to bench/compare.py."""
     options = [f"--threads={arguments.threads}", *arguments.others]
     if arguments.peers:
-        build("sylvite_peers", parts=[Part.BENCH, Part.PYTHON])
+        build("sylvite_shared", parts=[Part.BENCH])
         packages.install("peers")
         run(PYTHON, ROOT / "bench" / "compare.py", f"--filter={arguments.filter}", *options)
     elif arguments.torch:

@@ -1,16 +1,15 @@
-// Random bags on a device, for every operator that takes indices.
-#ifndef SYLVITE_BENCH_BAGS_H_
-#define SYLVITE_BENCH_BAGS_H_
+// Random bags among a trial's inputs, for every operator that takes indices.
+#ifndef SYLVITE_BENCH_BAG_BAGS_H_
+#define SYLVITE_BENCH_BAG_BAGS_H_
 
 #include <sylvite/sylvite.hpp>
 
 #include <cstdint>
-#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "device.h"
-#include "workload.h"
+#include "trial/trial.h"
 
 namespace sylvite::bench {
 
@@ -24,18 +23,20 @@ class Bags {
     bool skewed = false;
   };
 
-  Bags(const Sizes& sizes, const Device& device);
-  Bags(const Workload& workload, const Device& device);
+  // Adds the inputs `indices`, with a set in each row, and `offsets`. Their names end in `suffix`.
+  Bags(Trial& trial, const Sizes& sizes, const std::string& suffix = "");
+  explicit Bags(Trial& trial);  // From the settings `table`, `bags` and `skewed`.
 
   [[nodiscard]] std::int64_t size() const { return sizes_.bags; }
   [[nodiscard]] std::int64_t count() const { return sizes_.bags * sizes_.length; }
   [[nodiscard]] std::int64_t bytes() const;  // Of what one call reads.
 
-  [[nodiscard]] View next_indices();
-  void rewind() { next_set_ = 0; }
-  [[nodiscard]] View offsets() const { return device_.view(offsets_mirror_.get(), {size()}); }
+  [[nodiscard]] View indices(std::int64_t turn) const {
+    return indices_.row_view<const std::int64_t>(turn % sizes_.sets);
+  }
+  [[nodiscard]] const View& offsets() const { return offsets_.view(); }
 
-  // For checking a result. These describe the first set.
+  // For a reference. These describe the set of turn 0.
   [[nodiscard]] std::span<const std::int64_t> entries() const;
   [[nodiscard]] std::span<const std::int64_t> entries(std::int64_t bag) const;
   [[nodiscard]] std::int64_t bag_of(std::int64_t entry) const;
@@ -43,12 +44,9 @@ class Bags {
 
  private:
   Sizes sizes_;
-  const Device& device_;
-  std::shared_ptr<std::vector<std::int64_t>> indices_, offsets_;
-  std::shared_ptr<std::int64_t> indices_mirror_, offsets_mirror_;
-  std::int64_t next_set_ = 0;
+  Array indices_, offsets_;
 };
 
 }  // namespace sylvite::bench
 
-#endif  // SYLVITE_BENCH_BAGS_H_
+#endif  // SYLVITE_BENCH_BAG_BAGS_H_

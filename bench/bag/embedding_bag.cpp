@@ -1,16 +1,15 @@
+// The workloads of embedding_bag and embedding_bag_tables.
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <numeric>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "array.h"
-#include "bags.h"
-#include "table.h"
-#include "trial.h"
+#include "bag/bags.h"
+#include "bag/table.h"
+#include "trial/trial.h"
 
 namespace sylvite::bench {
 namespace {
@@ -24,8 +23,8 @@ EmbeddingBagOptions options_of(const Workload& workload) {
   return options;
 }
 
-double pooled(const Table& table, std::span<const std::int64_t> rows, std::int64_t column,
-              const EmbeddingBagOptions& options = {}) {
+Expected pooled(const Table& table, std::span<const std::int64_t> rows, std::int64_t column,
+                const EmbeddingBagOptions& options = {}, double rounding_per_term = 0) {
   std::vector<double> terms;
   for (const std::int64_t row : rows) {
     if (row != options.padding_idx) terms.push_back(table.value(row, column));
@@ -33,68 +32,71 @@ double pooled(const Table& table, std::span<const std::int64_t> rows, std::int64
   if (terms.empty()) return 0;
   if (options.mode == BagMode::max) return *std::ranges::max_element(terms);
   const double sum = std::accumulate(terms.begin(), terms.end(), 0.0);
-  return options.mode == BagMode::mean ? sum / static_cast<double>(terms.size()) : sum;
+  const auto count = static_cast<double>(terms.size());
+  if (options.mode == BagMode::mean) return {sum / count, 1, count * rounding_per_term};
+  // A long bag repeats its popular rows, so its partial sums grow in step with its length.
+  return {sum, std::max(1.0, count / 100), count * rounding_per_term};
 }
 
-}  // namespace
-
-Trial embedding_bag_trial(const Workload& workload, const Device& device) {
+void define_one_table(Trial& trial) {
+  const Workload& workload = trial.workload();
   const EmbeddingBagOptions options = options_of(workload);
-  const auto table =
-      std::make_shared<Table>(workload.type_name(), workload.shape("table"), options.table_format);
-  const auto bags = std::make_shared<Bags>(workload, device);
-  const std::int64_t width = table->width();
-  const auto out = std::make_shared<Array>(workload.type_name(), Shape{bags->size(), width});
+  const Table table = Table::input(trial, "table", workload.shape("table"), options.table_format);
+  const Bags bags(trial);
+  const std::int64_t width = table.width();
+  const Array out = trial.output("out", {bags.size(), width});
 
-  const auto call = [table, bags, out, options, &device, table_view = table->send_to(device),
-                     offsets = std::optional(bags->offsets()), out_view = out->send_to(device)] {
-    embedding_bag(table_view, bags->next_indices(), offsets, out_view, options, device.context());
+  trial.call = [=, offsets = std::optional(bags.offsets()),
+                context = trial.context()](std::int64_t turn) {
+    embedding_bag(table.view(), bags.indices(turn), offsets, out.view(), options, context);
   };
-  const auto checked_result = [=, &device]() -> const Array& {
-    bags->rewind();
-    out->refill(device, call);
-    out->check([&](std::int64_t i) {
-      return pooled(*table, bags->entries(i / width), i % width, options);
-    });
-    return *out;
-  };
-  const std::int64_t gathered = bags->count() * table->row_bytes();
-  return {call, "bytes", gathered, gathered + bags->bytes() + out->bytes(), checked_result};
+  // On CUDA a bag is one chain of f32 additions, in which a popular row rounds the same way each
+  // time. A tenth of the worst case is ample.
+  const double rounding = trial.device().is_cuda() && workload.has("skewed") ? 0x1p-24 / 10 : 0;
+  trial.expect(out, [=](std::int64_t i) {
+    return pooled(table, bags.entries(i / width), i % width, options, rounding);
+  });
+  const std::int64_t gathered = bags.count() * table.row_bytes();
+  trial.work = {"bytes", gathered, gathered + bags.bytes() + out.bytes()};
 }
 
-Trial embedding_bag_tables_trial(const Workload& workload, const Device& device) {
+void define_many_tables(Trial& trial) {
+  const Workload& workload = trial.workload();
   const Shape rows = workload.shape("rows");
   const Shape lengths = workload.shape("lengths");
   const std::int64_t width = std::stoll(workload.text("width"));
   const std::int64_t samples = std::stoll(workload.text("samples"));
   const std::int64_t columns = std::ssize(rows) * width;
-  const auto out = std::make_shared<Array>(workload.type_name(), Shape{samples, columns});
+  const Array out = trial.output("out", {samples, columns});
 
-  std::vector<std::shared_ptr<Table>> tables;
-  std::vector<std::shared_ptr<Bags>> bags;
+  std::vector<Table> tables;
+  std::vector<Bags> bags;
   std::vector<std::vector<BagLookup>> sets(Bags::kFewestSets);
   std::int64_t gathered = 0;
   std::int64_t index_bytes = 0;
   for (std::size_t t = 0; t < rows.size(); ++t) {
-    tables.push_back(std::make_shared<Table>(workload.type_name(), Shape{rows[t], width}));
-    bags.push_back(std::make_shared<Bags>(Bags::Sizes{rows[t], samples, lengths.at(t)}, device));
-    const View table = tables[t]->send_to(device);
-    for (auto& set : sets) set.push_back({table, bags[t]->next_indices(), bags[t]->offsets()});
-    gathered += bags[t]->count() * tables[t]->row_bytes();
-    index_bytes += bags[t]->bytes();
+    const std::string number = std::to_string(t);
+    tables.push_back(Table::input(trial, "table" + number, {rows[t], width}));
+    bags.emplace_back(trial, Bags::Sizes{rows[t], samples, lengths.at(t)}, number);
+    for (std::int64_t turn = 0; turn < Bags::kFewestSets; ++turn) {
+      sets[turn].push_back({tables[t].view(), bags[t].indices(turn), bags[t].offsets()});
+    }
+    gathered += bags[t].count() * tables[t].row_bytes();
+    index_bytes += bags[t].bytes();
   }
 
-  auto call = [tables, bags, sets, out, &device, out_view = out->send_to(device),
-               calls = std::size_t{0}]() mutable {
-    embedding_bag_tables(sets[calls++ % sets.size()], out_view, device.context());
+  trial.call = [=, context = trial.context()](std::int64_t turn) {
+    embedding_bag_tables(sets[turn % Bags::kFewestSets], out.view(), context);
   };
-  call();
-  out->fetch_from(device);
-  out->check([&](std::int64_t i) {
+  trial.expect(out, [=](std::int64_t i) {
     const std::int64_t t = i % columns / width;
-    return pooled(*tables[t], bags[t]->entries(i / columns), i % width);
+    return pooled(tables[t], bags[t].entries(i / columns), i % width);
   });
-  return {std::move(call), "bytes", gathered, gathered + index_bytes + out->bytes()};
+  trial.work = {"bytes", gathered, gathered + index_bytes + out.bytes()};
 }
 
+const Definition kOneTable("embedding_bag", define_one_table);
+const Definition kManyTables("embedding_bag_tables", define_many_tables);
+
+}  // namespace
 }  // namespace sylvite::bench

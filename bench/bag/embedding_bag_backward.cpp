@@ -1,121 +1,105 @@
+// The workloads of embedding_bag_backward: each gradient of a sum.
 #include <algorithm>
-#include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "array.h"
-#include "bags.h"
-#include "table.h"
-#include "trial.h"
+#include "bag/bags.h"
+#include "bag/table.h"
+#include "trial/trial.h"
 
 namespace sylvite::bench {
 namespace {
 
-// The inputs of a sum's backward pass. Copies share them.
-class Backward {
- public:
-  Backward(const Workload& workload, const Device& device)
-      : device_(device),
-        type_name_(workload.type_name()),
-        rows_(workload.shape("table").at(0)),
-        width_(workload.shape("table").at(1)),
-        table_(std::make_shared<Table>(type_name_, Shape{rows_, width_})),
-        bags_(std::make_shared<Bags>(workload, device)),
-        grad_out_(std::make_shared<Array>(type_name_, Shape{bags_->size(), width_})),
-        table_view_(table_->send_to(device)),
-        grad_out_view_(grad_out_->send_to(device)) {}
+struct Inputs {
+  explicit Inputs(Trial& trial)
+      : table(Table::input(trial, "table", trial.workload().shape("table"))),
+        bags(trial),
+        width(table.width()),
+        grad_out(trial.input("grad_out", {bags.size(), width})) {}
 
-  [[nodiscard]] Trial dense() const {
-    const auto gradient = std::make_shared<Array>(type_name_, Shape{rows_, width_});
-    const auto call = run({.weight = gradient->send_to(device_)}, {gradient});
-    gradient->check([&](std::int64_t i) { return table_gradient(i / width_, i % width_); });
-    return trial(call, gradient->bytes());
-  }
-
-  [[nodiscard]] Trial sparse() const {
-    const std::int64_t room = std::min(rows_, bags_->count());
-    const auto rows = std::make_shared<Array>("i64", Shape{room});
-    const auto values = std::make_shared<Array>(type_name_, Shape{room, width_});
-    const auto count = std::make_shared<Array>("i64", Shape{});
-    const auto call = run({.sparse_rows = rows->send_to(device_),
-                           .sparse_values = values->send_to(device_),
-                           .sparse_count = count->send_to(device_)},
-                          {rows, values, count});
-    const std::vector<std::int64_t> named = bags_->distinct_rows();
-    const std::int64_t used = std::ssize(named);
-    count->check([&](std::int64_t) { return static_cast<double>(used); });
-    rows->check_first(used, [&](std::int64_t i) { return static_cast<double>(named[i]); });
-    values->check_first(used * width_, [&](std::int64_t i) {
-      return table_gradient(named[i / width_], i % width_);
-    });
-    return trial(call, used * (rows->element_bytes() + table_->row_bytes()));
-  }
-
-  [[nodiscard]] Trial per_sample_weights() const {
-    const auto gradient = std::make_shared<Array>(type_name_, Shape{bags_->count()});
-    const auto call = run({.per_sample_weights = gradient->send_to(device_)}, {gradient});
-    gradient->check([&](std::int64_t entry) {
-      double sum = 0;
-      for (std::int64_t column = 0; column < width_; ++column) {
-        sum += entry_gradient(entry, column) * table_->value(bags_->entries()[entry], column);
-      }
-      return sum;
-    });
-    Trial gathering = trial(call, bags_->count() * table_->row_bytes());
-    gathering.traffic += gradient->bytes();
-    return gathering;
-  }
-
- private:
-  // Makes the call once, fetches its outputs, and returns it. It keeps them alive.
-  [[nodiscard]] std::function<void()> run(
-      const EmbeddingBagGradients& gradients,
-      const std::vector<std::shared_ptr<Array>>& outputs) const {
-    auto call = [*this, gradients, outputs] {
-      embedding_bag_backward(grad_out_view_, table_view_, bags_->next_indices(), bags_->offsets(),
-                             gradients, {}, device_.context());
+  // `row_bytes` is what the call reads or writes of whole rows.
+  void set_call(Trial& trial, const EmbeddingBagGradients& gradients,
+                std::int64_t row_bytes) const {
+    trial.call = [*this, gradients, context = trial.context()](std::int64_t turn) {
+      embedding_bag_backward(grad_out.view(), table.view(), bags.indices(turn), bags.offsets(),
+                             gradients, {}, context);
     };
-    call();
-    for (const auto& output : outputs) output->fetch_from(device_);
-    return call;
-  }
-
-  [[nodiscard]] Trial trial(const std::function<void()>& call, std::int64_t row_bytes) const {
-    return {call, "bytes", row_bytes, row_bytes + grad_out_->bytes() + bags_->bytes()};
+    trial.work = {"bytes", row_bytes, row_bytes + grad_out.bytes() + bags.bytes()};
   }
 
   [[nodiscard]] double entry_gradient(std::int64_t entry, std::int64_t column) const {
-    return grad_out_->get(bags_->bag_of(entry) * width_ + column);
+    return grad_out.get(bags.bag_of(entry) * width + column);
   }
 
-  [[nodiscard]] double table_gradient(std::int64_t row, std::int64_t column) const {
-    const auto entries = bags_->entries();
-    double sum = 0;
+  [[nodiscard]] Expected table_gradient(std::int64_t row, std::int64_t column) const {
+    const auto entries = bags.entries();
+    double sum = 0, terms = 0;
     for (std::int64_t entry = 0; entry < std::ssize(entries); ++entry) {
-      if (entries[entry] == row) sum += entry_gradient(entry, column);
+      if (entries[entry] != row) continue;
+      sum += entry_gradient(entry, column);
+      ++terms;
     }
-    return sum;
+    // A popular row has one bag's gradient many times, which rounds the same way each time.
+    return {sum, std::max(1.0, terms / 100), terms * 0x1p-24};
   }
 
-  const Device& device_;
-  std::string type_name_;
-  std::int64_t rows_, width_;
-  std::shared_ptr<Table> table_;
-  std::shared_ptr<Bags> bags_;
-  std::shared_ptr<Array> grad_out_;
-  View table_view_, grad_out_view_;
+  Table table;
+  Bags bags;
+  std::int64_t width;
+  Array grad_out;
 };
 
-}  // namespace
-
-Trial embedding_bag_backward_trial(const Workload& workload, const Device& device) {
-  const std::map<std::string, decltype(&Backward::dense)> makers = {
-      {"dense", &Backward::dense},
-      {"sparse", &Backward::sparse},
-      {"per_sample_weights", &Backward::per_sample_weights}};
-  return std::invoke(makers.at(workload.text("gradient")), Backward(workload, device));
+void define_dense(Trial& trial, const Inputs& in) {
+  const Array gradient = trial.output("gradient", in.table.shape());
+  in.set_call(trial, {.weight = gradient.view()}, gradient.bytes());
+  trial.expect(gradient,
+               [=](std::int64_t i) { return in.table_gradient(i / in.width, i % in.width); });
 }
 
+void define_sparse(Trial& trial, const Inputs& in) {
+  const std::int64_t room = std::min(in.table.shape()[0], in.bags.count());
+  const Array rows = trial.output("rows", {room}, "i64");
+  const Array values = trial.output("values", {room, in.width});
+  const Array count = trial.output("count", {}, "i64");
+  const std::vector<std::int64_t> named = in.bags.distinct_rows();
+  const std::int64_t used = std::ssize(named);
+
+  const EmbeddingBagGradients gradients{
+      .sparse_rows = rows.view(), .sparse_values = values.view(), .sparse_count = count.view()};
+  in.set_call(trial, gradients, used * (rows.element_bytes() + in.table.row_bytes()));
+  const auto row = [=](std::int64_t i) { return static_cast<double>(named[i]); };
+  const auto value = [=](std::int64_t i) {
+    return in.table_gradient(named[i / in.width], i % in.width);
+  };
+  trial.expect(count, [=](std::int64_t) { return static_cast<double>(used); });
+  trial.expect(rows, row, used);
+  trial.expect(values, value, used * in.width);
+}
+
+void define_per_sample_weights(Trial& trial, const Inputs& in) {
+  const Array gradient = trial.output("gradient", {in.bags.count()});
+  in.set_call(trial, {.per_sample_weights = gradient.view()},
+              in.bags.count() * in.table.row_bytes());
+  trial.work.traffic += gradient.bytes();
+  trial.expect(gradient, [=](std::int64_t entry) {
+    double sum = 0;
+    for (std::int64_t column = 0; column < in.width; ++column) {
+      sum += in.entry_gradient(entry, column) * in.table.value(in.bags.entries()[entry], column);
+    }
+    return sum;
+  });
+}
+
+void define(Trial& trial) {
+  const std::map<std::string, decltype(&define_dense)> gradients = {
+      {"dense", define_dense},
+      {"sparse", define_sparse},
+      {"per_sample_weights", define_per_sample_weights}};
+  gradients.at(trial.workload().text("gradient"))(trial, Inputs(trial));
+}
+
+const Definition kBackward("embedding_bag_backward", define);
+
+}  // namespace
 }  // namespace sylvite::bench

@@ -25,10 +25,8 @@ std::shared_ptr<CUevent_st> make_event() {
 
 }  // namespace
 
-std::shared_ptr<void> Gpu::mirror(std::shared_ptr<void> host, std::size_t bytes) const {
-  std::shared_ptr<void> memory = allocate(bytes);
-  check(cudaMemcpy(memory.get(), host.get(), bytes, cudaMemcpyHostToDevice));
-  return memory;
+std::shared_ptr<void> Gpu::mirror(const std::shared_ptr<void>& /*host*/, std::size_t bytes) const {
+  return allocate(bytes);
 }
 
 void Gpu::copy(void* to, const void* from, std::size_t bytes) const {

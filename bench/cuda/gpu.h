@@ -1,4 +1,4 @@
-// The first GPU. Everything goes to its default stream.
+// The first GPU, as the device of a trial. Everything goes to its default stream.
 #ifndef SYLVITE_BENCH_CUDA_GPU_H_
 #define SYLVITE_BENCH_CUDA_GPU_H_
 
@@ -7,7 +7,7 @@
 #include <functional>
 #include <memory>
 
-#include "device.h"
+#include "trial/device.h"
 
 namespace sylvite::bench {
 
@@ -15,7 +15,7 @@ class Gpu : public Device {
  public:
   Gpu() : Device({.device = {SYLVITE_DEVICE_CUDA, 0}}) {}
 
-  [[nodiscard]] std::shared_ptr<void> mirror(std::shared_ptr<void> host,
+  [[nodiscard]] std::shared_ptr<void> mirror(const std::shared_ptr<void>& host,
                                              std::size_t bytes) const override;
   void copy(void* to, const void* from, std::size_t bytes) const override;
   // Between two device events.

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "gpu.h"
-#include "trial.h"
-#include "workload.h"
+#include "trial/trial.h"
+#include "trial/workload.h"
 
 namespace sylvite::bench {
 namespace {
@@ -42,7 +42,7 @@ class Suite {
 
  private:
   // Null after a failure, which does not stop the other workloads.
-  const Trial* prepare(const Workload& workload) try {
+  Trial* prepare(const Workload& workload) try {
     return &trials_.prepare(workload);
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
@@ -51,20 +51,20 @@ class Suite {
   }
 
   void time(benchmark::State& state, const Workload& workload, double copy_bandwidth) {
-    const Trial* trial = prepare(workload);
+    Trial* trial = prepare(workload);
     if (!trial) return state.SkipWithError("failed its check");
 
     // One burst, so that each launch overlaps the call before it.
     const auto calls = state.max_iterations;
     double seconds = 0;
     while (state.KeepRunningBatch(calls)) {
-      seconds = gpu_.seconds(trial->call, calls);
+      seconds = gpu_.seconds([trial] { trial->take_turn(); }, calls);
       state.SetIterationTime(seconds);
     }
-    const double bandwidth = static_cast<double>(trial->traffic * calls) / seconds;
+    const double bandwidth = static_cast<double>(trial->work.traffic * calls) / seconds;
     state.counters["percent_of_copy"] = std::round(100 * bandwidth / copy_bandwidth);
-    state.counters[trial->unit] = {static_cast<double>(trial->amount),
-                                   benchmark::Counter::kIsIterationInvariantRate};
+    state.counters[trial->work.unit] = {static_cast<double>(trial->work.amount),
+                                        benchmark::Counter::kIsIterationInvariantRate};
     state.SetLabel(gpu_.context().last_kernel());
   }
 

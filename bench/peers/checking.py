@@ -1,78 +1,85 @@
-"""Sets up a workload's contest, and checks every contestant before any is timed."""
+"""Finds a trial's peers, and compares each one's whole result with ours before any is timed."""
 
 import sys
 from dataclasses import dataclass
+from itertools import count
 
 import torch
 
-from peers import (
-    embedding_bag,
-    embedding_bag_backward,
-    embedding_renorm,
-    logcumsumexp,
-    matmul,
-    pack_table,
-)
-from peers.binding import Binding, Call
-from peers.contest import OURS, Contest, Contestant
+from peers import bag, product, rows, scan
+from peers.contest import OURS, Peer, Peers
+from peers.timing import Call, taking
+from peers.trial import Library, Trial
 from peers.workloads import Workload
 
-CONTESTS = {
-    "embedding_bag": embedding_bag.contest,
-    "embedding_bag_tables": embedding_bag.tables_contest,
-    "embedding_bag_backward": embedding_bag_backward.contest,
-    "embedding_renorm": embedding_renorm.contest,
-    "pack_table": pack_table.contest,
-    "unpack_table": pack_table.unpack_contest,
-    "logcumsumexp": logcumsumexp.contest,
-    "logcumsumexp_backward": logcumsumexp.backward_contest,
-    "matmul": matmul.contest,
-    "matmul_backward": matmul.backward_contest,
-}
-TOLERANCES = {"f16": 1e-3, "bf16": 8e-3, "f32": 1e-4, "f64": 1e-12, "c64": 1e-4, "i8": 0}
+# An operator's peers come from the function of its name in one of these. It need not have any.
+FAMILIES = bag, scan, product, rows
 # A peer need only be computing the same thing: some accumulate in 16 bits.
 PEER_TOLERANCE = 0.1
-
-
-class WrongResultError(Exception):
-    """Sylvite's result is outside its tolerance."""
+DISPUTES_JUDGED = 8
 
 
 @dataclass(frozen=True)
 class Checked:
-    contest: Contest
-    kernel: str
-    calls: dict[str, Call]  # Of the contestants that passed.
+    trial: Trial
+    calls: dict[str, Call]  # Of Sylvite, and of the peers that passed.
     wrong_peers: list[str]
 
 
-def error(contestant: Contestant, expected: torch.Tensor) -> float:
-    """The largest error, relative to the largest value in its row."""
-    scale = expected.abs().amax(-1, keepdim=True).clamp(min=1)
-    return float(((contestant.result() - expected).abs() / scale).nan_to_num(torch.inf).max())
+def peers_of(trial: Trial) -> Peers:
+    makers = (getattr(family, trial.workload.operator, None) for family in FAMILIES)
+    return next((make(trial) for make in makers if make), {})
 
 
-def error_if_it_runs(workload: Workload, contest: Contest, name: str) -> float | None:
+def real(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.view_as_real(tensor) if tensor.is_complex() else tensor
+
+
+def differences(ours: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
+    """Each relative to the largest value in its row. Where neither has written, they agree."""
+    ours, theirs = real(ours).double(), real(theirs).double()
+    scale = ours.nan_to_num(0).abs_().amax(-1, keepdim=True).clamp(min=1)
+    relative = (theirs - ours).abs_().div_(scale).nan_to_num_(torch.inf)
+    return relative.masked_fill_(ours.isnan() & theirs.isnan(), 0).flatten()
+
+
+def agrees(trial: Trial, our_outputs: list[torch.Tensor], peer: Peer) -> bool:
+    """The reference is too slow for all of ours, so it judges where the peer differs most."""
+    trial.reset()
+    result = peer.result(peer.call(0))
+    their_outputs = result if isinstance(result, tuple) else (result,)
+    worst = 0.0
+    for number, (ours, theirs) in enumerate(zip(our_outputs, their_outputs, strict=True)):
+        largest, places = differences(ours, theirs).topk(min(DISPUTES_JUDGED, ours.numel()))
+        for place in places.tolist():
+            trial.judge(number, place, float(real(ours).flatten()[place]))
+        worst = max(worst, float(largest[0]))
+    return worst <= PEER_TOLERANCE
+
+
+def agrees_if_it_runs(
+    trial: Trial, our_outputs: list[torch.Tensor], name: str, peer: Peer
+) -> bool | None:
     """None for a peer that refuses the workload, as PyTorch on CUDA does for some sizes."""
     try:
-        return error(contest.contestants[name], contest.expected)
+        return agrees(trial, our_outputs, peer)
     except RuntimeError as refusal:
-        if name == OURS:
-            raise
         reason = str(refusal).partition("\n")[0]
-        print(f"{workload.name}: {name} did not run: {reason}", file=sys.stderr)
+        print(f"{trial.workload.name}: {name} did not run: {reason}", file=sys.stderr)
         return None
 
 
-def check(workload: Workload, sylvite: Binding) -> Checked:
-    torch.manual_seed(0)
-    with torch.device(sylvite.device):  # Slows each of PyTorch's calls, so it ends before timing.
-        contest = CONTESTS[workload.operator](workload, sylvite)
-    outcomes = {name: error_if_it_runs(workload, contest, name) for name in contest.contestants}
-    errors = {name: outcome for name, outcome in outcomes.items() if outcome is not None}
-    kernel = sylvite.last_kernel()
-    if errors[OURS] > max(TOLERANCES[workload.type_name], contest.rounding):
-        raise WrongResultError(f"{kernel} has a relative error of {errors[OURS]:.2g}")
-    wrong = [name for name in errors if errors[name] > PEER_TOLERANCE and name != OURS]
-    calls = {name: contest.contestants[name].call for name in errors if name not in wrong}
-    return Checked(contest, kernel, calls, wrong)
+def check(workload: Workload, library: Library) -> Checked:
+    """Raises TrialError if Sylvite's result is wrong."""
+    trial = Trial(library, workload)
+    our_outputs = [each.clone() for each in trial.outputs]
+    # Contestants share one count of turns, so that none finds rows that another has just fetched.
+    turns = count(1)
+    calls, wrong = {OURS: taking(turns, trial.call)}, []
+    for name, peer in peers_of(trial).items():
+        verdict = agrees_if_it_runs(trial, our_outputs, name, peer)
+        if verdict:
+            calls[name] = taking(turns, peer.call)
+        elif verdict is not None:
+            wrong.append(name)
+    return Checked(trial, calls, wrong)

@@ -48,18 +48,18 @@ def target_cells(workload: Workload, ratio: float | None, of_copy: float) -> lis
 def row(
     workload: Workload, checked: Checked, seconds: dict[str, float], copy_bandwidth: float
 ) -> str:
-    contest, ours, theirs = checked.contest, seconds[OURS], seconds.get("PyTorch")
+    trial, ours, theirs = checked.trial, seconds[OURS], seconds.get("PyTorch")
     ratio = theirs / ours if theirs else None
-    of_copy = contest.traffic / ours / copy_bandwidth
+    of_copy = trial.traffic / ours / copy_bandwidth
     cells = [
         workload.name,
         duration(ours),
-        giga(contest.amount / ours, contest.unit),
+        giga(trial.amount / ours, trial.unit),
         duration(theirs) if theirs else "inexact" if checked.wrong_peers else "-",
         f"{figure(ratio)}x" if ratio else "-",
         f"{of_copy:.0%}",
         *target_cells(workload, ratio, of_copy),
-        checked.kernel,
+        trial.kernel,
     ]
     return line(WIDTHS, cells)
 

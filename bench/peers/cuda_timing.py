@@ -4,8 +4,7 @@ import math
 
 import torch
 
-from peers.binding import Call
-from peers.timing import median_seconds
+from peers.timing import Call, median_seconds
 
 TURN_SECONDS = 0.02
 

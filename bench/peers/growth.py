@@ -1,31 +1,27 @@
 """How time and scratch grow when a workload is ten times as large."""
 
-from collections.abc import Callable
+from itertools import count
 
 from bundle.sizing import batch_keys, multiplied
-from peers.checking import CONTESTS
-from peers.contest import OURS
 from peers.figures import column_heads, figure, line
-from peers.module_binding import ModuleBinding
-from peers.timing import median_seconds
+from peers.timing import median_seconds, taking
+from peers.trial import Library, Trial
 from peers.workloads import Workload
 
 FACTOR = 10
 WIDTHS = {"workload": 34, "time, times ten": 15, "scratch": 10, "scratch, times ten": 18}
 
 
-def print_growth(
-    workloads: list[Workload], new_binding: Callable[[], ModuleBinding], rounds: int
-) -> None:
+def row(workload: Workload, library: Library, rounds: int) -> str:
+    sizes = {"small": workload, "large": multiplied(workload, batch_keys(workload), FACTOR)}
+    trials = {name: Trial(library, each) for name, each in sizes.items()}
+    calls = {name: taking(count(1), trial.call) for name, trial in trials.items()}
+    small, large = median_seconds(calls, rounds).values()
+    scratch = [f"{figure(int(each.fact('scratch')) / 1e6)} MB" for each in trials.values()]
+    return line(WIDTHS, [workload.name, f"{figure(large / small)}x", *scratch])
+
+
+def print_growth(workloads: list[Workload], library: Library, rounds: int) -> None:
     print(column_heads(WIDTHS))
     for workload in workloads:
-        alone = Workload(workload.name, workload.settings | {"without_jax": ""})
-        sizes = {"small": alone, "large": multiplied(alone, batch_keys(alone), FACTOR)}
-        bindings = {name: new_binding() for name in sizes}
-        calls = {
-            name: CONTESTS[each.operator](each, bindings[name]).contestants[OURS].call
-            for name, each in sizes.items()
-        }
-        small, large = median_seconds(calls, rounds).values()
-        scratch = [f"{figure(each.scratch_bytes() / 1e6)} MB" for each in bindings.values()]
-        print(line(WIDTHS, [workload.name, f"{figure(large / small)}x", *scratch]), flush=True)
+        print(row(workload, library, rounds), flush=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from peers.contest import Contestant
+from peers.contest import Peer
 
 
 def from_torch(tensor: torch.Tensor) -> Any:
@@ -23,6 +23,6 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arrays: run(*arrays).block_until_ready()
 
 
-def contestant(function: Callable[..., Any], *tensors: torch.Tensor) -> Contestant:
+def peer(function: Callable[..., Any], *tensors: torch.Tensor) -> Peer:
     run, arrays = compiled(function), list(map(from_torch, tensors))
-    return Contestant(lambda: run(*arrays), lambda: torch.from_dlpack(run(*arrays)))
+    return Peer(lambda _: run(*arrays), torch.from_dlpack)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import sylvite_ceilings
+from peers.trial import Library
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Machine:
         return "avx512f" in self.flags
 
 
-def measure_machine(threads: int, avx2: bool) -> Machine:
+def measure_machine(library: Library) -> Machine:
+    threads, avx2 = library.threads, library.avx2
     lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
     info = {key.strip(): value.strip() for key, _, value in lines}
     return Machine(
@@ -31,9 +32,9 @@ def measure_machine(threads: int, avx2: bool) -> Machine:
         ),
         threads=threads,
         fma_peak={
-            "f32": sylvite_ceilings.fma_peak_f32(threads, 32 if avx2 else 64),
-            "f64": sylvite_ceilings.fma_peak_f64(threads, 32 if avx2 else 64),
+            "f32": library.c.bench_fma_peak(32, threads, 32 if avx2 else 64),
+            "f64": library.c.bench_fma_peak(64, threads, 32 if avx2 else 64),
         },
-        read_bandwidth=sylvite_ceilings.read_bandwidth(threads),
-        copy_bandwidth=sylvite_ceilings.copy_bandwidth(threads),
+        read_bandwidth=library.c.bench_read_bandwidth(threads),
+        copy_bandwidth=library.c.bench_copy_bandwidth(threads),
     )

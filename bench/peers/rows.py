@@ -1,47 +1,35 @@
-"""pack_table and unpack_table beside PyTorch's, which take no output.
+"""The peers of the passes over rows.
 
 On CUDA PyTorch has no packer, and its 8-bit unpacker returns memory that it has not written.
 """
 
-from functools import partial
-
 import torch
 
-from peers.binding import Binding
-from peers.contest import OURS, Contest, empty, random, returning, writing_to
-from peers.quantised import BY_BITS
-from peers.workloads import Workload
+from peers.contest import Peer, Peers, quantised
+from peers.trial import Trial, TrialError
 
 CHECKED_ROWS = 20_000
 
 
-def sample(table: torch.Tensor) -> torch.Tensor:
-    return table[:: max(1, len(table) // CHECKED_ROWS)]
+def embedding_renorm(trial: Trial) -> Peers:
+    table, sets = trial["table"], trial["indices"].unbind()
+    max_norm, decay = float(trial.workload.settings["max_norm"]), float(trial["decay"])
+
+    def pytorch(turn: int) -> torch.Tensor:
+        return torch.embedding_renorm_(table, sets[turn % len(sets)], max_norm * decay**turn, 2.0)
+
+    return {"PyTorch": Peer(pytorch)}
 
 
-def contest(workload: Workload, sylvite: Binding) -> Contest:
-    """The bytes must be those of PyTorch's packer, which runs on the host for a sample of rows."""
-    quantised = BY_BITS[workload.settings["bits"]]
-    weight = random(workload, workload.shape("table"))
-    expected = quantised.pytorch("prepack")(sample(weight).contiguous().cpu()).to(weight.device)
-    packed = torch.empty((len(weight), expected.shape[1]), dtype=torch.uint8)
-
-    ours = sylvite.bind("pack_table", weight, quantised.format, packed)
-    contestants = {OURS: writing_to(packed, ours).seen_as(sample)}
-    if weight.is_cpu:
-        theirs = partial(quantised.pytorch("prepack"), weight)
-        contestants["PyTorch"] = returning(theirs).seen_as(sample)
-    traffic = weight.nbytes + packed.nbytes
-    return Contest(contestants, expected.double(), weight.numel(), unit="elem", traffic=traffic)
+def pack_table(trial: Trial) -> Peers:
+    """Our bytes must be those of PyTorch's packer, which runs on the host for a sample of rows."""
+    weight, pack = trial["weight"], quantised(trial.workload.settings["bits"], "prepack")
+    sample = slice(None, None, max(1, len(weight) // CHECKED_ROWS))
+    if not torch.equal(trial["packed"][sample].cpu(), pack(weight[sample].contiguous().cpu())):
+        raise TrialError(f"{trial.kernel} gives other bytes than PyTorch's packer")
+    return {"PyTorch": Peer(lambda _: pack(weight))} if weight.is_cpu else {}
 
 
-def unpack_contest(workload: Workload, sylvite: Binding) -> Contest:
-    quantised, shape = BY_BITS[workload.settings["bits"]], workload.shape("table")
-    packed, weight = quantised.random_table(*shape), empty(workload, shape)
-
-    ours = sylvite.bind("unpack_table", packed, quantised.format, weight)
-    contestants = {OURS: writing_to(weight, ours)}
-    if packed.is_cpu:
-        contestants["PyTorch"] = returning(partial(quantised.pytorch("unpack"), packed))
-    expected, traffic = quantised.values(packed), weight.nbytes + packed.nbytes
-    return Contest(contestants, expected, weight.numel(), unit="elem", traffic=traffic)
+def unpack_table(trial: Trial) -> Peers:
+    packed, unpack = trial["packed"], quantised(trial.workload.settings["bits"], "unpack")
+    return {"PyTorch": Peer(lambda _: unpack(packed))} if packed.is_cpu else {}

@@ -6,12 +6,12 @@ from functools import partial
 from math import exp, log, prod
 from statistics import geometric_mean
 
-from peers.binding import Binding
 from peers.comparison import measure
 from peers.figures import duration, figure
 from peers.machine import Machine
 from peers.result import Result
 from peers.timing import take_turn
+from peers.trial import Library
 from peers.workloads import Workload
 
 POINTS = 200
@@ -94,12 +94,12 @@ def random_workloads() -> list[Workload]:
     return workloads
 
 
-def sweep(workloads: list[Workload], machine: Machine, sylvite: Binding) -> list[Result]:
+def sweep(workloads: list[Workload], machine: Machine, library: Library) -> list[Result]:
     results = []
     for workload in workloads:
-        result = measure(workload, machine, sylvite, 1, QUICK_TURN)
+        result = measure(workload, machine, library, 1, QUICK_TURN)
         if (result.ratio or 1) < 1:  # Looks closer, since a short turn is noisy.
-            result = measure(workload, machine, sylvite, 5, QUICK_TURN)
+            result = measure(workload, machine, library, 5, QUICK_TURN)
         if (result.ratio or 1) < CLIFF:
             times = f"{figure(result.ratio or 1)}x in {duration(result.seconds)}"
             print(f"{times}: {workload} by {result.kernel}", flush=True)

@@ -1,15 +1,20 @@
 """Interleaved timing, fair to contestants that each keep their own pool of threads."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from statistics import median
 
-from peers.binding import Call
+Call = Callable[[], object]
 
 TURN_SECONDS = 0.06
 # A contestant that is this slow in total stops early, once it has a median.
 PATIENCE_SECONDS = 2.0
 FEWEST_TURNS = 3
+
+
+def taking(numbers: Iterator[int], call: Callable[[int], object]) -> Call:
+    """Gives each call the next number, with no Python frame in between."""
+    return map(call, numbers).__next__
 
 
 def wait_until_idle() -> None:

@@ -1,9 +1,8 @@
+// The workloads of matmul and its gradients.
 #include <algorithm>
 #include <cmath>
-#include <memory>
 
-#include "array.h"
-#include "trial.h"
+#include "trial/trial.h"
 
 namespace sylvite::bench {
 namespace {
@@ -29,18 +28,18 @@ std::int64_t broadcast_source(std::int64_t index, const Shape& out_batch, const 
 
 // The operands, and each element of their product and of its gradients.
 struct Product {
-  explicit Product(const Workload& workload)
-      : a_shape(workload.shape("a")),
-        b_shape(workload.shape("b")),
-        options{.transpose_b = workload.has("transpose_b")},
+  explicit Product(Trial& trial)
+      : a_shape(trial.workload().shape("a")),
+        b_shape(trial.workload().shape("b")),
+        options{.transpose_b = trial.workload().has("transpose_b")},
         rows(a_shape.at(a_shape.size() - 2)),
         depth(a_shape.back()),
         columns(b_shape.at(b_shape.size() - (options.transpose_b ? 2 : 1))),
         a_batch(batch_of(a_shape, std::max(a_shape.size(), b_shape.size()))),
         b_batch(batch_of(b_shape, a_batch.size() + 2)),
         out_shape(a_batch.size()),
-        a(std::make_shared<Array>(workload.type_name(), a_shape)),
-        b(std::make_shared<Array>(workload.type_name(), b_shape)) {
+        a(trial.input("a", a_shape)),
+        b(trial.input("b", b_shape)) {
     std::ranges::transform(a_batch, b_batch, out_shape.begin(), std::ranges::max);
     matrices = product(out_shape);
     out_shape.push_back(rows);
@@ -56,11 +55,11 @@ struct Product {
 
   // The operands' elements, as the output's `matrix` takes them.
   [[nodiscard]] double a_at(std::int64_t matrix, std::int64_t row, std::int64_t k) const {
-    return a->get((a_source(matrix) * rows + row) * depth + k);
+    return a.get((a_source(matrix) * rows + row) * depth + k);
   }
   [[nodiscard]] double b_at(std::int64_t matrix, std::int64_t k, std::int64_t column) const {
     const std::int64_t within = options.transpose_b ? column * depth + k : k * columns + column;
-    return b->get(b_source(matrix) * depth * columns + within);
+    return b.get(b_source(matrix) * depth * columns + within);
   }
 
   [[nodiscard]] double out(std::int64_t i) const {
@@ -103,51 +102,45 @@ struct Product {
   MatmulOptions options;
   std::int64_t rows, depth, columns, matrices = 0;
   Shape a_batch, b_batch, out_shape;
-  std::shared_ptr<Array> a, b;
+  Array a, b;
 };
 
+void define_forward(Trial& trial) {
+  const Product p(trial);
+  const bool integers = p.a.type_name() == "i8";
+  const Array out = trial.output("out", p.out_shape, integers ? "i32" : p.a.type_name());
+
+  trial.call = [=, context = trial.context()](std::int64_t /*turn*/) {
+    matmul(p.a.view(), p.b.view(), out.view(), p.options, context);
+  };
+  const double scale = std::max(std::sqrt(static_cast<double>(p.depth)) / 30, 1.0);
+  trial.expect(out, [=](std::int64_t i) { return Expected(p.out(i), scale); });
+  trial.work = {integers ? "OP" : "FLOP", 2 * p.terms(), p.a.bytes() + p.b.bytes() + out.bytes()};
+}
+
+void define_backward(Trial& trial) {
+  const Product p(trial);
+  const Array grad_out = trial.input("grad_out", p.out_shape);
+  const Array grad_a = trial.output("grad_a", p.a_shape);
+  const Array grad_b = trial.output("grad_b", p.b_shape);
+
+  trial.call = [=, context = trial.context()](std::int64_t /*turn*/) {
+    matmul_backward(grad_out.view(), p.a.view(), p.b.view(), grad_a.view(), grad_b.view(),
+                    p.options, context);
+  };
+  // A gradient may be a sum over a whole batch.
+  const auto scale = [terms = static_cast<double>(p.terms())](const Array& gradient) {
+    return std::sqrt(terms / static_cast<double>(gradient.size())) / 3;
+  };
+  trial.expect(grad_a,
+               [=](std::int64_t i) { return Expected(p.grad_a(grad_out, i), scale(grad_a)); });
+  trial.expect(grad_b,
+               [=](std::int64_t i) { return Expected(p.grad_b(grad_out, i), scale(grad_b)); });
+  trial.work = {"FLOP", 4 * p.terms(), 2 * (p.a.bytes() + p.b.bytes()) + grad_out.bytes()};
+}
+
+const Definition kForward("matmul", define_forward);
+const Definition kBackward("matmul_backward", define_backward);
+
 }  // namespace
-
-Trial matmul_trial(const Workload& workload, const Device& device) {
-  const Product p(workload);
-  const bool integers = workload.type_name() == "i8";
-  const auto out = std::make_shared<Array>(integers ? "i32" : workload.type_name(), p.out_shape);
-
-  const auto call = [p, out, &device, a = p.a->send_to(device), b = p.b->send_to(device),
-                     out_view = out->send_to(device)] {
-    matmul(a, b, out_view, p.options, device.context());
-  };
-  const double typical = std::max(std::sqrt(static_cast<double>(p.depth)) / 30, 1.0);
-  const auto checked_result = [=, &device]() -> const Array& {
-    out->refill(device, call);
-    out->check([&](std::int64_t i) { return p.out(i); }, typical);
-    return *out;
-  };
-  const std::int64_t traffic = p.a->bytes() + p.b->bytes() + out->bytes();
-  return {call, integers ? "OP" : "FLOP", 2 * p.terms(), traffic, checked_result, typical};
-}
-
-Trial matmul_backward_trial(const Workload& workload, const Device& device) {
-  const Product p(workload);
-  const auto grad_out = std::make_shared<Array>(workload.type_name(), p.out_shape);
-  const auto grad_a = std::make_shared<Array>(workload.type_name(), p.a_shape);
-  const auto grad_b = std::make_shared<Array>(workload.type_name(), p.b_shape);
-
-  const auto call = [p, grad_out, grad_a, grad_b, &device, a = p.a->send_to(device),
-                     b = p.b->send_to(device), grad_out_view = grad_out->send_to(device),
-                     grad_a_view = grad_a->send_to(device), grad_b_view = grad_b->send_to(device)] {
-    matmul_backward(grad_out_view, a, b, grad_a_view, grad_b_view, p.options, device.context());
-  };
-  call();
-  grad_a->fetch_from(device);
-  grad_b->fetch_from(device);
-  // A sum over a whole batch is long, and has as large an error when it happens to end near 0.
-  const auto typical = [&](const Array& gradient) {
-    return std::sqrt(static_cast<double>(p.terms()) / static_cast<double>(gradient.size())) / 3;
-  };
-  grad_a->check([&](std::int64_t i) { return p.grad_a(*grad_out, i); }, typical(*grad_a));
-  grad_b->check([&](std::int64_t i) { return p.grad_b(*grad_out, i); }, typical(*grad_b));
-  return {call, "FLOP", 4 * p.terms(), 2 * (p.a->bytes() + p.b->bytes()) + grad_out->bytes()};
-}
-
 }  // namespace sylvite::bench

@@ -1,45 +1,44 @@
+// The workload of embedding_renorm, with the 2-norm.
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "bags.h"
-#include "table.h"
-#include "trial.h"
+#include "bag/bags.h"
+#include "bag/table.h"
+#include "trial/trial.h"
 
 namespace sylvite::bench {
+namespace {
 
-Trial embedding_renorm_trial(const Workload& workload, const Device& device) {
-  constexpr double kLimitDecay = 0.99999;  // Under a fixed limit, only the first calls would write.
-  const double max_norm = std::stod(workload.text("max_norm"));
-  const auto table = std::make_shared<Table>(workload.type_name(), workload.shape("table"));
-  const auto bags = std::make_shared<Bags>(workload, device);
-  const std::int64_t width = table->width();
+void define(Trial& trial) {
+  const double max_norm = std::stod(trial.workload().text("max_norm"));
+  const Table original = Table::input(trial, "original", trial.workload().shape("table"));
+  const Bags bags(trial);
+  const Array table = trial.output_in_place("table", original);
+  // Under a fixed limit only the first calls would write, so it falls by this factor in each turn.
+  const Array decay = trial.input("decay", {}, "f64");
+  decay.set(0, 0.99999);
 
-  const std::vector<std::int64_t> named = bags->distinct_rows();
-  std::vector<double> expected;
-  expected.reserve(named.size() * width);
-  for (const std::int64_t row : named) {
-    double squares = 0;
-    for (std::int64_t c = 0; c < width; ++c) squares += std::pow(table->value(row, c), 2);
-    const double factor = std::min(1.0, max_norm / (std::sqrt(squares) + 1e-7));
-    for (std::int64_t c = 0; c < width; ++c) expected.push_back(table->value(row, c) * factor);
-  }
-
-  auto call = [table, bags, &device, view = table->send_to(device), limit = max_norm]() mutable {
-    embedding_renorm(view, bags->next_indices(), limit, 2, {}, device.context());
-    limit *= kLimitDecay;
+  trial.call = [=, context = trial.context()](std::int64_t turn) {
+    const double limit = max_norm * std::pow(decay.get(0), turn);
+    embedding_renorm(table.view(), bags.indices(turn), limit, 2, {}, context);
   };
-  call();
-  table->fetch_from(device);
-  check_sample(
-      std::ssize(expected),
-      [&](std::int64_t i) { return table->value(named[i / width], i % width); },
-      [&](std::int64_t i) { return expected[i]; }, table->tolerance());
-  const std::int64_t changed = std::ssize(named) * table->row_bytes();
-  const std::int64_t index_bytes = bags->count() * std::int64_t{sizeof(std::int64_t)};
-  return {std::move(call), "bytes", changed, 2 * changed + index_bytes};
+  const std::vector<std::int64_t> named = bags.distinct_rows();
+  trial.expect(table, [=](std::int64_t i) {
+    const std::int64_t row = i / original.width();
+    if (!std::ranges::binary_search(named, row)) return original.value(i);
+    double squares = 0;
+    for (std::int64_t column = 0; column < original.width(); ++column) {
+      squares += std::pow(original.value(row, column), 2);
+    }
+    return original.value(i) * std::min(1.0, max_norm / (std::sqrt(squares) + 1e-7));
+  });
+  const std::int64_t changed = std::ssize(named) * original.row_bytes();
+  trial.work = {"bytes", changed, 2 * changed + bags.count() * std::int64_t{sizeof(std::int64_t)}};
 }
 
+const Definition kRenorm("embedding_renorm", define);
+
+}  // namespace
 }  // namespace sylvite::bench

@@ -1,11 +1,10 @@
+// The workloads of logcumsumexp and its gradient.
 #include <cmath>
 #include <complex>
-#include <memory>
 #include <span>
 #include <string>
 
-#include "array.h"
-#include "trial.h"
+#include "trial/trial.h"
 
 namespace sylvite::bench {
 namespace {
@@ -46,87 +45,64 @@ struct Scan {
   std::int64_t length, stride;
 };
 
-std::shared_ptr<Array> random_input(const Workload& workload, const Scan& scan) {
-  auto input = std::make_shared<Array>(workload.type_name(), scan.shape);
-  if (workload.has("ramp")) {
-    const double slope = std::stod(workload.text("ramp"));
-    for (std::int64_t i = 0; i < input->size(); ++i) {
-      input->set(i, input->get(i) + slope * static_cast<double>(scan.position(i)));
+Array random_input(Trial& trial, const Scan& scan) {
+  Array x = trial.input("x", scan.shape);
+  if (trial.workload().has("ramp")) {
+    const double slope = std::stod(trial.workload().text("ramp"));
+    for (std::int64_t i = 0, count = x.size(); i < count; ++i) {
+      x.set(i, x.get(i) + slope * static_cast<double>(scan.position(i)));
     }
   }
-  return input;
+  return x;
 }
 
-// Holds each number as its two parts.
-Trial c64_trial(const Scan& scan, const Device& device) {
-  using Complex = std::complex<float>;
-  const std::int64_t count = product(scan.shape);
-  const auto input = std::make_shared<Array>("f32", Shape{count, 2});
-  const auto out = std::make_shared<Array>("f32", Shape{count, 2});
+void define_forward(Trial& trial) {
+  const Scan scan(trial.workload());
+  const Array x = random_input(trial, scan);
+  const Array out = trial.output("out", scan.shape);
 
-  const auto call = [input, out, scan, &device,
-                     input_view = input->send_as<Complex>(device, scan.shape),
-                     out_view = out->send_as<Complex>(device, scan.shape)] {
-    logcumsumexp(input_view, scan.dim, out_view, scan.options, device.context());
+  trial.call = [=, context = trial.context()](std::int64_t /*turn*/) {
+    logcumsumexp(x.view(), scan.dim, out.view(), scan.options, context);
   };
-  call();
-  out->fetch_from(device);
-  const auto x = [&](std::int64_t i) {
-    return std::complex(input->get(2 * i), input->get(2 * i + 1));
+  const Reference real = [=](std::int64_t i) {
+    return scan.result([&](std::int64_t j) { return x.get(j); }, i);
   };
-  out->check([&](std::int64_t part) {
-    const std::complex<double> y = scan.result(x, part / 2);
+  const Reference complex = [=](std::int64_t part) {
+    const auto number = [&](std::int64_t j) {
+      return std::complex(x.get(2 * j), x.get(2 * j + 1));
+    };
+    const std::complex<double> y = scan.result(number, part / 2);
     return part % 2 == 0 ? y.real() : y.imag();
-  });
-  return {call, "elements", count, input->bytes() + out->bytes()};
+  };
+  trial.expect(out, x.type_name() == "c64" ? complex : real);
+  trial.work = {"elements", product(scan.shape), x.bytes() + out.bytes()};
 }
 
-}  // namespace
+void define_backward(Trial& trial) {
+  const Scan scan(trial.workload());
+  const Array x = random_input(trial, scan);
+  const Array grad_out = trial.input("grad_out", scan.shape);
+  const Array gradient = trial.output("gradient", scan.shape);
 
-Trial logcumsumexp_trial(const Workload& workload, const Device& device) {
-  const Scan scan(workload);
-  if (workload.type_name() == "c64") return c64_trial(scan, device);
-  const auto input = random_input(workload, scan);
-  const auto out = std::make_shared<Array>(workload.type_name(), scan.shape);
-
-  const auto call = [input, out, scan, &device, input_view = input->send_to(device),
-                     out_view = out->send_to(device)] {
-    logcumsumexp(input_view, scan.dim, out_view, scan.options, device.context());
+  trial.call = [=, context = trial.context()](std::int64_t /*turn*/) {
+    logcumsumexp_backward(grad_out.view(), x.view(), scan.dim, gradient.view(), scan.options,
+                          context);
   };
-  const auto checked_result = [=, &device]() -> const Array& {
-    out->refill(device, call);
-    const auto x = [&](std::int64_t i) { return input->get(i); };
-    out->check([&](std::int64_t i) { return scan.result(x, i); });
-    return *out;
-  };
-  return {call, "elements", input->size(), input->bytes() + out->bytes(), checked_result};
-}
-
-Trial logcumsumexp_backward_trial(const Workload& workload, const Device& device) {
-  const Scan scan(workload);
-  const auto input = random_input(workload, scan);
-  const auto grad_out = std::make_shared<Array>(workload.type_name(), scan.shape);
-  const auto gradient = std::make_shared<Array>(workload.type_name(), scan.shape);
-
-  const auto call = [input, grad_out, gradient, scan, &device, input_view = input->send_to(device),
-                     grad_out_view = grad_out->send_to(device),
-                     gradient_view = gradient->send_to(device)] {
-    logcumsumexp_backward(grad_out_view, input_view, scan.dim, gradient_view, scan.options,
-                          device.context());
-  };
-  call();
-  gradient->fetch_from(device);
-  gradient->check([&](std::int64_t i) {
+  trial.expect(gradient, [=](std::int64_t i) {
     double prefix = 0;  // In units of exp(x[i]).
     double sum = 0;
     for (std::int64_t step = 0; step < scan.length; ++step) {
       const std::int64_t j = scan.in_line_with(i, step);
-      prefix += std::exp(input->get(j) - input->get(i));
-      if (step >= scan.steps_to(i)) sum += grad_out->get(j) / prefix;
+      prefix += std::exp(x.get(j) - x.get(i));
+      if (step >= scan.steps_to(i)) sum += grad_out.get(j) / prefix;
     }
     return sum;
   });
-  return {call, "elements", input->size(), 3 * input->bytes()};
+  trial.work = {"elements", x.size(), 3 * x.bytes()};
 }
 
+const Definition kForward("logcumsumexp", define_forward);
+const Definition kBackward("logcumsumexp_backward", define_backward);
+
+}  // namespace
 }  // namespace sylvite::bench

@@ -1,22 +1,26 @@
-#include "array.h"
+#include "trial/array.h"
 
 #include <algorithm>
-#include <cmath>
+#include <complex>
+#include <functional>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 #include <type_traits>
 
-#include "elements.h"
-#include "pages.h"
+#include "trial/elements.h"
+#include "trial/pages.h"
 
 namespace sylvite::bench {
 namespace {
 
+// A sliced row starts this far into one that is this much longer, so it is not aligned.
+constexpr std::int64_t kSliceStart = 1, kSlicePadding = 3;
+
 Array::Elements null_of_type(const std::string& name) {
   if (name == "f16") return static_cast<Float16*>(nullptr);
   if (name == "bf16") return static_cast<BFloat16*>(nullptr);
-  if (name == "f32") return static_cast<float*>(nullptr);
+  if (name == "f32" || name == "c64") return static_cast<float*>(nullptr);
   if (name == "f64") return static_cast<double*>(nullptr);
   if (name == "i8") return static_cast<std::int8_t*>(nullptr);
   if (name == "u8") return static_cast<std::uint8_t*>(nullptr);
@@ -25,18 +29,24 @@ Array::Elements null_of_type(const std::string& name) {
   throw std::invalid_argument("unknown type " + name);
 }
 
-std::mt19937_64& generator() {
-  static std::mt19937_64 generator(1);
-  return generator;
+template <class T>
+void draw(std::mt19937_64& generator, T& element) {
+  if constexpr (std::is_integral_v<T>) {
+    element = static_cast<T>(generator());
+  } else {
+    store(std::uniform_real_distribution<double>(-1, 1)(generator), element);
+  }
 }
 
-template <class T>
-void draw(T& element) {
-  if constexpr (std::is_integral_v<T>) {
-    element = static_cast<T>(generator()());
-  } else {
-    store(std::uniform_real_distribution<double>(-1, 1)(generator()), element);
-  }
+Shape strides_of(const Shape& shape, Layout layout) {
+  const std::size_t rank = shape.size();
+  Shape stored = shape, strides(rank);
+  if (layout == Layout::sliced) stored.back() += kSlicePadding;
+  if (layout == Layout::transposed) std::swap(stored[rank - 1], stored[rank - 2]);
+  std::exclusive_scan(stored.rbegin(), stored.rend(), strides.rbegin(), std::int64_t{1},
+                      std::multiplies{});
+  if (layout == Layout::transposed) std::swap(strides[rank - 1], strides[rank - 2]);
+  return strides;
 }
 
 }  // namespace
@@ -45,31 +55,39 @@ std::int64_t product(std::span<const std::int64_t> sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies{});
 }
 
-void check_value(std::int64_t i, double actual, double expected, double tolerance, double scale) {
-  if (std::abs(actual - expected) <= tolerance * std::max(std::abs(expected), scale)) return;
-  throw std::runtime_error("out[" + std::to_string(i) + "] is " + std::to_string(actual) +
-                           ", but should be " + std::to_string(expected));
+Array::Array(const Device& device, const std::string& type_name, const Shape& shape, Layout layout)
+    : device_(&device),
+      type_name_(type_name),
+      shape_(shape),
+      layout_(layout == Layout::transposed && shape.size() < 2 ? Layout::row_major : layout),
+      elements_(null_of_type(type_name)),
+      pages_(allocate_pages(stored_bytes())),
+      mirror_(device.mirror(pages_, stored_bytes())),
+      view_(make_view()) {
+  std::visit([&]<class T>(T*& elements) { elements = memory<T>().data(); }, elements_);
 }
 
-void check_sample(std::int64_t count, const Values& actual, const Values& expected,
-                  double tolerance, double scale) {
-  constexpr int kSamples = 32;
-  std::uniform_int_distribution<std::int64_t> position(0, count - 1);
-  for (int sample = 0; sample < kSamples; ++sample) {
-    const std::int64_t i = position(generator());
-    check_value(i, actual(i), expected(i), tolerance, scale);
+View Array::make_view() const {
+  if (type_name_ == "c64") {
+    if (layout_ != Layout::row_major) throw std::invalid_argument("c64 arrays are row-major");
+    return device_->view(static_cast<std::complex<float>*>(mirror_.get()), shape_);
   }
+  const auto view_as = [&]<class T>(T*) {
+    T* const first = static_cast<T*>(mirror_.get()) + place_of(0);
+    if (layout_ == Layout::row_major) return device_->view(first, shape_);
+    return device_->view(first, shape_, Dims(strides_of(shape_, layout_)));
+  };
+  return std::visit(view_as, elements_);
 }
 
-Array::Array(const std::string& type_name, const Shape& shape)
-    : shape_(shape), elements_(null_of_type(type_name)), pages_(allocate_pages(bytes())) {
+void Array::fill_randomly(std::uint64_t seed) const {
   // Drawing gigabytes is slow, so values repeat after a prime number of them.
   constexpr std::int64_t kPeriod = 1'000'003;
-  const std::int64_t count = size();
+  std::mt19937_64 generator(seed);
   std::visit(
-      [&]<class T>(T*& elements) {
-        elements = static_cast<T*>(pages_.get());
-        std::for_each_n(elements, std::min(count, kPeriod), draw<T>);
+      [&]<class T>(T* elements) {
+        const std::int64_t count = std::ssize(memory<T>());
+        for (std::int64_t i = 0; i < std::min(count, kPeriod); ++i) draw(generator, elements[i]);
         for (std::int64_t i = kPeriod; i < count; i += kPeriod) {
           std::copy_n(elements, std::min(kPeriod, count - i), elements + i);
         }
@@ -77,42 +95,43 @@ Array::Array(const std::string& type_name, const Shape& shape)
       elements_);
 }
 
-View Array::send_to(const Device& device) {
-  return std::visit([&]<class T>(T*) { return send_as<T>(device, shape_); }, elements_);
-}
+void Array::spoil() const { std::ranges::fill(memory<std::uint8_t>(), std::uint8_t{0xff}); }
 
-void Array::fetch_from(const Device& device) { device.copy(pages_.get(), mirror_.get(), bytes()); }
+void Array::send() const { device_->copy(mirror_.get(), pages_.get(), stored_bytes()); }
 
-void Array::refill(const Device& device, const std::function<void()>& call) {
-  std::fill_n(data(), bytes(), std::byte{0xff});
-  device.copy(mirror_.get(), pages_.get(), bytes());
-  call();
-  fetch_from(device);
-}
+void Array::fetch() const { device_->copy(pages_.get(), mirror_.get(), stored_bytes()); }
+
+std::int64_t Array::size() const { return product(shape_) * (type_name_ == "c64" ? 2 : 1); }
 
 std::int64_t Array::element_bytes() const {
   return std::visit([]<class T>(T*) { return std::int64_t{sizeof(T)}; }, elements_);
 }
 
-double Array::get(std::int64_t i) const {
-  return std::visit([&](auto* elements) { return load(elements[i]); }, elements_);
+std::size_t Array::stored_bytes() const {
+  if (layout_ != Layout::sliced) return bytes();
+  return bytes() / shape_.back() * (shape_.back() + kSlicePadding);
 }
 
-void Array::set(std::int64_t i, double value) {
-  std::visit([&](auto* elements) { store(value, elements[i]); }, elements_);
+std::int64_t Array::place_of(std::int64_t i) const {
+  if (layout_ == Layout::row_major) return i;
+  const std::int64_t columns = shape_.back(), row = i / columns, column = i % columns;
+  if (layout_ == Layout::sliced) return row * (columns + kSlicePadding) + kSliceStart + column;
+  const std::int64_t rows = shape_[shape_.size() - 2];
+  return (row / rows * columns + column) * rows + row % rows;
+}
+
+double Array::get(std::int64_t i) const {
+  return std::visit([&](auto* elements) { return load(elements[place_of(i)]); }, elements_);
+}
+
+void Array::set(std::int64_t i, double value) const {
+  std::visit([&](auto* elements) { store(value, elements[place_of(i)]); }, elements_);
 }
 
 double Array::tolerance() const {
   if (std::visit([]<class T>(T*) { return std::is_integral_v<T>; }, elements_)) return 0;
-  return element_bytes() == 2 ? 1e-2 : element_bytes() == 4 ? 1e-4 : 1e-12;
-}
-
-void Array::check(const Values& expected, double scale) const {
-  check_first(size(), expected, scale);
-}
-
-void Array::check_first(std::int64_t count, const Values& expected, double scale) const {
-  check_sample(count, [this](std::int64_t i) { return get(i); }, expected, tolerance(), scale);
+  if (element_bytes() == 2) return type_name_ == "f16" ? 1e-3 : 8e-3;
+  return element_bytes() == 4 ? 1e-4 : 1e-12;
 }
 
 }  // namespace sylvite::bench

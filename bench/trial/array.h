@@ -1,74 +1,80 @@
-// A row-major array of any real type, read and written as doubles.
-#ifndef SYLVITE_BENCH_ARRAY_H_
-#define SYLVITE_BENCH_ARRAY_H_
+// A trial's tensor. It is made and checked on the host, as doubles, and called with on the device.
+#ifndef SYLVITE_BENCH_TRIAL_ARRAY_H_
+#define SYLVITE_BENCH_TRIAL_ARRAY_H_
 
 #include <sylvite/sylvite.hpp>
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <variant>
 
-#include "device.h"
-#include "workload.h"
+#include "trial/device.h"
+#include "trial/workload.h"
 
 namespace sylvite::bench {
 
-using Values = std::function<double(std::int64_t i)>;
-
 std::int64_t product(std::span<const std::int64_t> sizes);
 
-// Throws unless element i is close to what is expected. The tolerance is relative to the expected
-// value, or to `scale` if that is larger.
-void check_value(std::int64_t i, double actual, double expected, double tolerance, double scale);
+// `transposed` swaps the last two strides. `sliced` takes each row from inside a longer one.
+enum class Layout : std::uint8_t { row_major, transposed, sliced };
 
-// The same for a random sample of the first `count` values.
-void check_sample(std::int64_t count, const Values& actual, const Values& expected,
-                  double tolerance, double scale = 1);
-
+// Copies share their elements, so a lambda can take an array by value.
 class Array {
  public:
   using Elements = std::variant<Float16*, BFloat16*, float*, double*, std::int8_t*, std::uint8_t*,
                                 std::int32_t*, std::int64_t*>;
 
-  // Filled with floats that are uniform in [-1, 1), or with integers of any value.
-  Array(const std::string& type_name, const Shape& shape);
+  // A complex array is row-major, and counts and indexes each number as its two parts.
+  Array(const Device& device, const std::string& type_name, const Shape& shape,
+        Layout layout = Layout::row_major);
 
-  // Gives the device the array as it is now. The view lasts as long as the array.
-  [[nodiscard]] View send_to(const Device& device);
-  // The same, with the bytes taken as another type and shape.
+  // Floats are uniform in [-1, 1), and integers have any value.
+  void fill_randomly(std::uint64_t seed) const;
+  // Makes every element NaN, or -1, so that one which a call leaves out is noticed.
+  void spoil() const;
+  void send() const;
+  void fetch() const;
+
+  // Of the device's copy. The second is one row of a row-major matrix of T.
+  [[nodiscard]] const View& view() const { return view_; }
   template <class T>
-  [[nodiscard]] View send_as(const Device& device, const Shape& shape) {
-    mirror_ = device.mirror(pages_, bytes());
-    return device.view(static_cast<T*>(mirror_.get()), shape);
+  [[nodiscard]] View row_view(std::int64_t row) const {
+    return device_->view(static_cast<T*>(mirror_.get()) + row * shape_.back(), {shape_.back()});
   }
-  void fetch_from(const Device& device);
-  // Fetches what `call` writes. Whatever it leaves out is NaN, or -1.
-  void refill(const Device& device, const std::function<void()>& call);
 
-  [[nodiscard]] std::int64_t size() const { return product(shape_); }
+  [[nodiscard]] const std::string& type_name() const { return type_name_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] std::int64_t element_bytes() const;
   [[nodiscard]] std::int64_t bytes() const { return size() * element_bytes(); }
-  [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(pages_.get()); }
-
-  [[nodiscard]] double get(std::int64_t i) const;
-  void set(std::int64_t i, double value);
-
-  // check_sample, to the tolerance of this array's type.
   [[nodiscard]] double tolerance() const;
-  void check(const Values& expected, double scale = 1) const;
-  void check_first(std::int64_t count, const Values& expected, double scale = 1) const;
+
+  // The host's copy. `i` counts in row-major order, whatever the layout.
+  [[nodiscard]] double get(std::int64_t i) const;
+  void set(std::int64_t i, double value) const;
+  template <class T>
+  [[nodiscard]] std::span<T> memory() const {
+    return {static_cast<T*>(pages_.get()), stored_bytes() / sizeof(T)};
+  }
 
  private:
+  [[nodiscard]] std::size_t stored_bytes() const;
+  [[nodiscard]] std::int64_t place_of(std::int64_t i) const;
+  [[nodiscard]] View make_view() const;
+
+  const Device* device_;
+  std::string type_name_;
   Shape shape_;
+  Layout layout_;
   Elements elements_;
   std::shared_ptr<void> pages_;
   std::shared_ptr<void> mirror_;
+  View view_;
 };
 
 }  // namespace sylvite::bench
 
-#endif  // SYLVITE_BENCH_ARRAY_H_
+#endif  // SYLVITE_BENCH_TRIAL_ARRAY_H_

@@ -1,6 +1,6 @@
 // Where a trial runs. Its data is made and checked on the host, and this base class is the host.
-#ifndef SYLVITE_BENCH_DEVICE_H_
-#define SYLVITE_BENCH_DEVICE_H_
+#ifndef SYLVITE_BENCH_TRIAL_DEVICE_H_
+#define SYLVITE_BENCH_TRIAL_DEVICE_H_
 
 #include <sylvite/sylvite.hpp>
 
@@ -9,19 +9,23 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace sylvite::bench {
 
 class Device {
  public:
-  explicit Device(const sylvite_context_options& options)
-      : context_(options), id_(options.device) {}
+  explicit Device(const sylvite_context_options& options) : context_(options), id_(options.device) {
+    if (!is_cuda())
+      id_.type = SYLVITE_DEVICE_CPU;  // Sylvite takes 0 for that, but PyTorch does not.
+  }
   virtual ~Device() = default;
 
   [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] bool is_cuda() const { return id_.type == SYLVITE_DEVICE_CUDA; }
 
-  // The device's memory with the contents of `host`, and a copy from either to the other.
-  [[nodiscard]] virtual std::shared_ptr<void> mirror(std::shared_ptr<void> host,
+  // The device's memory that stands for `host`, and a copy from either to the other.
+  [[nodiscard]] virtual std::shared_ptr<void> mirror(const std::shared_ptr<void>& host,
                                                      std::size_t /*bytes*/) const {
     return host;
   }
@@ -35,8 +39,9 @@ class Device {
   }
 
   template <class T>
-  [[nodiscard]] View view(T* mirror, const Dims& shape) const {
-    return View(mirror, shape).on(id_);
+  [[nodiscard]] View view(T* mirror, const Dims& shape,
+                          const std::optional<Dims>& strides = {}) const {
+    return View(mirror, shape, strides).on(id_);
   }
 
  private:
@@ -46,4 +51,4 @@ class Device {
 
 }  // namespace sylvite::bench
 
-#endif  // SYLVITE_BENCH_DEVICE_H_
+#endif  // SYLVITE_BENCH_TRIAL_DEVICE_H_

@@ -1,6 +1,6 @@
-// Elements of any real type, read and written as doubles.
-#ifndef SYLVITE_BENCH_ELEMENTS_H_
-#define SYLVITE_BENCH_ELEMENTS_H_
+// An array's elements, of any real type, as the doubles that inputs and references are written in.
+#ifndef SYLVITE_BENCH_TRIAL_ELEMENTS_H_
+#define SYLVITE_BENCH_TRIAL_ELEMENTS_H_
 
 #include <sylvite/sylvite.hpp>
 
@@ -37,4 +37,4 @@ inline void store(double value, Float16& element) {
 
 }  // namespace sylvite::bench
 
-#endif  // SYLVITE_BENCH_ELEMENTS_H_
+#endif  // SYLVITE_BENCH_TRIAL_ELEMENTS_H_

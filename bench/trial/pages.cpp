@@ -1,4 +1,4 @@
-#include "pages.h"
+#include "trial/pages.h"
 
 #include <sys/mman.h>
 

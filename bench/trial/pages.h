@@ -1,6 +1,6 @@
-// Memory for benchmarks, on huge pages where the system offers them, as the peers' is.
-#ifndef SYLVITE_BENCH_PAGES_H_
-#define SYLVITE_BENCH_PAGES_H_
+// Memory for a trial's arrays and for the ceilings, on huge pages where the system offers them.
+#ifndef SYLVITE_BENCH_TRIAL_PAGES_H_
+#define SYLVITE_BENCH_TRIAL_PAGES_H_
 
 #include <cstddef>
 #include <cstdlib>
@@ -14,4 +14,4 @@ Pages allocate_pages(std::size_t bytes);
 
 }  // namespace sylvite::bench
 
-#endif  // SYLVITE_BENCH_PAGES_H_
+#endif  // SYLVITE_BENCH_TRIAL_PAGES_H_

@@ -1,4 +1,4 @@
-#include "workload.h"
+#include "trial/workload.h"
 
 #include <sstream>
 #include <stdexcept>
@@ -25,6 +25,10 @@ Shape Workload::shape(const std::string& key) const {
   std::istringstream sizes(text(key));
   for (std::string size; std::getline(sizes, size, separator);) shape.push_back(std::stoll(size));
   return shape;
+}
+
+bool Workload::lists(const std::string& key, const std::string& word) const {
+  return has(key) && (',' + text(key) + ',').find(',' + word + ',') != std::string::npos;
 }
 
 std::vector<Workload> read_workloads(std::istream& lines) {

@@ -1,6 +1,6 @@
-// The lines of workloads.txt.
-#ifndef SYLVITE_BENCH_WORKLOAD_H_
-#define SYLVITE_BENCH_WORKLOAD_H_
+// The lines of workloads.txt, each of which a harness turns into a trial.
+#ifndef SYLVITE_BENCH_TRIAL_WORKLOAD_H_
+#define SYLVITE_BENCH_TRIAL_WORKLOAD_H_
 
 #include <cstdint>
 #include <istream>
@@ -23,6 +23,8 @@ class Workload {
   [[nodiscard]] bool has(const std::string& key) const { return settings_.contains(key); }
   [[nodiscard]] const std::string& text(const std::string& key) const;
   [[nodiscard]] Shape shape(const std::string& key) const;  // From 2x3, or the list 2,3.
+  // Whether the setting is there, and has this word among those between its commas.
+  [[nodiscard]] bool lists(const std::string& key, const std::string& word) const;
 
  private:
   std::string name_;
@@ -34,4 +36,4 @@ std::vector<Workload> all_workloads();
 
 }  // namespace sylvite::bench
 
-#endif  // SYLVITE_BENCH_WORKLOAD_H_
+#endif  // SYLVITE_BENCH_TRIAL_WORKLOAD_H_

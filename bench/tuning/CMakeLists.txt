@@ -8,7 +8,7 @@ target_link_libraries(sylvite_tuning_main PUBLIC sylvite_trials sylvite_runtime_
 
 function(sylvite_tuning_driver name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE sylvite_tuning_main ${objects})
+  target_link_libraries(${name} PRIVATE sylvite_tuning_main sylvite_trials ${objects})
   target_link_options(${name} PRIVATE "LINKER:--export-dynamic-symbol=halide_*")
 endfunction()
 

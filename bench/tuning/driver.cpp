@@ -17,10 +17,9 @@
 #include <utility>
 #include <vector>
 
-#include "array.h"
 #include "runtime/dispatch/isa.h"
 #include "runtime/dispatch/tuned_kernel.h"
-#include "trial.h"
+#include "trial/trial.h"
 
 namespace {
 
@@ -46,21 +45,26 @@ TunedKernels load(const std::string& path) {
 class Driver {
  public:
   Driver(const Workload& workload, const sylvite_context_options& options)
-      : device_(open_device(options)), trial_(Trials(*device_).prepare(workload)) {
-    const Array& result = trial_.checked_result();
+      : device_(open_device(options)), trial_(workload, *device_) {
+    const Array& result = trial_.outputs().front().array;
     expected_.resize(result.size());
     for (std::int64_t i = 0; i < result.size(); ++i) expected_[i] = result.get(i);
   }
 
   [[nodiscard]] std::string kernel() const { return std::string(device_->context().last_kernel()); }
 
-  // The reference is too slow for more than a sample, so the rest is held to the default's result.
+  // The reference is too slow for more than a sample, so it judges only where the candidate is not
+  // close to the default.
   void check(TunedKernels candidate) {
     in_force = candidate;
-    const Array& result = trial_.checked_result();
+    trial_.check();
     if (kernel() != candidate.front().name) throw std::runtime_error("does not suit this call");
-    for (std::int64_t i = 0; i < result.size(); ++i) {
-      check_value(i, result.get(i), expected_[i], result.tolerance(), trial_.typical_value);
+    const Trial::Output& output = trial_.outputs().front();
+    const double tolerance = output.array.tolerance();
+    for (std::int64_t i = 0; i < std::ssize(expected_); ++i) {
+      const double actual = output.array.get(i);
+      if (is_close(actual, expected_[i], tolerance)) continue;
+      check_value(i, actual, output.reference(i), tolerance);
     }
   }
 
@@ -68,10 +72,11 @@ class Driver {
   double seconds(TunedKernels kernels) {
     constexpr double kBurstSeconds = 0.008;
     in_force = kernels;
-    const double first = device_->seconds(trial_.call, 1);
+    const auto call = [this] { trial_.take_turn(); };
+    const double first = device_->seconds(call, 1);
     if (first > 10 * kBurstSeconds) return first;
     const auto calls = static_cast<std::int64_t>(std::ceil(kBurstSeconds / first));
-    return device_->seconds(trial_.call, calls) / static_cast<double>(calls);
+    return device_->seconds(call, calls) / static_cast<double>(calls);
   }
 
   // The default's and the candidate's seconds in each round.

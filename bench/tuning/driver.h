@@ -1,9 +1,10 @@
+// The one part of driver.cpp that differs between the CPU's tuning driver and CUDA's.
 #ifndef SYLVITE_BENCH_TUNING_DRIVER_H_
 #define SYLVITE_BENCH_TUNING_DRIVER_H_
 
 #include <memory>
 
-#include "device.h"
+#include "trial/device.h"
 
 namespace sylvite::bench {
 
