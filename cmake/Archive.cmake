@@ -90,7 +90,7 @@ function(sylvite_archive name avx512_group)
 endfunction()
 
 # Adds <name>: the archive `whole`, but of its untuned kernels only the CPU's for f32. Those take a
-# twentieth of the time of all, and every object but the stubs is one that `whole` needs too.
+# small part of the time, and every object but the stubs is one that `whole` needs too.
 function(sylvite_f32_archive name whole)
   get_target_property(objects ${whole} SYLVITE_OBJECTS)
   get_property(kept GLOBAL PROPERTY sylvite_objects_f32)
