@@ -1,9 +1,9 @@
 // How a CUDA kernel's object holds its PTX, which would otherwise be most of a program's size. The
 // build compresses it (generators/common/compress_ptx.cpp), and a kernel's first launch expands it.
 //
-// PTX is ASCII, so a byte under 128 stands for itself, and zero ends the text. A higher byte starts a
-// repeat of earlier text: it gives the length, and the next two how far back the text is, low byte
-// first. So PTX that was never compressed, such as a tuned kernel's, expands to itself.
+// PTX is ASCII, so a byte under 128 stands for itself, and zero ends the text. A higher byte starts
+// a repeat of earlier text: it gives the length, and the next two how far back the text is, low
+// byte first. So PTX that was never compressed, such as a tuned kernel's, expands to itself.
 #pragma once
 
 #include <cstddef>

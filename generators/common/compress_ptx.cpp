@@ -69,7 +69,7 @@ std::span<Entry> entries(std::string& object, const Elf64_Shdr& section) {
 }
 
 // Takes up to `unused` bytes, from `position` in the file, out of the section that holds them. What
-// follows them in the section moves down, and so does every symbol and relocation that refers to it.
+// follows them in the section moves down, with every symbol and relocation that refers to it.
 void close_gap(std::string& object, std::size_t position, std::size_t unused) {
   require(object.starts_with(ELFMAG) && object.at(EI_CLASS) == ELFCLASS64, "it is not 64-bit ELF");
   const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(object.data());
@@ -81,8 +81,8 @@ void close_gap(std::string& object, std::size_t position, std::size_t unused) {
   require(holder != sections.end(), "no section holds the PTX");
   const std::size_t index = holder - sections.begin();
 
-  // A relocation that is relative to an instruction points a few bytes before its target, so the gap
-  // stops short of what follows. Its size keeps that aligned.
+  // A relocation that is relative to an instruction points a few bytes before its target, so the
+  // gap stops short of what follows. Its size keeps that aligned.
   constexpr std::size_t kMargin = 16;
   const std::size_t step = std::max<std::size_t>(holder->sh_addralign, 1);
   const std::size_t size = (unused - std::min(unused, kMargin)) / step * step;

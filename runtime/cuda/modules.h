@@ -1,4 +1,4 @@
-// The last step of a call on CUDA: expands and loads the PTX that a kernel carries, and launches it.
+// The last step of a call on CUDA: expands a kernel's PTX, loads it and launches it.
 #pragma once
 
 #include <array>

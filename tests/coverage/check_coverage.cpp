@@ -21,7 +21,7 @@ const std::vector<std::string_view> kKernels = {
 #include "kernels.inc"
 };
 
-// A kernel's name ends with its target, but the one that calls a CPU's BLAS also needs that library.
+// A name ends with its target, but those that call the CPU's BLAS also need that library.
 const Backend& backend_of(std::string_view kernel) {
   if (kernel.find("_cblas_") != std::string_view::npos) return kCblas;
   for (const Backend* backend : {&kAvx2, &kAvx512, &kAvx512Dot, &kCuda}) {

@@ -5,16 +5,19 @@
 #include <cstdlib>
 #include <string>
 
-// A thunk leaves registers and the stack alone, so one kind serves every signature. No C++ can say so.
-#define THUNK(entry, flag)                  \
-  asm(".pushsection .text\n"                \
-      ".globl __wrap_" #entry "\n"          \
-      "__wrap_" #entry ":\n"                \
-      "  movb $1, " #flag "(%rip)\n"        \
-      "  jmp __real_" #entry "@PLT\n"       \
+// A thunk leaves the registers and the stack alone, so the same one serves every signature. C++
+// cannot express that.
+// clang-format off
+#define THUNK(entry, flag)                \
+  asm(".pushsection .text\n"              \
+      ".globl __wrap_" #entry "\n"        \
+      "__wrap_" #entry ":\n"              \
+      "  movb $1, " #flag "(%rip)\n"      \
+      "  jmp __real_" #entry "@PLT\n"     \
       ".popsection");
+// clang-format on
 
-#define KERNEL(name)                                   \
+#define KERNEL(name)                                     \
   [[gnu::visibility("hidden")]] bool ran_##name = false; \
   THUNK(name, ran_##name) THUNK(name##_argv, ran_##name)
 extern "C" {
