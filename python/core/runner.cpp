@@ -2,12 +2,9 @@
 
 #include <nanobind/stl/string.h>
 
-#include <malloc.h>
 #include <pthread.h>
 
-#include <atomic>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
@@ -39,14 +36,8 @@ int fork_depth() {
 class OwnThreads : public Runner {
  public:
   OwnThreads(std::int32_t threads, Isa isa)
-      : options_({.threads = threads,
-                  .isa = static_cast<std::int32_t>(isa),
-                  .allocate = allocate,
-                  .deallocate = deallocate,
-                  .allocator_state = &scratch_bytes_}),
+      : options_({.threads = threads, .isa = static_cast<std::int32_t>(isa)}),
         shared_(SharedContext::make(options_)) {}
-
-  [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
   void run(sylvite_device /*device*/, Work work) override { run_in_turn(in_this_process(), work); }
 
@@ -58,8 +49,6 @@ class OwnThreads : public Runner {
   }
 
  private:
-  using Count = std::atomic<std::size_t>;
-
   // Needs the GIL. A fork may have caught another thread in a call, which would never end here.
   SharedContext& in_this_process() {
     if (fork_depth_ != fork_depth()) {
@@ -69,17 +58,6 @@ class OwnThreads : public Runner {
     return *shared_;
   }
 
-  static void* allocate(void* count, std::size_t bytes, std::size_t alignment) {
-    void* const memory = std::aligned_alloc(alignment, bytes);
-    *static_cast<Count*>(count) += malloc_usable_size(memory);
-    return memory;
-  }
-  static void deallocate(void* count, void* memory) {
-    *static_cast<Count*>(count) -= malloc_usable_size(memory);
-    std::free(memory);
-  }
-
-  Count scratch_bytes_ = 0;
   sylvite_context_options options_;
   std::shared_ptr<SharedContext> shared_;
   int fork_depth_ = fork_depth();
@@ -126,7 +104,6 @@ void define_runners(nb::module_& module) {
   nb::class_<Runner>(module, "Runner");  // NOLINT(bugprone-unused-raii)
   nb::class_<OwnThreads, Runner>(module, "Context")
       .def(nb::init<std::int32_t, Isa>(), nb::kw_only(), "threads"_a = 0, "isa"_a = Isa::best)
-      .def_prop_ro("_scratch_bytes", &OwnThreads::scratch_bytes)
       .def_prop_ro("last_kernel", &OwnThreads::last_kernel);
 }
 
