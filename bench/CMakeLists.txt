@@ -45,14 +45,15 @@ if(NOT SYLVITE_PREBUILT_KERNELS)
   add_subdirectory(tuning)
 endif()
 
-# What compare.py and compare_cuda.py load. It has a C++ library and a CUDA runtime of its own, so
-# PyTorch's may be of any version.
+# What compare.py and compare_cuda.py load. It has a C++ library of its own, so PyTorch's may be of
+# any version. That must come after the archives that need it, and before the shared one that they name.
 add_library(sylvite_shared MODULE library.cpp)
-target_link_libraries(sylvite_shared PRIVATE sylvite_trials -l:libstdc++.a)
-target_link_options(sylvite_shared PRIVATE
-                    "LINKER:--as-needed,--exclude-libs,libstdc++.a:libcudart_static.a")
+target_link_libraries(sylvite_shared PRIVATE sylvite_trials sylvite sylvite_ceilings -l:libstdc++.a)
+target_link_options(sylvite_shared PRIVATE "LINKER:-Bsymbolic,--as-needed,--exclude-libs,libstdc++.a")
 if(CUDAToolkit_FOUND)
   target_sources(sylvite_shared PRIVATE cuda/gpu.cpp)
   target_compile_definitions(sylvite_shared PRIVATE SYLVITE_BENCH_HAS_CUDA)
-  target_link_libraries(sylvite_shared PRIVATE CUDA::cudart_static)
+  target_link_libraries(sylvite_shared PRIVATE CUDA::cudart)
+  # Where the bundle has the CUDA runtime. Its steps with PyTorch get no LD_LIBRARY_PATH.
+  set_target_properties(sylvite_shared PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 endif()
