@@ -56,16 +56,16 @@ def test(arguments: Arguments) -> None:
         # Huge tests run one at a time, for the memory that each takes.
         selection = ["-L", "huge"] if arguments.huge else ["-LE", "huge", f"-j{PROCESSORS}"]
     reporting = ["--output-on-failure", "--no-tests=error", "--progress"]
-    ctest = "ctest", "--test-dir", folder, *reporting, *selection, *arguments.others
-    if arguments.sanitize or arguments.huge or arguments.others not in ([], ["-L", "cuda"]):
+    ctest = ["ctest", "--test-dir", str(folder), *reporting, *selection, *arguments.others]
+    if arguments.sanitize or arguments.others not in ([], ["-L", "cuda"]):
         run(*ctest)
         return
-    # Only the whole suite, or the whole of its CUDA part, has to run every kernel.
+    # Only a whole suite, or the whole of its CUDA part, has to run every kernel.
     with tempfile.NamedTemporaryFile(prefix="kernels_", dir=BUILD) as log:
         os.environ["SYLVITE_KERNEL_LOG"] = log.name
         run(*ctest)
         announce("Checking that every kernel ran")
-        part = ["cuda"] if arguments.others else []
+        part = [*arguments.others[1:], *(["huge"] if arguments.huge else [])]
         run(BUILD / "tests" / "coverage" / "sylvite_check_coverage", log.name, *part)
 
 

@@ -1,8 +1,10 @@
 // The last step of ./dev test: fails if a kernel that this machine can run was run by no test.
 //
-//   sylvite_check_coverage LOG [cuda]
+//   sylvite_check_coverage LOG [cuda] [huge]
 //
-// LOG is what recorder.cpp wrote. With `cuda`, only the CUDA kernels count.
+// LOG is what recorder.cpp wrote, and the words say which tests ran. With `cuda`, only the CUDA
+// kernels count. Those that only a huge tensor reaches count with `huge`, and all others without.
+#include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -30,10 +32,19 @@ const Backend& backend_of(std::string_view kernel) {
   return kBaseline;
 }
 
-bool every_kernel_ran(const Backend& backend, const std::set<std::string>& ran) {
+// On CUDA, one stages an f16 scan whose strides pass 2^31, and the others sum the sums of a scan
+// that has over a thousand tiles.
+bool needs_huge_tensor(std::string_view kernel) {
+  return kernel.ends_with("_cuda") && (kernel.starts_with("convert_saturates_") ||
+                                       kernel.find("_totals_1024x1_") != std::string_view::npos);
+}
+
+bool every_kernel_ran(const Backend& backend, bool huge, const std::set<std::string>& ran) {
   std::vector<std::string> kernels;
   for (const std::string_view kernel : kKernels) {
-    if (&backend_of(kernel) == &backend) kernels.emplace_back(kernel);
+    if (&backend_of(kernel) == &backend && needs_huge_tensor(kernel) == huge) {
+      kernels.emplace_back(kernel);
+    }
   }
   if (kernels.empty()) return true;
 
@@ -54,17 +65,19 @@ bool every_kernel_ran(const Backend& backend, const std::set<std::string>& ran) 
 
 int main(int argc, char** argv) {
   using namespace sylvite_test;
-  const bool only_cuda = argc == 3 && std::string_view(argv[2]) == "cuda";
-  std::ifstream log(argc == 2 || only_cuda ? argv[1] : "");
-  if (!log) {
-    std::cerr << "usage: sylvite_check_coverage LOG [cuda], where LOG is a file that exists\n";
+  std::ifstream log(argc > 1 ? argv[1] : "");
+  std::set<std::string> words(argv + std::min(argc, 2), argv + argc);
+  const bool only_cuda = words.erase("cuda") != 0;
+  const bool huge = words.erase("huge") != 0;
+  if (!log || !words.empty()) {
+    std::cerr << "usage: sylvite_check_coverage LOG [cuda] [huge], where LOG is a file\n";
     return 2;
   }
   const std::set<std::string> ran(std::istream_iterator<std::string>(log), {});
 
   bool complete = true;
   for (const Backend* backend : {&kBaseline, &kAvx2, &kAvx512, &kAvx512Dot, &kCblas, &kCuda}) {
-    if (!only_cuda || backend == &kCuda) complete &= every_kernel_ran(*backend, ran);
+    if (!only_cuda || backend == &kCuda) complete &= every_kernel_ran(*backend, huge, ran);
   }
   return complete ? 0 : 1;
 }
