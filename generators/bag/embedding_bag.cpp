@@ -182,7 +182,7 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
     if (unit > 1) output.dim(0).set_extent(output.dim(0).extent() / unit * unit);
 
     if (using_autoscheduler()) return estimate_sizes();
-    schedule_cpu(stages, ImageParam(table), ImageParam(indices),
+    schedule_cpu(stages, Consumer::of(stages.pooled), ImageParam(table), ImageParam(indices),
                  {.tile = tile(), .prefetch_distance = prefetch_distance}, get_pipeline());
   }
 

@@ -1,4 +1,5 @@
-// Pools the table rows that each bag's entries name.
+// The bag engine: pools the table rows that each bag's entries name. A generator says how to read
+// those, defines what follows `pooled`, and gives that to a schedule.
 #pragma once
 
 #include <Halide.h>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "generators/common/consumer.h"
 #include "generators/common/fields.h"
 #include "generators/common/tile.h"
 #include "protocol/bag.h"
@@ -68,14 +70,20 @@ struct EmbeddingBagSchedule {
   int prefetch_distance;  // In entries.
 };
 
-void schedule_cpu(EmbeddingBag& stages, const Halide::OutputImageParam& table,
+// The consumer's loops are (column, bag), and it is an output of the pipeline.
+void schedule_cpu(EmbeddingBag& stages, Consumer consumer, const Halide::OutputImageParam& table,
                   const Halide::OutputImageParam& indices, const EmbeddingBagSchedule& schedule,
                   Halide::Pipeline pipeline);
 
-// The update of `output` stores `pooled`, and runs over (vector, bag, table). A thread takes one
-// vector, which is the output's first dimension. It works out `facts` about its bag once.
-void schedule_cuda(EmbeddingBag& stages, const std::vector<Halide::Func>& facts,
-                   Halide::Func output, int lanes, const Halide::RDom& threads,
-                   const Halide::Expr& usual_case, Halide::Pipeline pipeline);
+struct CudaBagSchedule {
+  int lanes;                        // The columns that a thread takes, as one aligned vector.
+  std::vector<Halide::Func> facts;  // About a bag. A thread works each out once.
+  Halide::Expr usual_case;          // If given, the kernel is compiled apart for when it holds.
+  bool reads_pages = false;         // As read_at() does.
+};
+
+// The consumer's loops are (column in a vector, vector, bag, table).
+void schedule_cuda(EmbeddingBag& stages, Consumer consumer, const CudaBagSchedule& schedule,
+                   Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -64,8 +64,10 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     start_at_zero(winners, bounds, indices, counted_sizes, pooled_pieces, output);
     allow_any_strides(winners, counted_sizes);
     output.dim(0).set_extent(lanes);
-    schedule_cuda(stages, {pieces.spans, own_}, output, lanes, r,
-                  last_table() <= 0 && !items_are_pieces, get_pipeline());
+    // For short bags, finding the table and the piece would be most of the work.
+    const Expr usual_case = lanes > 1 ? last_table() <= 0 && !items_are_pieces : Expr();
+    schedule_cuda(stages, Consumer::updating(output, {lane, r.x, r.y, r.z}),
+                  {lanes, {pieces.spans, own_}, usual_case, true}, get_pipeline());
   }
 
  private:

@@ -1,6 +1,7 @@
 # The kernels that multiply matrices, and the stages through which a vendor's library does.
-sylvite_program(matmul matmul_blas.cpp)
+sylvite_program(matmul matmul_blas.cpp matmul_cpu.cpp matmul_cuda.cpp panels.cpp)
 sylvite_keys(protocol/product.h VARIANT ProductMethod FORM Grouping FOR matmul matmul_cuda)
+sylvite_keys(protocol/product.h FORM Grouping FOR panels)
 sylvite_keys(protocol/product.h VARIANT BlasLibrary FOR matmul_blas)
 
 sylvite_kernels(matmul packed TARGETS baseline TYPES ${floats} TILE 4 2)
@@ -19,6 +20,11 @@ foreach(tile "6;4" "8;1")
   sylvite_kernels(matmul packed FORM pairs TARGETS avx512_dot TYPES bf16 TILE ${tile})
   sylvite_kernels(matmul packed FORM quads TARGETS avx512_dot TYPES i8 TILE ${tile})
 endforeach()
+
+sylvite_kernels(panels all TARGETS baseline avx2 avx512 TYPES ${floats})
+sylvite_kernels(panels all FORM pairs TARGETS baseline avx2 avx512 TYPES i8)
+sylvite_kernels(panels all FORM pairs TARGETS avx512_dot TYPES bf16)
+sylvite_kernels(panels all FORM quads TARGETS avx512_dot TYPES i8)
 
 # TILE: for `tiled` the side of a block's square, and for `direct` a thread's rows and columns.
 set(products ${outputs} i8:i32)

@@ -41,7 +41,7 @@ class KernelBuffer {
   operator halide_buffer_t*() { return &buffer_; }
 
  private:
-  std::array<halide_dimension_t, 4> dims_;
+  std::array<halide_dimension_t, 6> dims_;
   halide_buffer_t buffer_{};
 };
 

@@ -3,8 +3,10 @@ target_sources(
   PRIVATE matmul.cpp
           matmul_backward.cpp
           matmul_blas.cpp
+          matmul_blocks.cpp
           matmul_cpu.cpp
           matmul_cuda.cpp
           matmul_method.cpp
           matmul_plan.cpp
-          matmul_tasks.cpp)
+          matmul_tasks.cpp
+          panels.cpp)

@@ -1,3 +1,4 @@
+// The product engine as an operator sees it: infer the shape, make a plan, and multiply.
 #pragma once
 
 #include "runtime/context/context.h"
@@ -32,7 +33,8 @@ void multiply(Call& call, MatmulPlan plan, bool allow_tf32);
 void matmul_cpu(Call& call, const MatmulPlan& plan);
 void matmul_cuda(Call& call, const MatmulPlan& plan);
 
-// False if the context has no BLAS, or the product is too small for it, or it cannot take it.
+// False if the context has no BLAS, the product is too small for it, or it cannot take the operands
+// or do the epilogue.
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32);
 
 }  // namespace sylvite::runtime

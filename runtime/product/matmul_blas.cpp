@@ -28,7 +28,7 @@ bool is_wanted(const MatmulPlan& p, MatmulBackend backend, bool allow_tf32) {
 
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   Worker& worker = call.worker();
-  if (worker.blas == nullptr || plan.k.extent == 0 ||
+  if (worker.blas == nullptr || plan.k.extent == 0 || plan.epilogue != Epilogue{} ||
       !is_wanted(plan, call.matmul_backend(), allow_tf32) || !plan.fits_kernel()) {
     return false;
   }
@@ -43,9 +43,10 @@ bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   try {
     for_each_block(worker, p, kWholeProduct,
                    [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
-                     for_each_term(p.sums, operands, [&](const Operands& term, bool is_first) {
-                       worker.run(stage->run, buffer(term, block, kA), buffer(term, block, kB),
-                                  allow_tf32, !is_first, buffer(term, block, kOut));
+                     for_each_term(p.sums, operands, [&](const Term& term) {
+                       const auto& [a, b, out] = term.operands;
+                       worker.run(stage->run, buffer(a, block, kA), buffer(b, block, kB),
+                                  allow_tf32, !term.is_first, buffer(out, block, kOut));
                      });
                    });
   } catch (const BlasRefusal&) {

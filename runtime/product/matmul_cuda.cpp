@@ -56,10 +56,12 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
   call.report_kernel(kernel.name);
   for_each_block(worker, p, kLargestLaunch,
                  [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
-                   for_each_term(p.sums, operands, [&](const Operands& term, bool is_first) {
-                     KernelBuffer sums = buffer(term, block, kOut);
-                     worker.run(kernel.run, buffer(term, block, kA), buffer(term, block, kB), depth,
-                                sums, !is_first, sums);
+                   for_each_term(p.sums, operands, [&](const Term& term) {
+                     const auto& [left, right, result] = term.operands;
+                     const Epilogue epilogue = term.is_last ? p.epilogue : Epilogue{};
+                     KernelBuffer sums = buffer(result, block, kOut);
+                     worker.run(kernel.run, buffer(left, block, kA), buffer(right, block, kB),
+                                depth, sums, !term.is_first, epilogue.least, sums);
                    });
                  });
   if (out) out->write_back(worker);

@@ -72,9 +72,12 @@ bool needs_scratch_for_a(const ProductKernelInfo& kernel, const View& v) {
          (v.n.extent > 2 * kernel.tile_columns() || stride > 2048);
 }
 
-bool needs_scratch_for_out(const ProductKernelInfo& kernel, const View& v) {
-  return v.out_type.bits == 16 || !v.addressable(kOut) ||
-         !(is_dot(kernel) || contiguous(v.n, kOut));
+SumsGo where_sums_go(const ProductKernelInfo& kernel, const View& v) {
+  if (!v.addressable(kOut) || !(is_dot(kernel) || contiguous(v.n, kOut)))
+    return SumsGo::through_scratch;
+  if (v.out_type.bits != 16) return SumsGo::to_output;
+  // If b has been widened, the kernel is f32's, which cannot round.
+  return kernel.input == v.out_type ? SumsGo::rounded : SumsGo::through_scratch;
 }
 
 double count(std::int64_t extent, std::int64_t tile = 1) {
@@ -130,7 +133,8 @@ double cycles(const ProductKernelInfo& kernel, const View& v) {
     const double elements = v.matrices_of_a * count(v.m.extent) * count(v.k.extent);
     total += 2 * std::max(elements - (1 << 17), 0.0);
   }
-  if (needs_scratch_for_out(kernel, v)) total += kCall + v.matrices * copy_cycles(v.n, v.m, kOut);
+  if (where_sums_go(kernel, v) == SumsGo::through_scratch)
+    total += kCall + v.matrices * copy_cycles(v.n, v.m, kOut);
   return total;
 }
 
@@ -147,8 +151,12 @@ std::int64_t choose_depth(const ProductKernelInfo& kernel, std::int64_t k) {
 
 // It may write an element twice, so it cannot add one slice of k to another.
 MatmulMethod autoscheduled(const MatmulKernel& kernel, const View& v) {
-  return {kernel, false, v.type.bits == 16 || !contiguous(v.k, kA),
-          needs_scratch_for_out(kernel, v), v.k.extent};
+  const bool is_direct = where_sums_go(kernel, v) == SumsGo::to_output;
+  return {.kernel = kernel,
+          .a_through_scratch = v.type.bits == 16 || !contiguous(v.k, kA),
+          .sums_go = is_direct ? SumsGo::to_output : SumsGo::through_scratch,
+          .depth = v.k.extent,
+          .autoscheduled = true};
 }
 
 }  // namespace
@@ -191,7 +199,7 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   }
   if (best == nullptr) unsupported("there is no kernel for ", views[0].type);
   return {*best, best_view->transposed, needs_scratch_for_a(*best, *best_view),
-          needs_scratch_for_out(*best, *best_view), choose_depth(*best, plan.k.extent)};
+          where_sums_go(*best, *best_view), choose_depth(*best, plan.k.extent)};
 }
 
 }  // namespace sylvite::runtime

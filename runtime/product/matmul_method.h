@@ -12,18 +12,23 @@ namespace sylvite::runtime {
 
 using MatmulKernel = decltype(matmul_kernels)::value_type;
 
+// Where a kernel leaves its sums.
+enum class SumsGo : std::uint8_t {
+  to_output,        // It is wide, so partial sums can wait there too.
+  rounded,          // To a 16-bit output, with the last slice of k. Partial sums wait in scratch.
+  through_scratch,  // The kernel cannot address the output, and a copy follows it.
+};
+
 struct MatmulMethod {
   MatmulKernel kernel;
   bool transposed;  // If so, the rest is about plan.transposed().
   bool a_through_scratch;
-  bool out_through_scratch;
-  std::int64_t depth;  // How much of k one call of the kernel takes.
+  SumsGo sums_go;
+  std::int64_t depth;          // How much of k one call of the kernel takes.
+  bool autoscheduled = false;  // Such a kernel reads b as it is, and uses the threads itself.
 };
 
 // The plan's tuned kernel if that suits, or else the one that a rough count of cycles favours.
 MatmulMethod choose_method(const MatmulPlan& plan, Isa isa);
-
-// How many steps of k share a lane.
-inline int group_size(const ProductKernelInfo& kernel) { return static_cast<int>(kernel.form); }
 
 }  // namespace sylvite::runtime

@@ -16,6 +16,7 @@ MatmulPlan MatmulPlan::transposed() const {
                     swapped(k),
                     {},
                     {},
+                    epilogue,
                     tuned};
   for (const Loop<3>& loop : batch) result.batch.push_back(swapped(loop));
   for (const Loop<3>& loop : sums) result.sums.push_back(swapped(loop));

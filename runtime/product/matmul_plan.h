@@ -1,5 +1,5 @@
-// Resolves broadcasting once, for every backend. A broadcast operand has a stride of 0 in some
-// loops, and is never expanded.
+// After its checks, a product becomes a plan, which every backend runs. That resolves broadcasting
+// once: a broadcast operand has a stride of 0 in some loops, and is never expanded.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,15 @@
 #include "runtime/core/layout.h"
 #include "runtime/core/tensor.h"
 #include "runtime/dispatch/tuned_kernel.h"
+#include "runtime/product/epilogue.h"
 
 namespace sylvite::runtime {
 
 using protocol::Grouping, protocol::ProductMethod;
 using ProductKernelInfo = KernelInfo<ProductMethod, Grouping>;
+
+// How many steps of k share a lane.
+inline int group_size(const ProductKernelInfo& kernel) { return static_cast<int>(kernel.form); }
 
 // Positions in a loop's strides.
 enum MatmulOperand : std::uint8_t { kA, kB, kOut };
@@ -25,6 +29,7 @@ struct MatmulPlan {
   Loop<3> k;  // out stays put.
   Loops<3> batch;
   Loops<3> sums;  // Further loops to sum over. Only a gradient has them.
+  Epilogue epilogue;
   const TunedKernel* tuned = nullptr;
 
   // Those two, and then all of `batch` and `sums`.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/product/matmul_method.h"
+#include "runtime/product/panels.h"
 
 namespace sylvite::runtime {
 
@@ -46,15 +46,30 @@ Cuts cut_packed(const MatmulBlock& block, Cuts tiles, std::int64_t fewest_n, std
   return best;
 }
 
+// Small matrices go together, to spread the cost of a call. Their panels are all packed before any
+// is used, so they must not outgrow the first-level cache.
+std::int64_t matrices_in_task(const ProductKernelInfo& kernel, const MatmulBlock& block,
+                              std::int64_t columns) {
+  constexpr std::int64_t kFewestMultiplies = 1 << 18;
+  constexpr std::int64_t kMostPanelBytes = 16 << 10;
+  const std::int64_t multiplies =
+      std::min(block.m.extent * block.n.extent, kFewestMultiplies) * block.k.extent;
+  const std::int64_t enough = ceil_div(kFewestMultiplies, multiplies);
+  if (kernel.variant != ProductMethod::packed || needs_no_packing(kernel, block)) return enough;
+  return std::min(enough, ceil_div(kMostPanelBytes, panel_bytes(kernel, columns, block.k.extent)));
+}
+
 }  // namespace
 
-TaskSize choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block, int threads) {
+BlockSizes choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block,
+                            int threads) {
   constexpr std::int64_t kMostOfEach = 1 << 20;
   const bool packed = kernel.variant == ProductMethod::packed;
   const std::int64_t tile_columns =
       kernel.variant == ProductMethod::dot ? kernel.tile_rows : kernel.tile_columns();
   const std::int64_t tiles_n = ceil_div(block.n.extent, tile_columns);
-  const std::int64_t tiles_m = ceil_div(block.m.extent, packed ? kernel.tile_rows : 1);
+  const std::int64_t tile_rows = packed ? kernel.tile_rows : 1;
+  const std::int64_t tiles_m = ceil_div(block.m.extent, tile_rows);
   const std::int64_t matrices = block.batch.extent * block.outer.extent;
 
   // Packed panels stay in the second-level cache, and streaming's sums in the first.
@@ -74,14 +89,12 @@ TaskSize choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& bl
                   : Cuts{round_up(cuts.n, wanted), ceil_div(wanted, tiles_n)};
   }
 
-  constexpr std::int64_t kFewestMultiplies = 1 << 18;
-  const std::int64_t multiplies =
-      std::min(block.m.extent * block.n.extent, kFewestMultiplies) * block.k.extent;
-  const auto size = [=](std::int64_t n) { return static_cast<int>(std::min(n, kMostOfEach)); };
-  return {.columns = size(ceil_div(tiles_n, cuts.n)),
-          .rows = size(ceil_div(tiles_m, cuts.m)),
-          .batches = size(std::min(ceil_div(kFewestMultiplies, multiplies),
-                                   ceil_div(block.batch.extent, threads)))};
+  const std::int64_t columns = ceil_div(tiles_n, cuts.n) * tile_columns;
+  const std::int64_t rows = ceil_div(tiles_m, cuts.m) * tile_rows;
+  if (matrices == 1) return {columns, rows, 1, 1};
+  const std::int64_t together =
+      std::min(matrices_in_task(kernel, block, columns), ceil_div(matrices, threads));
+  return {columns, rows, together, std::max<std::int64_t>(together / block.batch.extent, 1)};
 }
 
 }  // namespace sylvite::runtime

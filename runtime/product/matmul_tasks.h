@@ -1,4 +1,5 @@
-// Shares one call of a CPU product kernel among caches and threads.
+// The last cut of a product on the CPU: a block's slice of k becomes tasks, each of which is one
+// call of the kernel on one thread.
 #pragma once
 
 #include "runtime/dispatch/kernel_info.h"
@@ -6,13 +7,7 @@
 
 namespace sylvite::runtime {
 
-// What one thread takes at a time: see MatmulTask in generators/product/matmul.h.
-struct TaskSize {
-  int columns;
-  int rows;
-  int batches;
-};
-
-TaskSize choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block, int threads);
+// Fits the caches, and keeps the threads busy. Along n and m it is a whole number of tiles.
+BlockSizes choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block, int threads);
 
 }  // namespace sylvite::runtime

@@ -12,25 +12,26 @@ namespace sylvite::generators {
 
 using namespace Halide;
 
-void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output, int lanes,
-                   const RDom& threads, const Expr& usual_case, Pipeline pipeline) {
-  const RVar both("both"), block("block"), thread("thread");
-  output.update()
-      .allow_race_conditions()
-      .reorder(output.args()[0], threads.x, threads.y, threads.z)
-      .vectorize(output.args()[0])
-      .fuse(threads.x, threads.y, both)
+void schedule_cuda(EmbeddingBag& s, Consumer out, const CudaBagSchedule& schedule,
+                   Pipeline pipeline) {
+  const int lanes = schedule.lanes;
+  const VarOrRVar lane = out.loops[0], vector = out.loops[1], bag = out.loops[2],
+                  table = out.loops[3];
+  const VarOrRVar both = part_of(bag, "both"), block = part_of(bag, "block"),
+                  thread = part_of(bag, "thread");
+  out.stage.reorder(out.loops)
+      .vectorize(lane)
+      .fuse(vector, bag, both)
       .split(both, block, thread, kBlockThreads, TailStrategy::GuardWithIf)
-      .gpu_blocks(block, threads.z)
+      .gpu_blocks(block, table)
       .gpu_threads(thread)
       .never_partition_all();
-  // For short bags, finding the table and the piece would be most of the work.
-  if (lanes > 1) output.update().specialize(usual_case);
+  if (schedule.usual_case.defined()) out.stage.specialize(schedule.usual_case);
 
-  for (Func fact : facts) {
-    fact.compute_at(output, thread).store_in(MemoryType::Register).bound_extent(fact.args()[0], 1);
+  for (Func fact : schedule.facts) {
+    fact.compute_at(out.at(thread)).store_in(MemoryType::Register).bound_extent(fact.args()[0], 1);
   }
-  s.pool.compute_at(output, thread)
+  s.pool.compute_at(out.at(thread))
       .store_in(MemoryType::Register)
       .align_bounds(s.column, lanes)
       .bound_extent(s.column, lanes)
@@ -50,7 +51,7 @@ void schedule_cuda(EmbeddingBag& s, const std::vector<Func>& facts, Func output,
 
   trim_to_condition(pipeline, s.each_group.x.name());
   use_cheap_indices(pipeline);
-  keep_pages_wide(pipeline, protocol::kPageBits);
+  if (schedule.reads_pages) keep_pages_wide(pipeline, protocol::kPageBits);
   use_128_bit_accesses(pipeline);
 }
 

@@ -36,7 +36,7 @@ void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest, Pipelin
 }
 
 void schedule_cuda_sizes(Func spans, Func sizes) {
-  spans.compute_at(sizes, one_thread_each(sizes, sizes.args()))
+  spans.compute_at(LoopLevel(sizes, one_thread_each(sizes, sizes.args())))
       .store_in(MemoryType::Register)
       .bound_extent(spans.args()[0], 1);
 }

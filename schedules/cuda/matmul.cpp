@@ -10,11 +10,12 @@ using namespace Halide;
 
 // Each slice of a and b is loaded into shared memory along its adjacent dimension, and each thread
 // multiplies out a few results from it.
-void schedule_cuda(Matmul& s, Func a, Func b, const OutputImageParam& a_buffer,
-                   const OutputImageParam& b_buffer, Func output, const MatmulBlock& block) {
+void schedule_cuda_tiled(Matmul& s, Consumer out, Func a, Func b, const OutputImageParam& a_buffer,
+                         const OutputImageParam& b_buffer, const MatmulBlock& block) {
   constexpr int kThreadsAcross = 16;
   static_assert(kThreadsAcross * kThreadsAcross == kBlockThreads);
-  const Var column("column"), row("row"), x("x"), y("y"), slice("slice");
+  const VarOrRVar column = part_of(out.loops[0], "column"), row = part_of(out.loops[1], "row");
+  const Var x("x"), y("y"), slice("slice");
   const RVar ko("ko"), ki("ki");
 
   const auto square_for_each_thread = [&](Stage stage) {
@@ -25,25 +26,25 @@ void schedule_cuda(Matmul& s, Func a, Func b, const OutputImageParam& a_buffer,
     return thread;
   };
 
-  Stage result = output;
-  result.tile(s.n, s.m, column, row, block.side, block.side, TailStrategy::GuardWithIf);
-  share_among_threads(result, {column, row});
-  const Var square = fuse_all(result, {s.n, s.m, s.batch, s.outer});
-  result.gpu_blocks(square);
+  out.stage.reorder(out.loops).tile(out.loops[0], out.loops[1], column, row, block.side, block.side,
+                                    TailStrategy::GuardWithIf);
+  share_among_threads<VarOrRVar>(out.stage, {column, row});
+  const VarOrRVar square = fuse_all(out.stage, out.loops);
+  out.stage.gpu_blocks(square);
 
   // Halide cannot keep registers across a barrier, so the sums live in shared memory, and only
   // each slice's are made in registers.
   Func partial = s.product.update()
                      .split(s.k, ko, ki, MatmulBlock::kDepth, TailStrategy::GuardWithIf)
                      .rfactor(ko, slice);
-  s.product.compute_at(output, square)
+  s.product.compute_at(out.at(square))
       .store_in(MemoryType::GPUShared)
       .bound_extent(s.n, block.side)
       .bound_extent(s.m, block.side);
   square_for_each_thread(s.product);
   s.product.update().reorder(s.n, s.m, ko);
-  const Var thread = square_for_each_thread(s.product.update());
-  partial.compute_at(s.product, thread).store_in(MemoryType::Register).unroll(s.n).unroll(s.m);
+  const LoopLevel thread(s.product, square_for_each_thread(s.product.update()));
+  partial.compute_at(thread).store_in(MemoryType::Register).unroll(s.n).unroll(s.m);
   partial.update().reorder(s.n, s.m, ki).unroll(s.n).unroll(s.m);
 
   const auto stage_operand = [&](Func& operand, const OutputImageParam& buffer, int width,
@@ -62,16 +63,17 @@ void schedule_cuda(Matmul& s, Func a, Func b, const OutputImageParam& a_buffer,
   stage_operand(b, b_buffer, block.side, MatmulBlock::kDepth);
 }
 
-void schedule_cuda_direct(Matmul& s, Func output, int rows, int columns, Pipeline pipeline) {
+void schedule_cuda_direct(Matmul& s, Consumer out, int rows, int columns, Pipeline pipeline) {
   constexpr int kStepsInFlight = 4;
-  const Var column("column"), row("row");
+  const VarOrRVar column = part_of(out.loops[0], "column"), row = part_of(out.loops[1], "row");
   const RVar ko("ko"), ki("ki");
-  output.tile(s.n, s.m, column, row, columns, rows, TailStrategy::GuardWithIf)
+  out.stage.reorder(out.loops)
+      .tile(out.loops[0], out.loops[1], column, row, columns, rows, TailStrategy::GuardWithIf)
       .unroll(column)
       .unroll(row);
-  const Var thread = one_thread_each(output, {s.n, s.m, s.batch, s.outer});
+  const VarOrRVar thread = one_thread_each(out.stage, out.loops);
 
-  s.product.compute_at(output, thread)
+  s.product.compute_at(out.at(thread))
       .store_in(MemoryType::Register)
       .bound_extent(s.n, columns)
       .bound_extent(s.m, rows)

@@ -9,5 +9,4 @@ target_sources(
           pass.cpp
           prefetch.cpp
           transpose.cpp
-          whole_vectors.cpp
           wide_access.cpp)

@@ -105,7 +105,8 @@ bool Accesses::overwrite(const Accesses& reader) const {
 Stmt inline_lets(const Stmt& body) { return InlineLets().mutate(body); }
 
 bool is_over(const For& loop, const std::string& variable) {
-  return loop.name.ends_with("." + variable);
+  // Halide renames a loop when it moves its start to 0.
+  return loop.name.ends_with("." + variable) || loop.name.ends_with("." + variable + ".rebased");
 }
 
 Stmt replace_loads(const Stmt& body, const std::string& buffer, const LoadEdit& edit) {

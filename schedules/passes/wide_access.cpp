@@ -1,6 +1,5 @@
 #include "schedules/passes/wide_access.h"
 
-#include <numeric>
 #include <vector>
 
 #include "schedules/passes/pass.h"
@@ -29,8 +28,7 @@ class WidenAccesses : public IRMutator {
            access.predicate);
     // Strides are known only when the kernel runs, but a fixed step out of line shows here.
     const int elements = bytes / type.bytes();
-    const ModulusRemainder known = modulus_remainder(ramp->base);
-    assume(known.remainder % std::gcd(known.modulus, elements) == 0,
+    assume(!Facts().prove(ramp->base % elements != 0),
            "each vector of " + access.name + " is aligned", ramp->base);
     return ramp->base / elements;
   }

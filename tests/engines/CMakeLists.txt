@@ -20,4 +20,17 @@ function(sylvite_pipeline_tests name program)
   sylvite_register_engine_tests(${name})
 endfunction()
 
-sylvite_pipeline_tests(sylvite_bag_engine_tests embedding_bag bag_work_test.cpp)
+sylvite_pipeline_tests(sylvite_bag_engine_tests embedding_bag bag_test.cpp bag_work_test.cpp)
+sylvite_pipeline_tests(sylvite_product_engine_tests matmul product_test.cpp)
+sylvite_pipeline_tests(sylvite_pass_tests convert passes_test.cpp)
+target_link_libraries(sylvite_pass_tests PRIVATE GTest::gmock)
+
+# The archive hides the runtime's own names, so this is linked from the archive's parts.
+sylvite_untuned_objects(library sylvite avx512)
+get_property(tuned GLOBAL PROPERTY sylvite_objects_sylvite_tuned)
+add_executable(sylvite_epilogue_tests epilogue_test.cpp)
+add_dependencies(sylvite_epilogue_tests sylvite)
+target_compile_options(sylvite_epilogue_tests PRIVATE -O0)
+target_link_libraries(sylvite_epilogue_tests PRIVATE sylvite_runtime_headers GTest::gtest_main ${library}
+                                                     $<TARGET_OBJECTS:sylvite_tuned> ${tuned})
+sylvite_register_engine_tests(sylvite_epilogue_tests)

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "generators/bag/embedding_bag.h"
+#include "plain_bags.h"
 #include "schedules/passes/accesses.h"
 #include "schedules/passes/pass.h"
 
@@ -22,6 +22,7 @@ std::int64_t iterations = 0;
 
 int count_iteration() { return static_cast<int>(++iterations); }
 
+// Traced loads would not show a loop that runs and finds its condition false.
 void count_loops_that_read(Pipeline& pipeline, const ImageParam& table) {
   pipeline.set_jit_externs({{"count_iteration", JITExtern(count_iteration)}});
   add_loop_pass(pipeline, "count", [=](const For& loop, const Facts&) {
@@ -34,25 +35,12 @@ void count_loops_that_read(Pipeline& pipeline, const ImageParam& table) {
 class BagWork : public testing::TestWithParam<Pooling> {};
 
 TEST_P(BagWork, IsOneIterationForEachEntry) {
-  ImageParam table(Float(32), 2), indices(Int(32), 1), weights(Float(32), 1), bounds(Int(32), 1);
-  const auto always = [](const Expr& value) { return [value](const Expr&) { return value; }; };
-  EmbeddingBag stages = embedding_bag(
-      {.load =
-           [&](const Expr& column, const Expr& row, const Expr&) {
-             return Fields{table(column, unsafe_promise_clamped(row, 0, table.height() - 1))};
-           },
-       .decode = [](const Fields& loaded, const Expr&) { return loaded[0]; },
-       .indices = indices,
-       .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },
-       .entries = indices.width(),
-       .begin = [&](const Expr& bag) { return bounds(bag); },
-       .end = [&](const Expr& bag) { return bounds(bag + 1); },
-       .size = always(1),
-       .mean = always(const_false()),
-       .first_row = always(0)},
-      GetParam(), Float(32));
+  PlainBags inputs;
+  auto& [table, indices, weights, bounds] = inputs;
+  EmbeddingBag stages = inputs.stages(GetParam());
   Pipeline pipeline(stages.pooled);
-  schedule_cpu(stages, table, indices, {.tile = kTile, .prefetch_distance = 16}, pipeline);
+  schedule_cpu(stages, Consumer::of(stages.pooled), table, indices,
+               {.tile = kTile, .prefetch_distance = 16}, pipeline);
   count_loops_that_read(pipeline, table);
   const Target target = get_host_target().with_feature(Target::LargeBuffers);
 

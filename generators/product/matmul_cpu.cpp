@@ -1,0 +1,122 @@
+// The product's CPU kernels. The runtime takes a long k in slices, so one call adds a slice's
+// products to the sums so far. Only with the last slice does it ask for the epilogue and the
+// rounding.
+#include "generators/common/elements.h"
+#include "generators/common/kernel_generator.h"
+#include "generators/product/epilogue.h"
+#include "generators/product/estimates.h"
+#include "generators/product/matmul.h"
+#include "generators/product/panels.h"
+#include "protocol/product.h"
+
+namespace sylvite::generators {
+
+using namespace Halide;
+
+namespace {
+
+class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
+ public:
+  using Method = protocol::ProductMethod;
+  GeneratorParam<Method> variant{
+      "variant",
+      Method::packed,
+      {{"packed", Method::packed}, {"streaming", Method::streaming}, {"dot", Method::dot}}};
+
+  // Except in groups, a holds no 16-bit floats: each of its elements is broadcast many times, so
+  // the runtime widens it once beforehand.
+  Input<Buffer<void, 4>> a{"a"};
+  Input<Buffer<>> b{"b"};                   // Or its panels.
+  Input<Buffer<void, 4>> addend{"addend"};  // May be the first output.
+  Input<double> least{"least"};
+  Input<bool> rounds{"rounds"};
+  // Two buffers: the first is for wide sums, and the second, if it `rounds`, for 16-bit floats.
+  Output<Func> output{"output", 4};
+
+  void configure() {
+    a.set_type(group() > 1 || type.value() == Int(8) ? type.value() : accumulator());
+    b.set_type(takes_panels() ? panel_type(type, group()) : type.value());
+    b.set_dimensions(takes_panels() ? 6 : 4);
+    addend.set_type(accumulator());
+    output.set_type({accumulator(), can_round() ? type.value() : accumulator()});
+  }
+
+  void generate() {
+    start_at_zero(a, b, addend);
+    if (using_autoscheduler()) return leave_to_autoscheduler();
+    if (takes_panels()) constrain_panels(ImageParam(b), tile().columns(), group());
+    if (variant != Method::dot) allow_any_strides(a);
+
+    if (group() > 1) {
+      GroupedRows rows = in_groups(a, addend, group());
+      Matmul s = matmul_by_panels(rows.a, read_panels(b, group()), tile().columns(), rows.addend,
+                                  rows.depth);
+      schedule_cpu_groups(s, rows, finish(s), ImageParam(a), tile());
+    } else if (variant == Method::packed) {
+      Matmul s = matmul_by_panels(repeating_last(a, 1), read_panels(b, 1), tile().columns(), addend,
+                                  depth());
+      schedule_cpu_packed(s, finish(s), tile());
+    } else if (variant == Method::streaming) {
+      Matmul s = matmul(widened(a), with_spare_columns(b, get_target()), addend, depth());
+      schedule_cpu_streaming(s, finish(s), tile());
+    } else {
+      const int lanes = tile().columns();
+      Matmul s = matmul(in_whole_vectors(widened(a), 0, depth(), lanes),
+                        in_whole_vectors(repeating_last(b, 0), 1, depth(), lanes), addend,
+                        (depth() + lanes - 1) / lanes * lanes);
+      schedule_cpu_dot(s, finish(s), tile());
+      allow_any_strides(b, addend, buffer(0), buffer(1));
+      b.dim(1).set_stride(1);
+    }
+    if (can_round()) schedule_both_ways(Consumer::of(output), rounds);
+  }
+
+ private:
+  [[nodiscard]] int group() const { return group_size(form); }
+  [[nodiscard]] bool takes_panels() const {
+    return variant == Method::packed && !using_autoscheduler();
+  }
+  [[nodiscard]] bool can_round() const { return type.value().bits() == 16; }
+  Expr depth() { return a.dim(0).extent(); }
+  OutputImageParam buffer(int i) { return Func(output).output_buffers()[i]; }
+
+  static Func widened(const ImageParam& operand) {
+    const Var x("x"), y("y"), batch("batch"), outer("outer");
+    return lambda(x, y, batch, outer, widen(operand(x, y, batch, outer)));
+  }
+
+  // A tile at the edge repeats the operand's last row or column, and is stored only in part.
+  static Func repeating_last(const ImageParam& operand, int d) {
+    const Var x("x"), y("y"), batch("batch"), outer("outer");
+    std::vector<Expr> at = {x, y, batch, outer};
+    at[d] = min(at[d], operand.dim(d).max());
+    return lambda(x, y, batch, outer, widen(operand(at)));
+  }
+
+  // Halide stores nothing for an undef, so each call writes only one of the two buffers.
+  Consumer finish(const Matmul& s) {
+    const Expr value = epilogue(s.result(s.at()), least);
+    const Expr nothing = undef(accumulator());
+    if (can_round() && !using_autoscheduler()) {
+      output(s.at()) = {select(rounds, nothing, value),
+                        select(rounds, round_to(type, value), undef(type))};
+    } else {
+      output(s.at()) = {value, undef(output.types()[1])};
+    }
+    start_at_zero(buffer(0));
+    return Consumer::overwriting(output);
+  }
+
+  // Such a kernel takes b as it is and all of k, uses the threads itself, and never rounds.
+  void leave_to_autoscheduler() {
+    finish(matmul(widened(a), widened(b), addend, depth()));
+    estimate_product(estimates<6>(), a, b, addend, output);
+    least.set_estimate(0);
+    rounds.set_estimate(false);
+  }
+};
+
+}  // namespace
+}  // namespace sylvite::generators
+
+HALIDE_REGISTER_GENERATOR(sylvite::generators::MatmulGenerator, matmul)
