@@ -26,6 +26,7 @@ const Row& find_kernel(const Table& table, Target target, const typename Row::Ke
     if (kernel.key() == key && target.can_run(kernel.target) &&
         (best == nullptr || kernel.target.isa > best->target.isa)) {
       best = &kernel;
+      if (kernel.target == target) break;
     }
   }
   if (best == nullptr) unsupported("there is no kernel from ", key.input, " to ", key.output);

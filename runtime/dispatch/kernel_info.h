@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 #include "runtime/core/dtype.h"
 #include "runtime/dispatch/target.h"
@@ -20,7 +22,11 @@ struct KernelKey {
   DType input;
   DType output = input;  // Differs only if the kernel rounds or widens.
 
-  bool operator==(const KernelKey&) const = default;
+  // Every call searches a table for its key, and field by field that takes twice as long.
+  bool operator==(const KernelKey& other) const {
+    static_assert(std::has_unique_object_representations_v<KernelKey>);
+    return std::memcmp(this, &other, sizeof(other)) == 0;
+  }
 };
 
 template <class Variant = OneVariant, class Form = OneForm>
