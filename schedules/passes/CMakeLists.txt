@@ -8,5 +8,6 @@ target_sources(
           intrinsics.cpp
           pass.cpp
           prefetch.cpp
+          streams.cpp
           transpose.cpp
           wide_access.cpp)

@@ -54,6 +54,24 @@ class ReadKept : public IRGraphMutator {
   const std::vector<Kept>& kept_;
 };
 
+// A step may update its results in place, so it loads all of them before it stores any.
+Stmt with_results_loaded_first(const Stmt& body, const std::vector<OutputImageParam>& results) {
+  const Accesses accesses(body);
+  std::vector<std::pair<std::string, Expr>> loaded;
+  Stmt rest = body;
+  for (const OutputImageParam& buffer : results) {
+    for (const Load* const old : accesses.loads_of(buffer.name())) {
+      loaded.emplace_back(unique_name("old"), old);
+      rest = replace_loads(rest, buffer.name(), [&](const Load& load) {
+        return graph_equal(load, *old) ? Variable::make(load.type, loaded.back().first) : &load;
+      });
+    }
+  }
+  rest = common_subexpression_elimination(rest);
+  for (const auto& [name, load] : loaded) rest = LetStmt::make(name, load, rest);
+  return rest;
+}
+
 void check_roles(const For& loop, const Facts& facts, const Accesses& accesses,
                  const std::vector<OutputImageParam>& carried,
                  const std::vector<OutputImageParam>& results) {
@@ -70,9 +88,12 @@ void check_roles(const For& loop, const Facts& facts, const Accesses& accesses,
     }
   }
   for (const OutputImageParam& buffer : results) {
-    assume(
-        accesses.loads_of(buffer.name()).empty() && accesses.stores_to(buffer.name()).size() == 1,
-        "each step stores " + buffer.name() + " once, and does not read it");
+    assume(accesses.stores_to(buffer.name()).size() == 1,
+           "each step stores " + buffer.name() + " once");
+    for (const OutputImageParam& other : carried) {
+      assume(Accesses(accesses.stores_to(other.name()).front()).loads_of(buffer.name()).empty(),
+             other.name() + " does not depend on " + buffer.name());
+    }
   }
   assume(accesses.stores.size() == carried.size() + results.size(), "the loop stores nothing else");
 }
@@ -103,8 +124,8 @@ void split_off_results(Pipeline& pipeline, const std::string& variable, int leng
         return &store;
       });
     }
-    second =
-        common_subexpression_elimination(ReadKept(after).mutate(without_stores(second, carried)));
+    second = ReadKept(after).mutate(without_stores(second, carried));
+    second = with_results_loaded_first(second, results);
 
     Stmt first = without_stores(loop.body, results);
     for (std::size_t i = 0; i < carried.size(); ++i) {

@@ -67,6 +67,57 @@ struct Square {
   }
 };
 
+// One vector for each step of a loop, on the stack.
+class Collected {
+ public:
+  Collected(Type type, const For& loop, int side)
+      : type_(type), steps_(static_cast<int>(as_const_int(loop.extent).value_or(0))) {
+    assume(steps_ > 0 && steps_ % side == 0 && type.lanes() % side == 0,
+           "the loop is made of whole squares", loop.extent);
+  }
+
+  [[nodiscard]] int steps() const { return steps_; }
+  [[nodiscard]] Expr load(const Expr& step, int lane, int lanes) const {
+    return Load::make(type_.with_lanes(lanes), name_, place(step, lane, lanes), {}, {},
+                      const_true(lanes), {});
+  }
+  [[nodiscard]] Stmt store(const Expr& step, int lane, const Expr& value) const {
+    const int lanes = value.type().lanes();
+    return Store::make(name_, value, place(step, lane, lanes), {}, const_true(lanes), {});
+  }
+  [[nodiscard]] Stmt around(const Stmt& body) const {
+    return Allocate::make(name_, type_.element_of(), MemoryType::Stack, {steps_ * type_.lanes()},
+                          const_true(), body);
+  }
+
+ private:
+  [[nodiscard]] Expr place(const Expr& step, int lane, int lanes) const {
+    return Ramp::make(simplify(step * type_.lanes() + lane), 1, lanes);
+  }
+
+  std::string name_ = unique_name("collected");
+  Type type_;
+  int steps_;
+};
+
+Expr position_in(const For& loop) { return Variable::make(Int(32), loop.name) - loop.min; }
+
+// Fills `tile` with what `gather` would load at each step.
+Stmt collect(const Load& gather, const Expr& starts, int side, const Collected& tile) {
+  std::vector<Stmt> stores;
+  std::vector<Expr> rows(side);
+  for (int lane = 0; lane < gather.type.lanes(); lane += side) {
+    for (int step = 0; step < tile.steps(); step += side) {
+      for (int i = 0; i < side; ++i) {
+        rows[i] = load_from(gather, extract_lane(starts, lane + i) + step, side);
+      }
+      const std::vector<Expr> columns = transposed(rows);
+      for (int i = 0; i < side; ++i) stores.push_back(tile.store(step + i, lane, columns[i]));
+    }
+  }
+  return Block::make(stores);
+}
+
 }  // namespace
 
 void transpose_loads(Pipeline& pipeline, const std::vector<OutputImageParam>& sources,
@@ -77,6 +128,7 @@ void transpose_loads(Pipeline& pipeline, const std::vector<OutputImageParam>& so
     const Accesses accesses(body);
     assume(!accesses.has_branches, "every step of the loop loads");
     assume(!accesses.overwrite(accesses), "the loop does not read what it writes");
+    assume(!sources.empty(), "some buffer is contiguous along " + across);
     std::vector<Square> squares;
     for (const OutputImageParam& source : sources) {
       const std::vector<const Load*> gathers = accesses.loads_of(source.name());
@@ -101,6 +153,40 @@ void transpose_loads(Pipeline& pipeline, const std::vector<OutputImageParam>& so
   });
 }
 
+void transpose_loads_ahead(Pipeline& pipeline, const std::vector<OutputImageParam>& sources,
+                           const std::string& across, int side) {
+  add_loop_pass(pipeline, "transpose_loads_ahead", [=](const For& loop, const Facts& facts) {
+    if (!is_over(loop, across)) return Stmt();
+    const Stmt original = inline_lets(loop.body);
+    const Accesses accesses(original);
+    Stmt body = original;
+    std::vector<Collected> tiles;
+    std::vector<Stmt> all;
+    for (const OutputImageParam& source : sources) {
+      for (const Load* const gather : accesses.loads_of(source.name())) {
+        for (const Store* const store : accesses.stores_to(source.name())) {
+          assume(facts.prove(store->index == gather->index),
+                 "no step reads what another has stored to " + source.name(), gather->index);
+        }
+        const Collected& tile = tiles.emplace_back(gather->type, loop, side);
+        all.push_back(collect(*gather, starts_of_rows(*gather, loop, facts), side, tile));
+        body = replace_loads(body, source.name(), [&](const Load& load) {
+          return graph_equal(load, *gather) ? tile.load(position_in(loop), 0, load.type.lanes())
+                                            : Expr(&load);
+        });
+      }
+    }
+    if (tiles.empty()) return Stmt();
+    const Accesses remaining(body);
+    assume(!accesses.has_branches, "every step of the loop loads");
+    assume(!remaining.overwrite(remaining), "the loop reads nothing else that it writes");
+    all.push_back(with_body(loop, common_subexpression_elimination(body)));
+    Stmt result = Block::make(all);
+    for (const Collected& tile : tiles) result = tile.around(result);
+    return result;
+  });
+}
+
 void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
                       const std::string& across, int side) {
   add_loop_pass(pipeline, "transpose_stores", [=](const For& loop, const Facts& facts) {
@@ -115,26 +201,17 @@ void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
            "the loop does not read " + destination.name());
     const Store& scatter = *scatters.front();
     const Type type = scatter.value.type();
-    const int length = static_cast<int>(as_const_int(loop.extent).value_or(0));
-    assume(length > 0 && length % side == 0 && type.lanes() % side == 0,
-           "the loop is made of whole squares", loop.extent);
+    const Collected tile(type, loop, side);
     const Expr starts = starts_of_rows(scatter, loop, facts);
 
-    const std::string tile = unique_name("collected");
-    const Expr position = Variable::make(Int(32), loop.name) - loop.min;
-    const Stmt collect = replace_stores(loop.body, destination.name(), [&](const Store& store) {
-      return Store::make(tile, store.value, Ramp::make(position * type.lanes(), 1, type.lanes()),
-                         {}, store.predicate, {});
+    const Stmt collecting = replace_stores(loop.body, destination.name(), [&](const Store& store) {
+      return tile.store(position_in(loop), 0, store.value);
     });
-    std::vector<Stmt> stores = {with_body(loop, collect)};
+    std::vector<Stmt> stores = {with_body(loop, collecting)};
     std::vector<Expr> rows(side);
     for (int lane = 0; lane < type.lanes(); lane += side) {
-      for (int step = 0; step < length; step += side) {
-        for (int i = 0; i < side; ++i) {
-          rows[i] = Load::make(type.with_lanes(side), tile,
-                               Ramp::make((step + i) * type.lanes() + lane, 1, side), {}, {},
-                               const_true(side), {});
-        }
+      for (int step = 0; step < tile.steps(); step += side) {
+        for (int i = 0; i < side; ++i) rows[i] = tile.load(step + i, lane, side);
         const std::vector<Expr> columns = transposed(rows);
         for (int i = 0; i < side; ++i) {
           const Expr first = extract_lane(starts, lane + i) + step;
@@ -144,8 +221,7 @@ void transpose_stores(Pipeline& pipeline, const OutputImageParam& destination,
         }
       }
     }
-    return Allocate::make(tile, type.element_of(), MemoryType::Stack, {length * type.lanes()},
-                          const_true(), Block::make(stores));
+    return tile.around(Block::make(stores));
   });
 }
 

@@ -16,6 +16,13 @@ void transpose_loads(Halide::Pipeline& pipeline,
                      const std::vector<Halide::OutputImageParam>& sources,
                      const std::string& across);
 
+// The same for a loop that is too long to unroll, and whose vectors may be several squares wide.
+// All that it gathers from `sources` is loaded before it, in squares of `side`, and kept on the
+// stack.
+void transpose_loads_ahead(Halide::Pipeline& pipeline,
+                           const std::vector<Halide::OutputImageParam>& sources,
+                           const std::string& across, int side);
+
 // The mirror image: the loop scatters one vector to `destination`, which is contiguous along
 // `across`. The vectors are collected, and stored in squares of `side` after the loop.
 void transpose_stores(Halide::Pipeline& pipeline, const Halide::OutputImageParam& destination,
