@@ -1,4 +1,5 @@
-// Vectorisable trigonometry for f32 and f64. Halide's own is a scalar call on the CPU.
+// Vectorisable trigonometry in f32 and f64, for logcumsumexp's complex form. Halide's own is a
+// scalar call on the CPU.
 #pragma once
 
 #include <Halide.h>

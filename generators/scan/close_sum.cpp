@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "generators/common/maths.h"
+#include "generators/scan/exp_sum.h"
+
 namespace sylvite::generators {
 
 using namespace Halide;
@@ -13,44 +16,47 @@ constexpr double kLargestFirst = 16000;
 constexpr double kReach = 48;
 constexpr double kLargestTotal = 0x1p60;
 
-}  // namespace
-
-CloseSum::CloseSum(const Expr& first) : first_(first), exponent_(exponent_of_exp(first)) {}
-
-Rounded CloseSum::plus(const Rounded& sum, const Expr& x) const {
+Rounded plus(const Expr& first, const Rounded& sum, const Expr& x) {
   const Expr reach = constant(x.type(), kReach);
-  const Expr near = max(smaller_or(x, first_ + reach), first_ - reach);  // NaN becomes too large.
-  return add_to_larger(sum.sum, exact_sub(exp_over(near, exponent_), sum.excess));
+  const Expr near = max(smaller_or(x, first + reach), first - reach);  // NaN becomes too large.
+  return add_to_larger(sum.sum, exact_sub(exp_over(near, exponent_of_exp(first)), sum.excess));
 }
 
-Expr CloseSum::holds(const Expr& total) const {
-  return exact_less(abs(first_), constant(total.type(), kLargestFirst)) &&
+Expr holds(const Expr& first, const Expr& total) {
+  return exact_less(abs(first), constant(total.type(), kLargestFirst)) &&
          exact_less(total, constant(total.type(), kLargestTotal));
 }
 
-ExpSum CloseSum::as_exp_sum(const Rounded& total) const {
-  const Scaled scaled = normalised({total.sum, exponent_});
-  const Expr excess = total.excess * power_of_two(exact_sub(exponent_, scaled.exponent));
+Fields as_exp_sum(const Expr& first, const Rounded& total) {
+  const Expr exponent = exponent_of_exp(first);
+  const Scaled scaled = normalised({total.sum, exponent});
+  const Expr excess = total.excess * power_of_two(exact_sub(exponent, scaled.exponent));
   // If only the first term counted, the bracket must still close on it.
-  const Expr lone = !exact_less(exp_over(first_, exponent_), exact_sub(total.sum, total.excess));
-  const Type type = first_.type();
-  return {scaled.exponent, scaled.significand, excess, first_,
-          select(lone, constant(type, -HUGE_VAL), first_ + constant(type, kReach))};
+  const Expr lone = !exact_less(exp_over(first, exponent), exact_sub(total.sum, total.excess));
+  const Type type = first.type();
+  const Expr runner_up = select(lone, constant(type, -HUGE_VAL), first + constant(type, kReach));
+  return ExpSum{scaled.exponent, scaled.significand, excess, first, runner_up}.fields();
 }
 
-Expr CloseSum::log_after(const ExpSum& before, const Expr& sum, const Expr& first_sum) const {
+Expr log_after(const Expr& first, const Fields& earlier, const Expr& sum, const Expr& first_sum) {
+  const ExpSum before = ExpSum::from_fields(earlier);
+  const Expr exponent = exponent_of_exp(first);
   const Type type = sum.type();
-  const Expr common = max(before.exponent, exponent_);
+  const Expr common = max(before.exponent, exponent);
   const Expr shrink = power_of_two(exact_sub(before.exponent, common));
-  const Expr later = sum * power_of_two(exact_sub(exponent_, common)) - before.excess * shrink;
+  const Expr later = sum * power_of_two(exact_sub(exponent, common)) - before.excess * shrink;
   const Expr estimate = scaled_log({exact_add(exact_mul(before.sum, shrink), later), common});
 
   // The estimate will not do if what came before is huge or NaN, when these terms change nothing,
   // or if the first term is all that there is so far, when the result must be exactly that.
   const Expr swamped = !exact_less(before.largest, constant(type, kLargestFirst + 8 * kReach));
-  const Expr from_nothing = exact_less(before.largest, first_ - constant(type, 3 * kReach));
+  const Expr from_nothing = exact_less(before.largest, first - constant(type, 3 * kReach));
   const Expr known_up_to = select(swamped, constant(type, HUGE_VAL), from_nothing, first_sum, 0);
-  return select(exact_less(known_up_to, sum), estimate, select(swamped, before.log(), first_));
+  return select(exact_less(known_up_to, sum), estimate, select(swamped, before.log(), first));
 }
+
+}  // namespace
+
+ScanShortcut close_sum() { return {plus, holds, as_exp_sum, log_after}; }
 
 }  // namespace sylvite::generators

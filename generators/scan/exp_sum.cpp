@@ -1,19 +1,10 @@
 #include "generators/scan/exp_sum.h"
 
-#include <cmath>
-
 #include "generators/common/maths.h"
-#include "protocol/empty_sums.h"
 
 namespace sylvite::generators {
 
 using namespace Halide;
-
-ExpSum ExpSum::empty(Type type) {
-  std::vector<Expr> fields;
-  for (const double field : protocol::kEmptyExpSum) fields.push_back(constant(type, field));
-  return from_fields(fields);
-}
 
 ExpSum ExpSum::of(const Expr& x) {
   const Scaled term = scaled_exp(x);

@@ -1,5 +1,6 @@
-// A sum of exponentials that neither overflows nor drifts. It takes one exp going in and one log
-// coming out; adding two sums takes neither, since they are rescaled only by powers of two.
+// What logcumsumexp's real form carries: a sum of exponentials that neither overflows nor drifts.
+// It takes one exp going in and one log coming out. Adding two sums takes neither, since they are
+// rescaled only by powers of two.
 #pragma once
 
 #include <Halide.h>
@@ -18,7 +19,6 @@ struct ExpSum {
   Halide::Expr largest;  // NaN if any argument was.
   Halide::Expr runner_up;
 
-  static ExpSum empty(Halide::Type type);
   static ExpSum of(const Halide::Expr& x);
   static ExpSum from_fields(const std::vector<Halide::Expr>& fields);
   [[nodiscard]] std::vector<Halide::Expr> fields() const;

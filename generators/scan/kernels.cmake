@@ -1,10 +1,10 @@
 # The kernels that run along a dimension with a state.
-sylvite_program(scan angles.cpp blocked_scan.cpp close_sum.cpp exp_sum.cpp scan_form.cpp
+sylvite_program(scan angles.cpp blocked_scan.cpp close_sum.cpp exp_sum.cpp logcumsumexp.cpp
                 shifted_sum.cpp)
 sylvite_keys(protocol/scan.h VARIANT ScanJob FORM ScanKind
              FOR scan scan_sums blocked_scan blocked_scan_sums)
 
-# The forms are in scan_form.h. `gradient` adds up its sums with the kernels of `shares`.
+# The forms are in protocol/logcumsumexp.h. `gradient` adds up its sums with the kernels of `shares`.
 set(cpu_scan TARGETS baseline avx2 avx512 TYPES ${wide_floats} BY_ARRAY)
 foreach(generator scan scan_sums)
   sylvite_kernels(${generator} rows FORM real ${cpu_scan} TILE 16 2 SET prefetch_distance=32)
@@ -19,8 +19,8 @@ endforeach()
 
 # TILE: the steps and lanes of a block, in which a thread takes `part_steps`. Only the shapes that
 # have a kernel for their sums can take a scan that is longer than they are.
-set(narrow FORM real TARGETS cuda TYPES f16 bf16 f32 SET part_steps=16)
-set(wide FORM real TARGETS cuda TYPES f64 SET part_steps=8)
+set(narrow FORM real TARGETS cuda TYPES f16 bf16 f32 BY_ARRAY SET part_steps=16)
+set(wide FORM real TARGETS cuda TYPES f64 BY_ARRAY SET part_steps=8)
 foreach(generator blocked_scan blocked_scan_sums)
   sylvite_kernels(${generator} columns ${narrow} TILE 256 16)
   sylvite_kernels(${generator} columns ${wide} TILE 128 16)
@@ -38,7 +38,7 @@ foreach(layout rows vectors)
   sylvite_kernels(blocked_scan ${layout} ${wide} TILE 1024 2)
 endforeach()
 foreach(form complex shares gradient)
-  set(other FORM ${form} TARGETS cuda TYPES ${wide_floats} SET part_steps=8)
+  set(other FORM ${form} TARGETS cuda TYPES ${wide_floats} BY_ARRAY SET part_steps=8)
   foreach(generator blocked_scan blocked_scan_sums)
     sylvite_kernels(${generator} columns ${other} TILE 128 16)
     sylvite_kernels(${generator} rows ${other} TILE 1024 1)
@@ -46,7 +46,7 @@ foreach(form complex shares gradient)
   sylvite_kernels(blocked_scan rows ${other} TILE 64 16)
 endforeach()
 foreach(form real complex shares)
-  set(of_sums FORM ${form} TARGETS cuda TYPES ${wide_floats} SET part_steps=4)
+  set(of_sums FORM ${form} TARGETS cuda TYPES ${wide_floats} BY_ARRAY SET part_steps=4)
   sylvite_kernels(blocked_scan_sums carries ${of_sums} TILE 4 256)
   foreach(job totals carries)
     sylvite_kernels(blocked_scan_sums ${job} ${of_sums} TILE 16 64)

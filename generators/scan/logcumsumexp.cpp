@@ -1,11 +1,15 @@
-#include "generators/scan/scan_form.h"
+// The arithmetic of the forms in protocol/logcumsumexp.h, and the generators that are made of them.
+#include "protocol/logcumsumexp.h"
 
 #include <cmath>
 #include <map>
+#include <string>
 
 #include "generators/common/maths.h"
 #include "generators/scan/angles.h"
+#include "generators/scan/close_sum.h"
 #include "generators/scan/exp_sum.h"
+#include "generators/scan/scan_generator.h"
 #include "generators/scan/shifted_sum.h"
 
 namespace sylvite::generators {
@@ -15,14 +19,16 @@ using namespace Halide;
 namespace {
 
 ScanForm real_form(Type type) {
-  return {.empty = ExpSum::empty(type).fields(),
+  return {.description = &protocol::kRealScan,
+          .type = type,
           .term = [](const Fields& x) { return ExpSum::of(x[0]).fields(); },
           .plus =
               [](const Fields& sum, const Fields& later) {
                 return ExpSum::from_fields(sum).plus(ExpSum::from_fields(later)).fields();
               },
           .value = [](const Fields& sum,
-                      const Fields&) { return Fields{ExpSum::from_fields(sum).log()}; }};
+                      const Fields&) { return Fields{ExpSum::from_fields(sum).log()}; },
+          .shortcut = close_sum()};
 }
 
 Fields add_shifted(const Fields& sum, const Fields& later) {
@@ -49,9 +55,8 @@ Fields complex_log(const Fields& fields, const Fields& /*element*/) {
 }
 
 ScanForm complex_form(Type type) {
-  return {.input_parts = 2,
-          .output_parts = 2,
-          .empty = ShiftedSum::empty(type, 2).fields(),
+  return {.description = &protocol::kComplexScan,
+          .type = type,
           .term = complex_exp,
           .plus = add_shifted,
           .value = complex_log};
@@ -66,9 +71,8 @@ ScanForm shares_form(Type type) {
     const Expr is_empty = exact_less(s, constant(type, 0x1p-20));
     return Fields{-sum.shift, select(is_empty, 0, element[1] / s)};
   };
-  return {.has_extra = true,
-          .output_parts = 2,
-          .empty = ShiftedSum::empty(type, 1).fields(),
+  return {.description = &protocol::kSharesScan,
+          .type = type,
           .term = [](const Fields& x) { return ShiftedSum::exp_of(x[0]).fields(); },
           .plus = add_shifted,
           .value = share};
@@ -87,18 +91,15 @@ ScanForm gradient_form(Type type) {
                          exact_mul(total, flushed_exp(exact_add(x, sum.shift))))};
   };
   return {
-      .input_parts = 2,
-      .has_extra = true,
-      .empty = ShiftedSum::empty(type, 1).fields(),
+      .description = &protocol::kGradientScan,
+      .type = type,
       .term =
           [](const Fields& share) { return ShiftedSum{share[0], {{.sum = share[1]}}}.fields(); },
       .plus = add_shifted,
       .value = gradient};
 }
 
-}  // namespace
-
-ScanForm scan_form(const std::string& name, Type type) {
+ScanForm form_named(const std::string& name, Type type) {
   static const std::map<std::string, ScanForm (*)(Type)> forms = {{"real", real_form},
                                                                   {"complex", complex_form},
                                                                   {"shares", shares_form},
@@ -106,4 +107,15 @@ ScanForm scan_form(const std::string& name, Type type) {
   return forms.at(name)(type);
 }
 
+using CpuValues = ScanGenerator<form_named, true>;
+using CpuSums = ScanGenerator<form_named, false>;
+using CudaValues = BlockedScanGenerator<form_named, true>;
+using CudaSums = BlockedScanGenerator<form_named, false>;
+
+}  // namespace
 }  // namespace sylvite::generators
+
+HALIDE_REGISTER_GENERATOR(sylvite::generators::CpuValues, scan)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::CpuSums, scan_sums)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::CudaValues, blocked_scan)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::CudaSums, blocked_scan_sums)

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "protocol/empty_sums.h"
-
 namespace sylvite::generators {
 
 using namespace Halide;
@@ -30,11 +28,6 @@ Expr decay(const Expr& gap) {
 }
 
 }  // namespace
-
-ShiftedSum ShiftedSum::empty(Type type, int parts) {
-  const Expr zero = constant(type, 0);
-  return {constant(type, protocol::kEmptyShiftedSum[0]), std::vector<Rounded>(parts, {zero, zero})};
-}
 
 ShiftedSum ShiftedSum::exp_of(const Expr& x) {
   const Type type = x.type();

@@ -1,5 +1,6 @@
-// A sum of terms v * exp(shift), where v may be signed or complex. Unlike an ExpSum it tells apart
-// arguments of any size, at the price of an exp in each addition.
+// What logcumsumexp's complex form and its gradient carry: a sum of terms v * exp(shift), where v
+// may be signed or complex. Unlike an ExpSum it tells apart arguments of any size, at the price of
+// an exp in each addition.
 #pragma once
 
 #include <Halide.h>
@@ -16,7 +17,6 @@ struct ShiftedSum {
   Halide::Expr shift;
   std::vector<Rounded> parts;  // One, or the real and the imaginary.
 
-  static ShiftedSum empty(Halide::Type type, int parts);
   // exp(x). An infinite x is its own shift.
   static ShiftedSum exp_of(const Halide::Expr& x);
   static ShiftedSum from_fields(const std::vector<Halide::Expr>& fields);

@@ -1,7 +1,8 @@
 // logcumsumexp's entry points and checks.
-#include "runtime/scan/scan.h"
+#include "runtime/scan/logcumsumexp.h"
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/context/context.h"
 #include "runtime/core/error.h"
@@ -13,6 +14,7 @@ namespace sylvite::runtime {
 
 namespace {
 
+using protocol::kComplexScan, protocol::kRealScan, protocol::kSharesScan;
 using Options = sylvite_logcumsumexp_options;
 
 // Returns the dimension, counted from the front.
@@ -38,19 +40,26 @@ Sizes check_like_input(const Shape& other, const Shape& input) {
   return check_sizes(other, input.sizes);
 }
 
-ScanProblem describe(const Tensor& input, const Tensor& extra, const Tensor& out, int dim,
-                     const Options& options) {
-  const DType type = input.type.part();
-  const std::int64_t parts = input.type.is_complex() ? 2 : 1;
-  ScanProblem problem{.form = parts == 2 ? &kComplexScan : &kRealScan,
-                      .tensors = {{{input.data, type}, {extra.data, type}, {out.data, type}}},
-                      .part_strides = {1, 1, 1},
-                      .steps = Loop<3>::once(),
-                      .scans = {},
-                      .exclusive = options.exclusive != 0};
-  for (int d = 0; d < input.rank(); ++d) {
-    Loop<3> loop{input.sizes[d], {input.strides[d], extra.strides[d], out.strides[d]}};
-    loop.strides = loop.at(parts);
+// `tensors` are the operands and then the output, all of one shape and type.
+template <int kOperands, int N = kOperands + 2>
+ScanProblem<N> describe(const ScanDescription& form,
+                        const std::array<const Tensor*, kOperands + 1>& tensors, int dim,
+                        const Options& options) {
+  const Tensor& out = *tensors.back();
+  const std::int64_t parts = out.type.is_complex() ? 2 : 1;
+  ScanProblem<N> problem{.form = &form,
+                         .tensors = {},
+                         .part_strides = {},
+                         .steps = Loop<N>::once(),
+                         .scans = {},
+                         .exclusive = options.exclusive != 0};
+  for (int i = 0; i < N - 1; ++i) {
+    problem.tensors[kStepped<N>[i]] = {tensors[i]->data, out.type.part()};
+    problem.part_strides[kStepped<N>[i]] = 1;
+  }
+  for (int d = 0; d < out.rank(); ++d) {
+    Loop<N> loop{out.sizes[d], {}};
+    for (int i = 0; i < N - 1; ++i) loop.strides[kStepped<N>[i]] = tensors[i]->strides[d] * parts;
     if (d == dim) {
       problem.steps = loop;
     } else {
@@ -85,8 +94,8 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
     call.check_devices({x, y});
     if (x.empty()) return;
     call.worker().expect_work(static_cast<double>(x.count) * (x.type.is_complex() ? 4 : 1));
-    const auto scan = call.on_cuda() ? scan_cuda : scan_cpu;
-    ScanProblem problem = describe(x, x, y, along, given);
+    const ScanDescription& form = x.type.is_complex() ? kComplexScan : kRealScan;
+    auto problem = describe<1>(form, {&x, &y}, along, given);
     const auto spell_out = [&](CallKey& key) {
       key.add_shape(x.sizes);
       key.push_back(along);
@@ -97,7 +106,7 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
                         // After a refusal, a scan in place could not start again.
                         const bool is_safe = tuned && !(tuned->autoscheduled && problem.in_place());
                         problem.tuned = is_safe ? tuned : nullptr;
-                        call.report_kernel(scan(call.worker(), problem));
+                        call.report_kernel(run_scan(call.worker(), problem));
                       });
   });
 }
@@ -132,7 +141,8 @@ sylvite_status sylvite_logcumsumexp_backward(sylvite_context* context,
     call.check_devices({g, x, dx});
     if (x.empty()) return;
     call.worker().expect_work(3 * static_cast<double>(x.count));
-    call.report_kernel(logcumsumexp_backward(call.worker(), describe(x, g, dx, along, given)));
+    const auto problem = describe<2>(kSharesScan, {&x, &g, &dx}, along, given);
+    call.report_kernel(logcumsumexp_backward(call.worker(), problem));
   });
 }
 

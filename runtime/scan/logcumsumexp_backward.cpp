@@ -1,10 +1,10 @@
-// The gradient is two scans (see generators/scan/scan_form.h): one that leaves each step's share in
+// The gradient is two scans (see protocol/logcumsumexp.h): one that leaves each step's share in
 // scratch, and one from the other end that adds up the shares.
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
 
-#include "runtime/scan/scan.h"
+#include "runtime/scan/logcumsumexp.h"
 #include "runtime/scan/scan_kernels.h"
 #include "runtime/staging/stand_in.h"
 
@@ -12,12 +12,14 @@ namespace sylvite::runtime {
 
 namespace {
 
-using Scan = const char* (*)(Worker&, const ScanProblem&);
+// Both scans have two operands and no initial state.
+using Problem = ScanProblemOf<protocol::kSharesScan>;
+constexpr int kTensors = 4, kFirst = 0, kOut = kOutput<kTensors>;
 
-const char* scan_twice(Worker& worker, const ScanProblem& p, Scan scan, int steps_position) {
+const char* scan_twice(Worker& worker, const Problem& p, int steps_position) {
   // The shares are dense, with the steps at this position among the other dimensions.
-  ScanProblem there = p;
-  LoopPointers<3> order;
+  Problem there = p;
+  LoopPointers<kTensors> order;
   for (int d = 0; d <= there.scans.size(); ++d) {
     if (d == steps_position) order.push_back(&there.steps);
     if (d < there.scans.size()) order.push_back(&there.scans[d]);
@@ -25,55 +27,56 @@ const char* scan_twice(Worker& worker, const ScanProblem& p, Scan scan, int step
   // A share's second part follows its innermost dimension, unless a kernel could not reach that.
   const std::int64_t innermost = (steps_position == 0 ? p.steps : p.scans[0]).extent;
   std::int64_t count = innermost <= kMaxExtent / 4 ? 1 : 2;
-  there.part_strides[kOutput] = count == 1 ? innermost : 1;
-  for (Loop<3>* const loop : order) {
-    loop->strides[kOutput] = count;
+  there.part_strides[kOut] = count == 1 ? innermost : 1;
+  for (Loop<kTensors>* const loop : order) {
+    loop->strides[kOut] = count;
     count *= loop->extent * (count == 1 ? 2 : 1);
   }
-  const Lease shares(worker.scratch, accumulator_for(p.tensors[kInput].type), count);
-  there.form = &kSharesScan;
-  there.tensors[kOutput] = shares;
-  scan(worker, there);
+  const Lease shares(worker.scratch, p.accumulator(), count);
+  there.tensors[kOut] = shares;
+  run_scan(worker, there);
 
-  ScanProblem back = p;
-  back.form = &kGradientScan;
-  back.tensors = {shares, p.tensors[kInput], p.tensors[kOutput]};
-  back.part_strides[kInput] = there.part_strides[kOutput];
-  const auto redirect = [](Loop<3>& loop, const Loop<3>& first_pass) {
-    loop.strides = {first_pass.strides[kOutput], loop.strides[kInput], loop.strides[kOutput]};
+  Problem back = p;
+  back.form = &protocol::kGradientScan;
+  back.tensors = {shares, p.tensors[kFirst], {}, p.tensors[kOut]};
+  back.part_strides[kFirst] = there.part_strides[kOut];
+  const auto redirect = [](Loop<kTensors>& loop, const Loop<kTensors>& first_pass) {
+    loop.strides = {first_pass.strides[kOut], loop.strides[kFirst], 0, loop.strides[kOut]};
   };
   redirect(back.steps, there.steps);
   for (int d = 0; d < back.scans.size(); ++d) redirect(back.scans[d], there.scans[d]);
   back.turn_round();
-  return scan(worker, back);
+  return run_scan(worker, back);
 }
 
 // A few scans at a time, so that their shares stay in the cache, laid out as the kernels read them.
-const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
-  const std::int64_t width = ScanKernels(leader.target, p).width();
+const char* backward_on_cpu(Worker& leader, const Problem& p) {
+  const std::int64_t width =
+      ScanKernels(leader.target, kCpuScans, *p.form, p.accumulator()).width();
   constexpr std::int64_t kCachedElements = 1 << 14;
-  Loops<3> rest = p.scans;
-  const Loop<3> lanes = take_loop(rest, [&](const Loop<3>& loop) { return loop.extent >= width; });
-  if (lanes.extent == 1) return scan_twice(leader, p, scan_cpu, 0);
+  Loops<kTensors> rest = p.scans;
+  const Loop<kTensors> lanes =
+      take_loop(rest, [&](const Loop<kTensors>& loop) { return loop.extent >= width; });
+  if (lanes.extent == 1) return scan_twice(leader, p, 0);
 
   // Adjacent lanes are streamed from memory only if there are enough of them.
-  const bool adjacent = std::abs(lanes.strides[kInput]) < std::abs(p.steps.strides[kInput]);
+  const bool adjacent = std::abs(lanes.strides[kFirst]) < std::abs(p.steps.strides[kFirst]);
   const std::int64_t most_lanes =
       round_up(std::max(kCachedElements / p.steps.extent, adjacent ? 128 : width), width);
   const std::int64_t strips = ceil_div(lanes.extent, most_lanes);
   const char* kernel = "";
   leader.parallel_for(strips * iterations(rest), [&](Worker& worker, std::int64_t i) {
     const std::int64_t first = i % strips * most_lanes;
-    ScanProblem strip = p;
+    Problem strip = p;
     strip.tensors = p.tensors + offsets_at(rest, i / strips) + lanes.at(first);
     strip.scans = {{std::min(most_lanes, lanes.extent - first), lanes.strides}};
     // Both passes read x, so it is turned the kernels' way just once.
     std::optional<StandIn> x;
-    if (lanes.strides[kInput] != 1) {
-      x.emplace(worker, StandIn::For::input, strip.tensors[kInput], kInput,
-                LoopPointers<3>{strip.scans.begin(), &strip.steps});
+    if (lanes.strides[kFirst] != 1) {
+      x.emplace(worker, StandIn::For::input, strip.tensors[kFirst], kFirst,
+                LoopPointers<kTensors>{strip.scans.begin(), &strip.steps});
     }
-    const char* const name = scan_twice(worker, strip, scan_cpu, 1);
+    const char* const name = scan_twice(worker, strip, 1);
     if (i == 0) kernel = name;
   });
   return kernel;
@@ -81,14 +84,14 @@ const char* backward_on_cpu(Worker& leader, const ScanProblem& p) {
 
 }  // namespace
 
-const char* logcumsumexp_backward(Worker& leader, const ScanProblem& p) {
+const char* logcumsumexp_backward(Worker& leader, const Problem& p) {
   if (!leader.on_cuda()) return backward_on_cpu(leader, p);
-  const auto is_inside_steps = [&](const Loop<3>& loop) {
-    return std::abs(loop.strides[kOutput]) < std::abs(p.steps.strides[kOutput]);
+  const auto is_inside_steps = [&](const Loop<kTensors>& loop) {
+    return std::abs(loop.strides[kOut]) < std::abs(p.steps.strides[kOut]);
   };
   const auto inside =
       p.steps.extent == 1 ? p.scans.size() : std::ranges::count_if(p.scans, is_inside_steps);
-  return scan_twice(leader, p, scan_cuda, static_cast<int>(inside));
+  return scan_twice(leader, p, static_cast<int>(inside));
 }
 
 }  // namespace sylvite::runtime

@@ -1,240 +1,203 @@
-// Drives the blocked scan of generators/scan/blocked_scan.h.
+// Runs a checked scan on CUDA: copies the tensors that no kernel can take, chooses a kernel, and
+// has scan_launches.h launch it on as many scans at a time as fit the grid.
+#pragma once
+
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <optional>
 
-#include "runtime/dispatch/kernel.h"
 #include "runtime/dispatch/tuning.h"
-#include "runtime/scan/scan.h"
+#include "runtime/scan/scan_launches.h"
+#include "runtime/scan/scan_problem.h"
 #include "runtime/staging/stand_in.h"
-#include "tables/blocked_scan.h"
-#include "tables/blocked_scan_sums.h"
 
 namespace sylvite::runtime {
 
-namespace {
-
-using ScanKernel = decltype(blocked_scan_kernels)::value_type;
-
-// Scans side by side, in one tensor. A kernel's tile_rows are steps, and its tile_vectors lanes.
-struct Scans {
-  Elements first;
-  Axis pieces, steps, lanes, slabs;
-
-  [[nodiscard]] KernelBuffer buffer() const { return {first, {pieces, steps, lanes, slabs}}; }
-};
-
-// A sum for each tile of some scans. Neighbouring threads find neighbouring lanes, or else tiles.
-class TileSums : public Scans {
+template <int N>
+class CudaScan {
  public:
-  TileSums(Worker& worker, const ScanForm& form, const Scans& scans, std::int64_t tiles)
-      : storage_(worker.scratch, accumulator_for(scans.first.type),
-                 form.fields * scans.lanes.extent * tiles * scans.slabs.extent) {
-    first = storage_;
-    lanes = {scans.lanes.extent, 1};
-    steps = {tiles, lanes.extent};
-    slabs = {scans.slabs.extent, lanes.extent * tiles};
-    pieces = {form.fields, slabs.stride * slabs.extent};
+  CudaScan(Worker& worker, const ScanTables& tables, const ScanProblem<N>& problem)
+      : worker_(worker), tables_(tables), p_(problem) {}
+
+  const char* run() {
+    check_length();
+    stage_tensors();
+    const Choice choice = choose();
+    const ScanKernel& kernel = choice.kernel.value();  // NOLINT(bugprone-unchecked-optional-access)
+    launch_all(kernel, choice.lanes);
+    if (const auto& output = stand_ins_.back()) output->write_back(worker_, p_.form->overflow);
+    return kernel.name;
   }
 
  private:
-  Lease storage_;
-};
-
-auto matches(ScanKind form, ScanJob variant, DType type, int lanes) {
-  return [=](const ScanKernel& kernel) {
-    return kernel.form == form && kernel.variant == variant && kernel.input == type &&
-           kernel.tile_vectors == lanes;
+  struct Choice {
+    std::optional<ScanKernel> kernel;
+    Loop<N> lanes{};
   };
-}
 
-// The launches for one set of scans.
-struct Passes {
-  Worker& worker;
-  const ScanForm& form;
-  bool reverse;  // Within vectors.
-
-  // `kernel` gives values or carries, and `totals` is the variant that sums the same tiles.
-  void scan(const ScanKernel& kernel, ScanJob totals, const Scans& input, const Scans& extra,
-            std::int64_t steps, bool exclusive, const Scans& out) const {
-    const std::int64_t tiles = ceil_div(steps, kernel.tile_rows);
-    if (tiles == 1) return run(kernel, input, extra, nullptr, exclusive, out);
-
-    const TileSums sums(worker, form, input, tiles);
-    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors), input, extra, nullptr,
-        false, sums);
-    // The totals are scanned in place: a block has read all of its tile before it writes any.
-    const int side_by_side = tiles <= 4 ? 256 : 64;
-    const int lanes = sums.lanes.extent >= 8 && tiles <= 256 ? side_by_side : 1;
-    scan(sums_kernel(form.adder, ScanJob::carries, sums.first.type, lanes), ScanJob::totals, sums,
-         sums, tiles, true, sums);
-    run(kernel, input, extra, &sums, exclusive, out);
-  }
-
-  static const ScanKernel& sums_kernel(ScanKind form, ScanJob variant, DType type, int lanes) {
-    return find_kernel(blocked_scan_sums_kernels, matches(form, variant, type, lanes));
-  }
-
-  void run(const ScanKernel& kernel, const Scans& input, const Scans& extra, const Scans* carries,
-           bool exclusive, const Scans& out) const {
-    // A kernel that is to ignore its carries still refuses a null buffer.
-    const Scans unread{{input.first.data, accumulator_for(input.first.type)},
-                       {form.fields, 0},
-                       {1, 0},
-                       {1, 0},
-                       {input.slabs.extent, 0}};
-    worker.run(kernel.run, input.buffer(), extra.buffer(),
-               (carries != nullptr ? *carries : unread).buffer(), carries != nullptr, exclusive,
-               reverse, out.buffer());
-  }
-};
-
-// Roughly, the time for each element. Infinite if the kernel cannot take these scans.
-double cost(const ScanKernel& kernel, const Loop<3>& lanes, const Loop<3>& steps) {
-  const bool several_tiles = steps.extent > kernel.tile_rows;
-  const auto sums_its_tiles = [&](const ScanKernel& sums) {
-    return sums.tile_rows == kernel.tile_rows &&
-           matches(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors)(sums);
-  };
-  if (several_tiles && std::ranges::none_of(blocked_scan_sums_kernels, sums_its_tiles)) {
-    return HUGE_VAL;
-  }
-  const auto padding = [](std::int64_t extent, int tile) {
-    return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
-  };
-  const double work =
-      padding(lanes.extent, kernel.tile_vectors) * padding(steps.extent, kernel.tile_rows);
-
-  // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
-  const Offsets<3>& strides = (kernel.variant == ScanJob::columns ? lanes : steps).strides;
-  const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
-  const double traffic =
-      std::clamp(static_cast<double>(std::abs(strides[kInput]) + std::abs(strides[kOutput])) / 2,
-                 1.0, per_sector);
-  return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
-         (kernel.variant == ScanJob::vectors ? 0.8 : 1);
-}
-
-// Whether every row is made of whole 128-bit vectors, in both tensors.
-bool holds_vectors(const ScanProblem& p) {
-  return std::ranges::all_of(std::array{kInput, kOutput}, [&](ScanTensor t) {
-    const std::int64_t step = p.steps.strides[t];
-    std::int64_t sizes = p.steps.extent;
-    for (const Loop<3>& loop : p.scans) sizes |= loop.strides[t];
-    const auto edge = reinterpret_cast<std::intptr_t>((p.tensors[t] + (step < 0 ? 1 : 0)).data);
-    return std::abs(step) == 1 && step == p.steps.strides[kInput] &&
-           (edge | sizes * p.tensors[t].type.bytes()) % 16 == 0;
-  });
-}
-
-struct Choice {
-  std::optional<ScanKernel> kernel;
-  Loop<3> lanes{};
-};
-
-// The best kernel, with the best of the other dimensions as its lanes.
-Choice choose(const ScanProblem& p) {
-  Loops<3> candidates = p.scans;
-  candidates.push_back(Loop<3>::once());
-  Choice best;
-  double least = HUGE_VAL;
-  const auto consider = [&](const ScanKernel& kernel) {
-    if (kernel.input != p.tensors[kInput].type || kernel.form != p.form->name ||
-        (kernel.variant == ScanJob::vectors && !holds_vectors(p))) {
-      return;
+  void check_length() const {
+    const int parts = std::max(std::ranges::max(p_.form->operand_parts), p_.form->value_parts);
+    if (p_.steps.extent > kMaxTiledExtent / parts) {
+      unsupported("input has size ", p_.steps.extent, " along dim, but on CUDA the limit is ",
+                  kMaxTiledExtent / parts);
     }
-    for (const Loop<3>& lanes : candidates) {
-      const double time = lanes.fits_kernel() ? cost(kernel, lanes, p.steps) : HUGE_VAL;
-      if (time < least) best = {kernel, lanes};
-      least = std::min(least, time);
-    }
-  };
-  if (p.tuned != nullptr) consider(as_row<ScanKernel>(*p.tuned));
-  if (!best.kernel) std::ranges::for_each(blocked_scan_kernels, consider);
-  return best;
-}
-
-// All but the lanes and slabs of tensor `t`.
-Scans one_scan(const ScanProblem& p, const ScanKernel& kernel, ScanTensor t) {
-  const Axis steps{p.steps.extent, p.steps.strides[t]};
-  if (kernel.variant != ScanJob::vectors) {
-    return {p.tensors[t], {std::max(p.form->parts[t], 1), p.part_strides[t]}, steps};
   }
-  const std::int64_t length = 16 / kernel.input.bytes();
-  return {p.tensors[t] + (steps.stride < 0 ? 1 - length : 0),
-          {length, 1},
-          {steps.extent / length, steps.stride * length}};
-}
 
-const char* scan(Worker& worker, const ScanProblem& p) {
-  const Choice choice = choose(p);
-  const ScanKernel& kernel = choice.kernel.value();  // NOLINT(bugprone-unchecked-optional-access)
-  Loops<3> rest = p.scans;
-  std::ranges::sort(rest, std::greater(), &Loop<3>::extent);
-  const Loop<3> lanes = take_loop(rest, [&](const Loop<3>& loop) { return loop == choice.lanes; });
-  const Loop<3> slabs = take_loop(rest, [](const Loop<3>& loop) { return loop.fits_kernel(); });
+  void stage_tensors() {
+    // A kernel for 16-bit floats takes the operands and the output all in one type.
+    const auto is_like_output = [&](int t) { return p_.tensors[t].type == p_.tensors.back().type; };
+    const bool takes_16_bits =
+        p_.form->has_16_bits_on_cuda && std::ranges::all_of(kStepped<N>, is_like_output);
+    const bool fits = p_.steps.fits_kernel();
+    for (const int t : kStepped<N>) {
+      if (!fits || (!takes_16_bits && p_.tensors[t].type.bits == 16)) stage(t, fits);
+    }
+    if (p_.has_initial() && p_.tensors[kInitial<N>].type.bits == 16) stage(kInitial<N>, true);
+  }
 
-  // Each launch's tiles and slabs fit the grid, and their sums' strides fit int32.
-  const std::int64_t most_scans =
-      std::max<std::int64_t>((1 << 28) / ceil_div(p.steps.extent, kernel.tile_rows), 1);
-  const std::int64_t most_lanes = std::min(lanes.extent, most_scans);
-  const std::int64_t most_slabs = std::min<std::int64_t>(most_scans / most_lanes, 65535);
-  const Passes passes{worker, *p.form, p.steps.strides[kInput] < 0};
-  const auto launch = [&](const Offsets<3>& at, std::int64_t lane, std::int64_t slab) {
-    const auto part = [&](ScanTensor t) {
-      Scans scans = one_scan(p, kernel, t);
-      scans.first = scans.first + (at[t] + lanes.at(lane)[t] + slabs.at(slab)[t]);
-      scans.lanes = {std::min(most_lanes, lanes.extent - lane), lanes.strides[t]};
-      scans.slabs = {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]};
-      return scans;
+  void stage(int t, bool keeps_order) {
+    Loop<N> parts{p_.parts(t), p_.part_strides};
+    LoopPointers<N> loops{&parts};
+    if (t != kInitial<N>) loops.push_back(&p_.steps);
+    for (Loop<N>& loop : p_.scans) loops.push_back(&loop);
+    if (keeps_order) {
+      std::ranges::sort(loops, {}, [t](const Loop<N>* loop) { return std::abs(loop->strides[t]); });
+    }
+    stand_ins_[t].emplace(worker_, t == kOutput<N> ? StandIn::For::output : StandIn::For::input,
+                          p_.tensors[t], t, loops);
+    p_.part_strides = parts.strides;
+  }
+
+  // Roughly, the time for each element. Infinite if the kernel cannot take these scans.
+  [[nodiscard]] double cost(const ScanKernel& kernel, const Loop<N>& lanes) const {
+    const bool several_tiles = p_.steps.extent > kernel.tile_rows;
+    const auto sums_its_tiles = [&](const ScanKernel& sums) {
+      return sums.tile_rows == kernel.tile_rows &&
+             scan_kernel_like(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors)(sums);
     };
-    passes.scan(kernel, kernel.variant, part(kInput), part(kExtra), p.steps.extent, p.exclusive,
-                part(kOutput));
-    worker.overwrites_input |= p.in_place();  // Later launches need no more scratch than this one.
-  };
-  for (std::int64_t lane = 0; lane < lanes.extent; lane += most_lanes) {
-    for (std::int64_t i = 0; i < iterations(rest); ++i) {
-      for (std::int64_t slab = 0; slab < slabs.extent; slab += most_slabs) {
-        launch(offsets_at(rest, i), lane, slab);
+    if (several_tiles && std::ranges::none_of(tables_.sums, sums_its_tiles)) return HUGE_VAL;
+    const auto padding = [](std::int64_t extent, int tile) {
+      return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
+    };
+    const double work =
+        padding(lanes.extent, kernel.tile_vectors) * padding(p_.steps.extent, kernel.tile_rows);
+
+    // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
+    const Offsets<N>& strides = (kernel.variant == ScanJob::columns ? lanes : p_.steps).strides;
+    const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
+    const double traffic =
+        std::clamp(static_cast<double>(std::abs(strides.front()) + std::abs(strides.back())) / 2,
+                   1.0, per_sector);
+    return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
+           (kernel.variant == ScanJob::vectors ? 0.8 : 1);
+  }
+
+  // Whether every row is made of whole 128-bit vectors, in each operand and in the output.
+  [[nodiscard]] bool holds_vectors() const {
+    return std::ranges::all_of(kStepped<N>, [&](int t) {
+      const std::int64_t step = p_.steps.strides[t];
+      std::int64_t sizes = p_.steps.extent;
+      for (const Loop<N>& loop : p_.scans) sizes |= loop.strides[t];
+      const auto edge = reinterpret_cast<std::intptr_t>((p_.tensors[t] + (step < 0 ? 1 : 0)).data);
+      return p_.parts(t) == 1 && std::abs(step) == 1 && step == p_.steps.strides.front() &&
+             (edge | sizes * p_.tensors[t].type.bytes()) % 16 == 0;
+    });
+  }
+
+  // The best kernel, with the best of the other dimensions as its lanes.
+  [[nodiscard]] Choice choose() const {
+    Loops<N> candidates = p_.scans;
+    candidates.push_back(Loop<N>::once());
+    Choice best;
+    double least = HUGE_VAL;
+    const auto consider = [&](const ScanKernel& kernel) {
+      if (kernel.input != p_.tensors.front().type || kernel.form != p_.form->name ||
+          (kernel.variant == ScanJob::vectors && !holds_vectors())) {
+        return;
+      }
+      for (const Loop<N>& lanes : candidates) {
+        const double time = lanes.fits_kernel() ? cost(kernel, lanes) : HUGE_VAL;
+        if (time < least) best = {kernel, lanes};
+        least = std::min(least, time);
+      }
+    };
+    if (p_.tuned != nullptr) consider(as_row<ScanKernel>(*p_.tuned));
+    if (!best.kernel) std::ranges::for_each(tables_.values, consider);
+    if (!best.kernel) unsupported("there is no kernel for this call");
+    return best;
+  }
+
+  // All but the lanes and slabs of tensor `t`.
+  [[nodiscard]] Scans one_scan(const ScanKernel& kernel, int t) const {
+    if (t == kInitial<N>) {
+      // A kernel refuses a buffer that is null or lacks fields, though it will not read them.
+      const Elements unread{p_.tensors.front().data, p_.accumulator()};
+      return {p_.has_initial() ? p_.tensors[t] : unread,
+              {p_.form->fields(), p_.part_strides[t]},
+              {1, 0}};
+    }
+    const Axis steps{p_.steps.extent, p_.steps.strides[t]};
+    if (kernel.variant != ScanJob::vectors) {
+      return {p_.tensors[t], {p_.parts(t), p_.part_strides[t]}, steps};
+    }
+    const std::int64_t length = 16 / kernel.input.bytes();
+    return {p_.tensors[t] + (steps.stride < 0 ? 1 - length : 0),
+            {length, 1},
+            {steps.extent / length, steps.stride * length}};
+  }
+
+  void launch_all(const ScanKernel& kernel, const Loop<N>& chosen) {
+    Loops<N> rest = p_.scans;
+    std::ranges::sort(rest, std::greater(), &Loop<N>::extent);
+    const Loop<N> lanes = take_loop(rest, [&](const Loop<N>& loop) { return loop == chosen; });
+    const Loop<N> slabs = take_loop(rest, [](const Loop<N>& loop) { return loop.fits_kernel(); });
+
+    // Each launch's tiles and slabs fit the grid, and their sums' strides fit int32.
+    const std::int64_t most_scans =
+        std::max<std::int64_t>((1 << 28) / ceil_div(p_.steps.extent, kernel.tile_rows), 1);
+    const std::int64_t most_lanes = std::min(lanes.extent, most_scans);
+    const std::int64_t most_slabs = std::min<std::int64_t>(most_scans / most_lanes, 65535);
+    const ScanLaunches launches{worker_, tables_, *p_.form, p_.steps.strides.front() < 0};
+    const auto launch = [&](const Offsets<N>& at, std::int64_t lane, std::int64_t slab) {
+      const auto part = [&](int t) {
+        Scans scans = one_scan(kernel, t);
+        scans.first = scans.first + (at[t] + lanes.strides[t] * lane + slabs.strides[t] * slab);
+        scans.lanes = {std::min(most_lanes, lanes.extent - lane), lanes.strides[t]};
+        scans.slabs = {std::min(most_slabs, slabs.extent - slab), slabs.strides[t]};
+        return scans;
+      };
+      std::array<Scans, kScanOperands<N>> operands{};
+      for (int t = 0; t < kScanOperands<N>; ++t) operands[t] = part(t);
+      const Carries initial{part(kInitial<N>), p_.has_initial() ? p_.form->initial_fields : 0};
+      launches.scan(kernel, kernel.variant, operands, initial, p_.steps.extent, p_.exclusive,
+                    part(kOutput<N>));
+      // Later launches need no more scratch than this one.
+      worker_.overwrites_input |= p_.in_place();
+    };
+    for (std::int64_t lane = 0; lane < lanes.extent; lane += most_lanes) {
+      for (std::int64_t i = 0; i < iterations(rest); ++i) {
+        for (std::int64_t slab = 0; slab < slabs.extent; slab += most_slabs) {
+          launch(offsets_at(rest, i), lane, slab);
+        }
       }
     }
   }
-  return kernel.name;
-}
 
-}  // namespace
+  Worker& worker_;
+  const ScanTables& tables_;
+  ScanProblem<N> p_;  // With the stand-ins in place of their tensors.
+  std::array<std::optional<StandIn>, N> stand_ins_;
+};
 
-const char* scan_cuda(Worker& worker, const ScanProblem& problem) {
-  if (problem.steps.extent > kMaxTiledExtent / std::ranges::max(problem.form->parts)) {
-    unsupported("input has size ", problem.steps.extent, " along dim, but on CUDA the limit is ",
-                kMaxTiledExtent / std::ranges::max(problem.form->parts));
-  }
-  // Only the real form has kernels for 16-bit floats, and those take all tensors in one type.
-  const bool has_16_bits = problem.form == &kRealScan;
-  const bool fits = problem.steps.fits_kernel();
-  ScanProblem p = problem;
-  std::array<std::optional<StandIn>, 3> stand_ins;
-  for (const ScanTensor t : {kInput, kExtra, kOutput}) {
-    if (p.form->parts[t] == 0 || (fits && (has_16_bits || p.tensors[t].type.bits > 16))) continue;
-    Loop<3> parts{p.form->parts[t], p.part_strides};
-    LoopPointers<3> loops{&parts, &p.steps};
-    for (Loop<3>& loop : p.scans) loops.push_back(&loop);
-    if (fits) {
-      std::ranges::sort(loops, {}, [t](const Loop<3>* loop) { return std::abs(loop->strides[t]); });
-    }
-    stand_ins[t].emplace(worker, t == kOutput ? StandIn::For::output : StandIn::For::input,
-                         p.tensors[t], t, loops);
-    p.part_strides = parts.strides;
-  }
-  if (p.form->parts[kExtra] == 0 && !fits) {
-    p.tensors[kExtra] = p.tensors[kInput];
-    p.steps.strides[kExtra] = 0;
-  }
-  const char* const kernel = scan(worker, p);
-  if (stand_ins[kOutput]) stand_ins[kOutput]->write_back(worker, p.form->overflow);
-  return kernel;
+// Returns the name of its main kernel.
+template <int N>
+const char* scan_cuda(Worker& worker, const ScanTables& tables, const ScanProblem<N>& problem) {
+  problem.check_operand_count();
+  return CudaScan<N>(worker, tables, problem).run();
 }
 
 }  // namespace sylvite::runtime

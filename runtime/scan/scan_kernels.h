@@ -1,18 +1,21 @@
-// Calls the scan kernels on a block of scans, in any layout and type.
+// Before a scan on the CPU is planned, this finds its kernels, whose width the plan needs. It also
+// holds the running sums that they carry on from.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "runtime/core/layout.h"
-#include "runtime/dispatch/kernel.h"
-#include "runtime/scan/scan.h"
+#include "runtime/scan/scan_problem.h"
 #include "runtime/workers/scratch.h"
 #include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
+
+// An input and an output tile of this size stay in the first-level cache together.
+inline constexpr std::int64_t kScanTileBytes = 8192;
+// Of adjacent lanes, a thread takes enough to stream them from memory.
+inline constexpr std::int64_t kScanStripBytes = 2048;
 
 // The running sums of some lanes: an array for each field.
 struct Sums {
@@ -22,7 +25,49 @@ struct Sums {
   Sums operator+(std::int64_t lanes) const { return {first + lanes, field_stride}; }
 };
 
-class ScanKernels;
+enum class Writes : bool { sums_only, values };
+
+class ScanKernels {
+ public:
+  // `type` is that of the sums.
+  ScanKernels(Target target, const ScanTables& tables, const ScanDescription& form, DType type,
+              const TunedKernel* tuned = nullptr);
+  ScanKernels(const ScanKernels&) = delete;
+  ScanKernels& operator=(const ScanKernels&) = delete;
+  ~ScanKernels() = default;
+
+  [[nodiscard]] const ScanDescription& form() const { return form_; }
+  [[nodiscard]] DType type() const { return type_; }
+  // How many lanes a kernel takes at a time.
+  [[nodiscard]] std::int64_t width() const { return width_; }
+
+  [[nodiscard]] const ScanKernel& for_columns(Writes writes) const;
+  // Only for a form that has such kernels.
+  [[nodiscard]] const ScanKernel& for_rows(Writes writes) const;
+  // Those take the steps in multiples of this.
+  [[nodiscard]] std::int64_t steps_in_tile_of_rows() const;
+
+  // A bound on the bytes of a strip's sums, of its tiles, and of the sums of so many segments.
+  [[nodiscard]] std::int64_t largest_block(std::int64_t segments) const;
+
+  // running[i] = running[0] + totals[0] + ... + totals[i], with running[0] as it was on entry.
+  void accumulate(Worker& worker, const Sums& totals, std::int64_t count,
+                  const Sums& running) const;
+
+ private:
+  using Pair = std::array<const ScanKernel*, 2>;  // By Writes.
+
+  [[nodiscard]] Pair find(ScanJob layout) const;
+
+  Target target_;
+  ScanTables tables_;
+  const ScanDescription& form_;
+  DType type_;
+  Pair columns_;
+  Pair rows_;
+  std::int64_t width_;
+  std::optional<ScanKernel> tuned_;
+};
 
 class EmptySums : public Sums {
  public:
@@ -31,80 +76,5 @@ class EmptySums : public Sums {
  private:
   Lease storage_;
 };
-
-// Some scans side by side.
-struct ScanBlock {
-  std::array<Elements, 3> tensors;
-  Offsets<3> part_strides;
-  Loop<3> lanes;
-  Loop<3> steps;
-
-  [[nodiscard]] ScanBlock moved(const Offsets<3>& by) const {
-    return {tensors + by, part_strides, lanes, steps};
-  }
-  [[nodiscard]] ScanBlock some_lanes(std::int64_t first, std::int64_t most) const {
-    ScanBlock part = moved(lanes.at(first));
-    part.lanes.extent = std::min(most, lanes.extent - first);
-    return part;
-  }
-  [[nodiscard]] ScanBlock some_steps(std::int64_t first, std::int64_t most) const {
-    ScanBlock part = moved(steps.at(first));
-    part.steps.extent = std::min(most, steps.extent - first);
-    return part;
-  }
-};
-
-enum class Writes : bool { sums_only, values };
-
-class ScanKernels {
- public:
-  ScanKernels(Target target, const ScanProblem& problem);
-  ScanKernels(const ScanKernels&) = delete;
-  ScanKernels& operator=(const ScanKernels&) = delete;
-  ~ScanKernels() = default;
-
-  // The type of sums, and how many lanes a kernel takes at a time.
-  [[nodiscard]] DType type() const { return type_; }
-  [[nodiscard]] std::int64_t width() const { return width_; }
-  [[nodiscard]] const ScanForm& form() const { return *problem_.form; }
-  [[nodiscard]] const char* name_for(const ScanBlock& block) const;
-  // A bound on the bytes of a strip's sums, of its tiles, and of the sums of so many segments.
-  [[nodiscard]] std::int64_t largest_block(std::int64_t segments) const;
-
-  // Each of these carries on from `sums`, and leaves the new ones there.
-  void scan(Worker& worker, const ScanBlock& block, const Sums& sums, Writes writes) const;
-  // For a strip of contiguous lanes in whole tiles, in each of several slabs.
-  void scan_columns(Worker& worker, const ScanBlock& block, const Loop<3>& slabs,
-                    const Sums& sums) const;
-
-  // running[i] = totals[0] + ... + totals[i], where `running` starts out empty.
-  void accumulate(Worker& worker, const Sums& totals, std::int64_t count,
-                  const Sums& running) const;
-
- private:
-  using ScanKernel = Kernel<ScanJob, ScanKind, int(void**)>;
-  using Pair = std::array<const ScanKernel*, 2>;  // By Writes.
-
-  [[nodiscard]] Pair find(ScanJob layout) const;
-  [[nodiscard]] bool is_addressable(const ScanBlock& block, ScanTensor t) const;
-  [[nodiscard]] std::int64_t steps_taken_as_rows(const ScanBlock& block) const;
-  void scan_through_tiles(Worker& worker, const ScanBlock& block, const Sums& sums,
-                          Writes writes) const;
-  void run(Worker& worker, const Pair& kernels, const ScanBlock& block, const Loop<3>& slabs,
-           const Sums& sums, Writes writes) const;
-
-  const ScanProblem& problem_;
-  Target target_;
-  DType type_;
-  Pair columns_;
-  Pair rows_;  // Null, except for the real form.
-  std::int64_t width_;
-  std::optional<ScanKernel> tuned_;
-};
-
-// An input and an output tile of this size stay in the first-level cache together.
-inline constexpr std::int64_t kScanTileBytes = 8192;
-// Of adjacent lanes, a thread takes enough to stream them from memory.
-inline constexpr std::int64_t kScanStripBytes = 2048;
 
 }  // namespace sylvite::runtime

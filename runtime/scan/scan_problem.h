@@ -1,55 +1,89 @@
+// What an operator hands to the scan's drivers, scan_cpu.h and scan_cuda.h, once it has checked its
+// arguments: the problem, and the kernels for its form.
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <cstdint>
+#include <span>
 
-#include "protocol/empty_sums.h"
 #include "protocol/scan.h"
+#include "runtime/core/error.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/tensor.h"
+#include "runtime/dispatch/kernel.h"
 #include "runtime/dispatch/tuned_kernel.h"
-#include "runtime/staging/convert.h"
-#include "runtime/workers/worker.h"
 
 namespace sylvite::runtime {
 
-using protocol::ScanJob, protocol::ScanKind;
+using protocol::ScanDescription, protocol::ScanJob, protocol::ScanKind;
 
-// Positions in a loop's strides. A form that takes no extra input has the input there again.
-enum ScanTensor : std::uint8_t { kInput, kExtra, kOutput };
+// Kernels differ in how many buffers they have, so they take their arguments as an array.
+using ScanKernel = Kernel<ScanJob, ScanKind, int(void**)>;
 
-// What the runtime must know of a form in generators/scan/scan_form.h.
-struct ScanForm {
-  static constexpr int kMostFields = protocol::SumFields().size();
-
-  ScanKind name;
-  ScanKind adder;            // The form whose kernels add up its sums.
-  std::array<int, 3> parts;  // Of an element of each tensor.
-  int fields;                // Of a sum.
-  protocol::SumFields empty_sum;
-  Overflow overflow = Overflow::to_infinity;  // Of an f16 result.
+// What one device's pair of generators in generators/scan/scan_generator.h has made.
+struct ScanTables {
+  std::span<const ScanKernel> values;
+  std::span<const ScanKernel> sums;
 };
 
-inline constexpr ScanForm kRealScan{ScanKind::real,         ScanKind::real,     {1, 0, 1}, 5,
-                                    protocol::kEmptyExpSum, Overflow::saturates};
-inline constexpr ScanForm kComplexScan{
-    ScanKind::complex, ScanKind::complex, {2, 0, 2}, 5, protocol::kEmptyShiftedSum};
-inline constexpr ScanForm kSharesScan{
-    ScanKind::shares, ScanKind::shares, {1, 1, 2}, 3, protocol::kEmptyShiftedSum};
-inline constexpr ScanForm kGradientScan{
-    ScanKind::gradient, ScanKind::shares, {2, 1, 1}, 3, protocol::kEmptyShiftedSum};
+// A scan has N tensors: its operands, then its initial state, then its output. These are their
+// positions, among the tensors and in each loop's strides.
+template <int N>
+inline constexpr int kScanOperands = N - 2;
+template <int N>
+inline constexpr int kInitial = N - 2;
+template <int N>
+inline constexpr int kOutput = N - 1;
 
-// A checked call with at least one element. Types and strides are those of the elements' parts.
+// The positions of the tensors that have an element at each step, which is all but the initial
+// state.
+template <int N>
+inline constexpr std::array<int, N - 1> kStepped = [] {
+  std::array<int, N - 1> positions{};
+  for (int t = 0; t < kScanOperands<N>; ++t) positions[t] = t;
+  positions.back() = kOutput<N>;
+  return positions;
+}();
+
+template <int N>
+bool is_contiguous_in_all(const Loop<N>& loop) {
+  return std::ranges::all_of(kStepped<N>, [&](int t) { return loop.strides[t] == 1; });
+}
+
+// A scan with at least one element. Types and strides are those of the elements' parts, and all the
+// types have the same accumulator. Stride 0 broadcasts an operand or the initial state.
+//
+// The output may be one of the operands, but overlaps nothing otherwise. The initial state has
+// stride 0 along the steps; where there is none, its address and all its strides are 0.
+template <int N>
 struct ScanProblem {
-  const ScanForm* form;
-  std::array<Elements, 3> tensors;  // For a reversed scan these are at the far end...
-  Offsets<3> part_strides;
-  Loop<3> steps;   // ...and this runs backwards.
-  Loops<3> scans;  // Every other dimension, collapsed.
+  const ScanDescription* form;
+  std::array<Elements, N> tensors;  // For a reversed scan these are at the far end...
+  Offsets<N> part_strides;
+  Loop<N> steps;   // ...and this runs backwards.
+  Loops<N> scans;  // Every other dimension, collapsed.
   bool exclusive;
   const TunedKernel* tuned = nullptr;
 
-  [[nodiscard]] bool in_place() const { return tensors[kInput].data == tensors[kOutput].data; }
+  [[nodiscard]] DType accumulator() const { return accumulator_for(tensors.front().type); }
+  [[nodiscard]] bool has_initial() const { return tensors[kInitial<N>].data != nullptr; }
+  [[nodiscard]] bool in_place() const {
+    return std::any_of(tensors.begin(), tensors.begin() + kScanOperands<N>,
+                       [&](const Elements& each) { return each.data == tensors.back().data; });
+  }
+  // Of an element of tensor `t`.
+  [[nodiscard]] int parts(int t) const {
+    if (t == kInitial<N>) return form->initial_fields;
+    return t == kOutput<N> ? form->value_parts : form->parts_of(t);
+  }
+
+  // A kernel would take the wrong buffers for its own.
+  void check_operand_count() const {
+    if (form->operands() != kScanOperands<N>) {
+      invalid("the scan has ", kScanOperands<N>, " operands, but its form takes ",
+              form->operands());
+    }
+  }
 
   // Makes it the scan from the other end.
   void turn_round() {
@@ -58,9 +92,7 @@ struct ScanProblem {
   }
 };
 
-// Each returns the name of its main kernel. The gradient's tensors are x, g and dx.
-const char* scan_cpu(Worker& leader, const ScanProblem& problem);
-const char* scan_cuda(Worker& worker, const ScanProblem& problem);
-const char* logcumsumexp_backward(Worker& leader, const ScanProblem& problem);
+template <const ScanDescription& kForm>
+using ScanProblemOf = ScanProblem<kForm.operands() + 2>;
 
 }  // namespace sylvite::runtime

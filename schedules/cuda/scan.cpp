@@ -16,28 +16,32 @@ class Scheduler {
  public:
   Scheduler(BlockedScan& stages, const Blocking& blocking) : s_(stages), b_(blocking) {}
 
-  void tile_result() {
-    const Var lane_in_tile("lane_in_tile"), step_in_tile("step_in_tile");
-    Stage result = s_.result;
+  void tile_consumer(const Consumer& consumer) {
+    const VarOrRVar &piece = consumer.loops.at(0), &step = consumer.loops.at(1),
+                    &lane = consumer.loops.at(2), &slab = consumer.loops.at(3);
+    const VarOrRVar lane_in_tile = part_of(lane, "lane_in_tile");
+    const VarOrRVar step_in_tile = part_of(step, "step_in_tile");
+    Stage stage = consumer.stage;
     const bool writes_tiles = s_.finished.defined();
     if (writes_tiles && b_.vector_steps > 1) {
-      result.vectorize(s_.piece);
+      stage.vectorize(piece);
     } else {
-      result.unroll(s_.piece);
+      stage.unroll(piece);
     }
-    result.tile(s_.lane, s_.step, lane_in_tile, step_in_tile, b_.lanes,
-                writes_tiles ? b_.tile_steps() / b_.vector_steps : 1, TailStrategy::GuardWithIf);
+    stage.tile(lane, step, lane_in_tile, step_in_tile, b_.lanes,
+               writes_tiles ? b_.tile_steps() / b_.vector_steps : 1, TailStrategy::GuardWithIf);
     if (writes_tiles && !b_.steps_adjacent) {
-      const Var step_in_part("step_in_part");
-      result.split(step_in_tile, step_in_tile, step_in_part, b_.part_steps)
+      const VarOrRVar step_in_part = part_of(step, "step_in_part");
+      stage.split(step_in_tile, step_in_tile, step_in_part, b_.part_steps)
           .reorder(step_in_part, lane_in_tile)
           .unroll(step_in_part);
-      thread_for_each(result, {lane_in_tile, step_in_tile});
+      thread_for_each(stage, {lane_in_tile, step_in_tile});
     } else {
-      share_among_threads(result, in_memory_order({step_in_tile}, lane_in_tile), b_.threads());
+      share_among_threads(stage, in_memory_order(step_in_tile, lane_in_tile), b_.threads());
     }
-    block_ = fuse_all(result, in_memory_order({s_.step}, s_.lane));
-    result.gpu_blocks(block_, s_.slab);
+    const VarOrRVar block = fuse_all(stage, in_memory_order(step, lane));
+    stage.gpu_blocks(block, slab);
+    block_ = consumer.at(block);
   }
 
   void load_elements() {
@@ -56,7 +60,7 @@ class Scheduler {
     const Var thread = thread_for_each_part(totals);
     s_.part_total.compute_at(totals, thread).store_in(MemoryType::Register);
     if (s_.kept.defined() && !s_.finished.defined()) {
-      in_registers(s_.close_before, totals, thread);
+      in_registers(s_.quick_before, totals, thread);
     }
 
     in_shared_memory(s_.before_part).bound(s_.group, 0, b_.groups());
@@ -74,10 +78,10 @@ class Scheduler {
       const Var thread = thread_for_each_part(kept);
       // Or else each would be loaded again after the stores to shared memory.
       if (!b_.steps_adjacent) {
-        Func loaded = s_.elements.in({s_.kept, s_.close_before});
+        Func loaded = s_.elements.in({s_.kept, s_.quick_before});
         in_registers(loaded, kept, thread).unroll(s_.step);
       }
-      in_registers(s_.close_before, kept, thread);
+      in_registers(s_.quick_before, kept, thread);
       in_registers(s_.kept, kept, thread).unroll(s_.step);
     }
     // Any store to shared memory would make a thread load what precedes its part again.
@@ -89,10 +93,10 @@ class Scheduler {
   }
 
  private:
-  [[nodiscard]] std::vector<Var> in_memory_order(std::vector<Var> along_steps,
-                                                 const Var& lane) const {
-    along_steps.insert(b_.steps_adjacent ? along_steps.end() : along_steps.begin(), lane);
-    return along_steps;
+  [[nodiscard]] std::vector<VarOrRVar> in_memory_order(const VarOrRVar& along_steps,
+                                                       const VarOrRVar& lane) const {
+    if (b_.steps_adjacent) return {along_steps, lane};
+    return {lane, along_steps};
   }
 
   // Beside the shortcut these few threads would hold up the block. Elsewhere small code is better.
@@ -101,14 +105,14 @@ class Scheduler {
     return s_.kept.defined() ? update.unroll(level.rvars().front()) : update;
   }
 
-  static Var thread_for_each(Stage stage, const std::vector<Var>& dimensions) {
-    Var thread = fuse_all(stage, dimensions);
+  static VarOrRVar thread_for_each(Stage stage, const std::vector<VarOrRVar>& dimensions) {
+    VarOrRVar thread = fuse_all(stage, dimensions);
     stage.gpu_threads(thread).never_partition_all();
     return thread;
   }
 
   Var thread_for_each_part(const Func& func) {
-    return thread_for_each(func, in_memory_order({s_.part}, s_.lane));
+    return thread_for_each(func, in_memory_order(s_.part, s_.lane)).var;
   }
 
   static Func& in_registers(Func& func, const Func& consumer, const Var& thread) {
@@ -117,7 +121,7 @@ class Scheduler {
   }
 
   Func& in_shared_memory(Func& func) {
-    return func.compute_at(s_.result, block_)
+    return func.compute_at(block_)
         .store_in(MemoryType::GPUShared)
         .bound_extent(s_.lane, b_.lanes)
         .bound_extent(s_.tile, 1);
@@ -132,14 +136,15 @@ class Scheduler {
 
   BlockedScan& s_;
   const Blocking& b_;
-  Var block_;
+  LoopLevel block_;
 };
 
 }  // namespace
 
-void schedule_cuda(BlockedScan& stages, const Blocking& blocking, Pipeline pipeline) {
+void schedule_cuda(BlockedScan& stages, const Consumer& consumer, const Blocking& blocking,
+                   Pipeline pipeline) {
   Scheduler scheduler(stages, blocking);
-  scheduler.tile_result();
+  scheduler.tile_consumer(consumer);
   // Along columns, threads that read their own parts are coalesced as they are.
   if (stages.elements.defined() && blocking.steps_adjacent) scheduler.load_elements();
   if (stages.terms.defined()) scheduler.keep_terms();
