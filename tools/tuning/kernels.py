@@ -30,7 +30,7 @@ class Generator:
 BAG = Generator("embedding_bag", "embedding_bag", "Pooling", "TableForm")
 CUDA_BAG = Generator("embedding_bag", "embedding_bag_cuda", "Pooling", "TableForm")
 SCAN = Generator("scan", "scan", "ScanJob", "ScanKind", {"f16": "f32", "bf16": "f32"}, True)
-CUDA_SCAN = Generator("scan", "blocked_scan", "ScanJob", "ScanKind")
+CUDA_SCAN = Generator("scan", "blocked_scan", "ScanJob", "ScanKind", by_array=True)
 PRODUCT = Generator("matmul", "matmul", "ProductMethod", "Grouping")
 CUDA_PRODUCT = Generator("matmul", "matmul_cuda", "ProductMethod", "Grouping", {"i8": "i8:i32"})
 
