@@ -34,3 +34,5 @@ target_compile_options(sylvite_epilogue_tests PRIVATE -O0)
 target_link_libraries(sylvite_epilogue_tests PRIVATE sylvite_runtime_headers GTest::gtest_main ${library}
                                                      $<TARGET_OBJECTS:sylvite_tuned> ${tuned})
 sylvite_register_engine_tests(sylvite_epilogue_tests)
+
+include(scan.cmake)
