@@ -227,7 +227,7 @@ class Reader {
     if (blocking_.vector_steps > 1 && !are_single) {
       throw std::invalid_argument("rows of vectors need elements and values of one part each");
     }
-    if (form_.shortcut && !(are_single && description.operands() == 1)) {
+    if (form_.shortcut && (!are_single || description.operands() != 1)) {
       throw std::invalid_argument("a shortcut needs one operand and a value, of one part each");
     }
   }
