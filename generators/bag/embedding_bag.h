@@ -80,6 +80,8 @@ struct CudaBagSchedule {
   std::vector<Halide::Func> facts;  // About a bag. A thread works each out once.
   Halide::Expr usual_case;          // If given, the kernel is compiled apart for when it holds.
   bool reads_pages = false;         // As read_at() does.
+  // False if neither a thread's columns nor a group's indices fill 128 bits.
+  bool has_wide_accesses = true;
 };
 
 // The consumer's loops are (column in a vector, vector, bag, table).

@@ -66,8 +66,10 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
     output.dim(0).set_extent(lanes);
     // For short bags, finding the table and the piece would be most of the work.
     const Expr usual_case = lanes > 1 ? last_table() <= 0 && !items_are_pieces : Expr();
+    const bool has_wide_accesses = lanes > 1 || tile_rows >= 4;
     schedule_cuda(stages, Consumer::updating(output, {lane, r.x, r.y, r.z}),
-                  {lanes, {pieces.spans, own_}, usual_case, true}, get_pipeline());
+                  {lanes, {pieces.spans, own_}, usual_case, true, has_wide_accesses},
+                  get_pipeline());
   }
 
  private:

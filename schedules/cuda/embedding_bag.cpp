@@ -52,7 +52,7 @@ void schedule_cuda(EmbeddingBag& s, Consumer out, const CudaBagSchedule& schedul
   trim_to_condition(pipeline, s.each_group.x.name());
   use_cheap_indices(pipeline);
   if (schedule.reads_pages) keep_pages_wide(pipeline, protocol::kPageBits);
-  use_128_bit_accesses(pipeline);
+  if (schedule.has_wide_accesses) use_128_bit_accesses(pipeline);
 }
 
 }  // namespace sylvite::generators
