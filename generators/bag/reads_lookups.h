@@ -1,4 +1,5 @@
-// The base of the CUDA generators that serve one table or several.
+// The base of the CUDA generators that serve one table or several. It reads the description of each
+// table that the runtime passes at a launch.
 #pragma once
 
 #include <Halide.h>

@@ -1,4 +1,5 @@
-// How a table's rows are stored. docs/quantised_tables.md has the formats.
+// How the bag's kernels load and decode a table's elements, before they pool them.
+// docs/quantised_tables.md has the formats.
 #pragma once
 
 #include <Halide.h>

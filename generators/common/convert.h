@@ -1,5 +1,5 @@
-// Copies between any two layouts, changing the element type on the way. The operators use it to
-// bring an odd operand to their kernels, and to round results to 16 bits.
+// The kernel that stages an operand or a result which another kernel cannot address. It copies
+// between any two layouts, and may change the element type on the way.
 #pragma once
 
 #include <Halide.h>

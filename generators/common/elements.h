@@ -1,5 +1,5 @@
-// How tensor elements are stored and accumulated. bf16 is stored as uint16, because Halide's own
-// bfloat casts lose NaN.
+// The first and last step of every kernel: elements are widened as they are loaded, and rounded as
+// they are stored. bf16 is stored as uint16, because Halide's own bfloat casts lose NaN.
 #pragma once
 
 #include <Halide.h>

@@ -1,4 +1,5 @@
-// Several values that go together. Unlike a Tuple, it may be built up, and hold undefined ones.
+// Several values that an algorithm passes from stage to stage together. Unlike a Tuple, it may be
+// built up, and hold undefined ones.
 #pragma once
 
 #include <Halide.h>

@@ -1,3 +1,4 @@
+// A binary search for the CUDA pipelines, in which each thread must find its own bag or place.
 #pragma once
 
 #include <Halide.h>

@@ -1,3 +1,4 @@
+// The shape that a line of a kernels.cmake gives a kernel. The generator passes it to the schedule.
 #pragma once
 
 namespace sylvite::generators {

@@ -1,4 +1,5 @@
-// Python's arrays as the C API's tensors, and its shapes as Python's tuples.
+// The start and the end of a call from Python: its arrays as the C API's tensors, and shapes as
+// Python's tuples.
 #pragma once
 
 #include <sylvite/sylvite.h>

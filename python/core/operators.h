@@ -1,4 +1,4 @@
-// The C API's operators and shape functions, one for one.
+// What the Python package calls: the C API's operators and shape functions, one for one.
 #pragma once
 
 #include <nanobind/nanobind.h>

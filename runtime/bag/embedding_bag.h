@@ -1,3 +1,5 @@
+// The bag engine as an operator sees it. The checks make a BagProblem for each table, and the CPU's
+// or CUDA's driver runs them.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// The checks that embedding_bag shares with its shape function and its relatives.
+// The first step of a call on bags: the checks that embedding_bag shares with its shape function
+// and its relatives.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
-// Reads a call's offsets and indices on the CPU, and checks their values. What comes out is the
-// same whatever the index types, strides and padding, so those need no kernels of their own.
+// The step before each chunk of bags is pooled. Reads a call's offsets and indices on the CPU, and
+// checks their values. What comes out is the same whatever the index types, strides and padding, so
+// those need no kernels of their own.
 //
 // An entry is a position in `indices`, counted row by row if that is 2-D.
 #pragma once

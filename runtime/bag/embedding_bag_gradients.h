@@ -1,3 +1,5 @@
+// What embedding_bag_backward runs once its arguments are checked: the gradients of the table and
+// of the per-sample weights.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// Calls the bag kernels, for any layout of table and result.
+// The last step of a call on bags on the CPU: given checked entries, it runs the kernel, for any
+// layout of table and result.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Queues the CUDA kernels that check a call's entries: see generators/bag/embedding_bag_entries.h.
+// Before a call on CUDA pools anything, this queues the kernels that check its entries: see
+// generators/bag/embedding_bag_entries.h.
 #pragma once
 
 #include <array>

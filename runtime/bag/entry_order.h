@@ -1,5 +1,6 @@
-// Brings each row's entries together, as the sorted keys of generators/bag/entry_order.h. On the
-// CPU that is plain C++, and on CUDA it is kernels, for which the host does not wait.
+// The step between checking a call's entries and a gradient or a renorm. Brings each row's entries
+// together, as the sorted keys of generators/bag/entry_order.h. On the CPU that is plain C++, and
+// on CUDA it is kernels, for which the host does not wait.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// The sizes of quantised tables. docs/quantised_tables.md has the formats.
+// The sizes of quantised tables, as the checks and the shape functions need them.
+// docs/quantised_tables.md has the formats.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// A CPU context that names a BLAS library loads it here, when the context is made.
 #pragma once
 
 #include <memory>

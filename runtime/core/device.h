@@ -1,3 +1,5 @@
+// Where a tensor or a context is. A call's checks refuse a tensor that is not on its context's
+// device.
 #pragma once
 
 #include <sylvite/sylvite.h>

@@ -1,3 +1,4 @@
+// Element types. A call's checks test them, and they are then part of the key that finds a kernel.
 #pragma once
 
 #include <sylvite/sylvite.h>

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "runtime/workers/float_mode.h"
+#include "runtime/core/float_mode.h"
 
 namespace sylvite::runtime {
 

@@ -1,3 +1,5 @@
+// Around every call, and on every thread that helps with one, this sets the floating-point mode
+// that the kernels were written for.
 #pragma once
 
 #include <xmmintrin.h>

@@ -1,4 +1,5 @@
-// The messages for bad offsets, indices and rows, whichever backend found them.
+// Where a call ends if its data is bad: the messages for offsets, indices and rows, whichever
+// backend found them.
 #pragma once
 
 #include <cstdint>

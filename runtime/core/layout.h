@@ -1,4 +1,5 @@
-// The loops that walk several tensors in step, and their reduction to as few as possible.
+// What a plan is made of: the loops that walk several tensors in step, and their reduction to as
+// few as possible.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The last of a call's checks: no output may share memory with itself, another output or an input.
 #pragma once
 
 #include <cstdint>

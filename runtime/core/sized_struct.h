@@ -1,5 +1,5 @@
-// The API's structs begin with their own size, so that a caller built against another release's
-// header still works.
+// How a call reads its options. The API's structs begin with their own size, so that a caller built
+// against another release's header still works.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The list that checks and plans are made of. It has a fixed capacity, so that a call needs no
+// heap.
 #pragma once
 
 #include <sylvite/sylvite.h>

@@ -1,4 +1,5 @@
-// A caller's tensor, checked: every size is a number, and every element has an address.
+// What a caller's tensor becomes at the start of a call. It is checked: every size is a number, and
+// every element has an address.
 #pragma once
 
 #include <sylvite/sylvite.h>

@@ -1,3 +1,5 @@
+// Where a large product on CUDA ends: the context's cuBLAS, behind the interface of
+// runtime/blas/blas.h.
 #pragma once
 
 #include <memory>

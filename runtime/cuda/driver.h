@@ -1,5 +1,6 @@
-// The part of CUDA's driver API that Sylvite uses, declared here so that building needs no toolkit.
-// The names are the ones that cuda.h expands to; cuGetProcAddress would return newer signatures.
+// Every step of a call on CUDA ends here. The part of CUDA's driver API that Sylvite uses, declared
+// here so that building needs no toolkit. The names are the ones that cuda.h expands to;
+// cuGetProcAddress would return newer signatures.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,6 @@
-// Which kernels a processor can run, from what it says of itself. The compiler's own test would not
-// do: GCC's finds no feature at all on a processor from a vendor other than Intel and AMD.
+// The first context to be made asks this. Which kernels a processor can run, from what it says of
+// itself. The compiler's own test would not do: GCC's finds no feature at all on a processor from a
+// vendor other than Intel and AMD.
 #pragma once
 
 #include <cstdint>

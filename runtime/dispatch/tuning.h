@@ -1,4 +1,5 @@
-// Picks the tuned kernel for a call, if the build has one.
+// Between its checks and its plan, an operator asks here whether the build has a kernel that was
+// tuned for the call.
 #pragma once
 
 #include <algorithm>

@@ -192,9 +192,8 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
     // The dot-product instructions add kernels to AVX-512's, where other sets replace them.
     const Isa oldest = std::min(isa, Isa::avx512);
     for (const MatmulKernel& kernel : matmul_kernels) {
-      if ((kernel.input == views[0].type || !views[0].fits) && kernel.target.isa >= oldest &&
-          kernel.target.isa <= isa)
-        consider(kernel);
+      if (kernel.target.isa != oldest && kernel.target.isa != isa) continue;
+      if (kernel.input == views[0].type || !views[0].fits) consider(kernel);
     }
   }
   if (best == nullptr) unsupported("there is no kernel for ", views[0].type);

@@ -1,3 +1,4 @@
+// Before or after an operator's own kernel, this copies elements to another layout or type.
 #pragma once
 
 #include "protocol/convert.h"

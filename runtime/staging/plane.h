@@ -1,3 +1,4 @@
+// How an operator on rows brings a 1-D or 2-D tensor to its kernel, after the checks.
 #pragma once
 
 #include <optional>

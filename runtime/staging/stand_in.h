@@ -1,3 +1,5 @@
+// When a plan has a tensor that its kernel cannot address, the run copies it to or from scratch
+// here.
 #pragma once
 
 #include "runtime/core/layout.h"

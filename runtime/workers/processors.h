@@ -1,4 +1,4 @@
-// How many threads are worth starting.
+// How many threads a context starts, unless its options say.
 #pragma once
 
 #include <filesystem>

@@ -1,5 +1,5 @@
-// Threads that help with one job at a time. Halide's own pool is global, ignores affinity, takes a
-// lock for each task and does not survive fork.
+// The threads behind a call's parallel loops. They help with one job at a time. Halide's own pool
+// is global, ignores affinity, takes a lock for each task and does not survive fork.
 #pragma once
 
 #include <sys/types.h>

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "runtime/core/error.h"
-#include "runtime/workers/float_mode.h"
+#include "runtime/core/float_mode.h"
 #include "runtime/workers/processors.h"
 
 namespace sylvite::runtime {

@@ -1,3 +1,4 @@
+// The schedule of the reduction that follows a CUDA kernel's checks, and finds the earliest fault.
 #pragma once
 
 #include <Halide.h>
