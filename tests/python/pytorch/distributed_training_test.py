@@ -377,7 +377,7 @@ def test_training_is_clipped_saved_and_resumed_as_one_whole_table_would_be(wrapp
 
 def example(wrapper):
     sys.argv = ["sharded.py", "--wrapper", wrapper]
-    names = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sharded.py"))
+    names = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "sharded.py"))
     with redirect_stdout(io.StringIO()) as printed:
         names["main"]()
     if dist.get_rank() == 0:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sylvite.torch import _private
 
-PACKAGE = Path(__file__).parents[2] / "python"
+PACKAGE = Path(__file__).parents[3] / "python"
 NAMED_TUPLES = {"._fields", "._replace"}
 
 
