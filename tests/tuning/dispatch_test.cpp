@@ -1,5 +1,8 @@
 // This program's archive is built with the tuning results in release_0_1/samples/.
-#include "support/fixture.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
