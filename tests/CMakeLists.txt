@@ -1,102 +1,43 @@
 include(GoogleTestDependency)
 include(GoogleTest)
 
-# These objects see only the public headers, so they compile once for both archives below.
-add_library(
-  sylvite_test_support OBJECT
-  support/backend.cpp
-  support/bag_contents.cpp
-  support/call.cpp
-  support/device_copies.cpp
-  support/dtype.cpp
-  support/embedding_bag_backward_reference.cpp
-  support/embedding_bag_backward_tester.cpp
-  support/embedding_bag_reference.cpp
-  support/embedding_bag_tables_tester.cpp
-  support/embedding_bag_tester.cpp
-  support/embedding_renorm_reference.cpp
-  support/embedding_renorm_tester.cpp
-  support/environment.cpp
-  support/expected.cpp
-  support/fixture.cpp
-  support/host_allocator.cpp
-  support/layout.cpp
-  support/logcumsumexp_fixture.cpp
-  support/logcumsumexp_reference.cpp
-  support/logcumsumexp_tester.cpp
-  support/matmul_reference.cpp
-  support/matmul_tester.cpp
-  support/mischief.cpp
-  support/operator_tester.cpp
-  support/outcome.cpp
-  support/quantised_table.cpp
-  support/quantised_table_tester.cpp
-  support/random.cpp
-  support/random_calls.cpp
-  support/sample_calls.cpp
-  support/storage.cpp
-  support/tensor.cpp
-  support/valid_calls.cpp
-  support/wild_calls.cpp)
+# These objects see only the public headers, so they compile once for both archives below. Every
+# test program links the first: the harness, references, testers and descriptors.
+add_library(sylvite_test_support OBJECT)
 target_include_directories(sylvite_test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(sylvite_test_support PUBLIC GTest::gtest ${CMAKE_DL_LIBS})
 sylvite_precompile(sylvite_test_support <gtest/gtest.h>)
 
-find_package(CUDAToolkit 12 QUIET)
-if(CUDAToolkit_FOUND)
-  target_sources(sylvite_test_support PRIVATE cuda/device.cpp cuda/driver.cpp)
-  target_include_directories(sylvite_test_support SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-  add_subdirectory(cuda)
-else()
-  target_sources(sylvite_test_support PRIVATE support/no_device.cpp)
-  message(STATUS "Leaving out the CUDA tests and the check for register spills: they need the CUDA "
-                 "toolkit, 12 or newer. The library still has its CUDA kernels.")
-endif()
-
-add_library(
-  sylvite_test_cases OBJECT
-  alignment_test.cpp
-  blas_test.cpp
-  changing_indices_test.cpp
-  context_test.cpp
-  cpp_header_test.cpp
-  embedding_bag_backward_errors_test.cpp
-  embedding_bag_backward_test.cpp
-  embedding_bag_errors_test.cpp
-  embedding_bag_quantised_test.cpp
-  embedding_bag_tables_test.cpp
-  embedding_bag_test.cpp
-  embedding_bag_window_test.cpp
-  embedding_renorm_test.cpp
-  growth_test.cpp
-  huge_test.cpp
-  limits_test.cpp
-  logcumsumexp_backward_test.cpp
-  logcumsumexp_complex_test.cpp
-  logcumsumexp_runs_test.cpp
-  logcumsumexp_test.cpp
-  matmul_backward_test.cpp
-  matmul_int8_test.cpp
-  matmul_test.cpp
-  overlap_test.cpp
-  property_test.cpp
-  quantised_table_test.cpp
-  scratch_lifetime_test.cpp
-  scratch_test.cpp
-  struct_size_test.cpp
-  symbolic_shape_test.cpp
-  tensor_view_test.cpp
-  threads_test.cpp
-  variants_test.cpp)
+add_library(sylvite_test_cases OBJECT)
 target_link_libraries(sylvite_test_cases PUBLIC sylvite_test_support)
 sylvite_precompile(sylvite_test_cases <gtest/gtest.h>)
-target_compile_definitions(sylvite_test_cases PRIVATE SYLVITE_PROJECT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(
+  sylvite_test_cases
+  PRIVATE SYLVITE_PROJECT_VERSION="${PROJECT_VERSION}"
+          SYLVITE_EXPORTED_SYMBOLS="${CMAKE_CURRENT_SOURCE_DIR}/api/exported_symbols.txt")
 
-# The loops over elements are all in support/, so optimising the cases would only slow the build.
+# The loops over elements are all in the support, so optimising the cases would only slow the build.
 target_compile_options(sylvite_test_cases PRIVATE -O0)
 target_compile_options(sylvite_test_support PRIVATE $<$<CONFIG:Release>:-O2>)
 if(SYLVITE_SANITIZER) # The references would take most of a fuzzer's time, and all its attention.
   target_compile_options(sylvite_test_support PRIVATE -fno-sanitize=all -O1)
+endif()
+
+# Each room adds its files to those two.
+foreach(room harness every_operator bag scan product rows context cpp_header extremes)
+  add_subdirectory(${room})
+endforeach()
+
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  target_sources(sylvite_test_support PRIVATE cuda/device.cpp cuda/driver.cpp cuda/fixture.cpp
+                                              cuda/graph.cpp)
+  target_include_directories(sylvite_test_support SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  add_subdirectory(cuda)
+else()
+  target_sources(sylvite_test_support PRIVATE harness/no_device.cpp)
+  message(STATUS "Leaving out the CUDA tests and the check for register spills: they need the CUDA "
+                 "toolkit, 12 or newer. The library still has its CUDA kernels.")
 endif()
 
 function(sylvite_add_test_program name archive)

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

@@ -1,7 +1,8 @@
 // What embedding_bag_backward refuses, and what it says.
-#include "support/embedding_bag_backward_tester.h"
-#include "support/fixture.h"
-#include "support/quantised_table.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/fixture.h"
+#include "rows/quantised_table.h"
 
 namespace sylvite_test {
 namespace {

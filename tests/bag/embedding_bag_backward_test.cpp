@@ -1,11 +1,12 @@
 // What embedding_bag_backward computes.
 #include <numeric>
 
-#include "support/bags.h"
-#include "support/embedding_bag_backward_tester.h"
-#include "support/failure.h"
-#include "support/fixture.h"
-#include "support/small_tables.h"
+#include "bag/bags.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_tester.h"
+#include "bag/small_tables.h"
+#include "harness/failure.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {

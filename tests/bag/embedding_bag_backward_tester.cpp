@@ -1,11 +1,10 @@
-#include "support/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_backward_tester.h"
 
 #include <algorithm>
 #include <array>
 
-#include "support/embedding_bag_reference.h"
-#include "support/embedding_bag_tester.h"
-#include "support/shape_only.h"
+#include "bag/embedding_bag_tester.h"
+#include "bag/reference/embedding_bag_reference.h"
 
 namespace sylvite_test {
 namespace {
@@ -27,6 +26,10 @@ constexpr auto kGradients = std::to_array<Gradient>({
     {"per_sample_weights' gradient", &BagGradients::per_sample_weights,
      &Shapes::per_sample_weights},
 });
+
+const Gradient& gradient_named(Member tensor) {
+  return *std::ranges::find(kGradients, tensor, &Gradient::tensor);
+}
 
 Expected reference_for(Member gradient, const BagBackwardArguments& arguments, Dtype out) {
   if (gradient == &BagGradients::weight) return dense_gradient_reference(arguments, out);
@@ -102,53 +105,48 @@ BagBackwardTester& BagBackwardTester::without_weight_data() {
   return *this;
 }
 
-Bytes BagBackwardTester::output_bits() const {
-  Bytes bits = OperatorTester::output_bits();
-  for (const Gradient& gradient : kGradients) append_bytes(others_.*gradient.tensor, bits);
-  return bits;
+std::string BagBackwardTester::describe_options() const {
+  return describe_lookup(arguments_.forward) + ", for " + gradient_named(chosen_).name;
 }
 
-std::string BagBackwardTester::describe_arguments() const {
-  std::string text = describe_lookup(arguments_.forward) +
-                     line_for("grad_out", arguments_.grad_out) +
-                     line_for("max_indices", arguments_.max_indices);
-  for (const auto& [name, tensor, shape] : kGradients) {
-    text += tensor == chosen_ ? std::string("\n  out is ") + name : line_for(name, others_.*tensor);
-  }
-  return text;
-}
-
-Outcome BagBackwardTester::call_shape_function(sylvite_shape& out) const {
-  Shapes shapes = {sizeof shapes};
-  Outcome outcome = infer_all(shapes);
-  out = shapes.*std::ranges::find(kGradients, chosen_, &Gradient::tensor)->shape;
-  return outcome;
-}
-
-Outcome BagBackwardTester::call_operator(Call& call, const Tensor& out) const {
-  BagViews views = views_of(arguments_.forward, call);
-  views.options.max_indices = call.input(arguments_.max_indices);
-  const sylvite_tensor* grad_out = call.input(arguments_.grad_out);
-  sylvite_tensor weight = *views.weight;
-  if (!has_weight_data_) weight.data = nullptr;
-
-  BagGradients all = others_;
-  all.*chosen_ = out;
+Functions BagBackwardTester::bind(Call& call, const Tensor& out) const {
+  const BagGradients all = all_gradients(out);
+  const sylvite_tensor* grad_out = call.input("grad_out", arguments_.grad_out);
+  BagViews in = views_of(arguments_.forward, call, {.unread = !all.per_sample_weights});
+  in.options.max_indices = call.input("max_indices", arguments_.max_indices);
+  if (!has_weight_data_) in.weight->data = nullptr;
+  const auto* options = call.options(in.options);
   const sylvite_embedding_bag_gradients gradients = {
       .struct_size = sizeof gradients,
-      .weight = call.output(all.weight),
-      .sparse_rows = call.partial_output(all.sparse_rows),
-      .sparse_values = call.partial_output(all.sparse_values),
-      .sparse_count = call.output(all.sparse_count),
-      .per_sample_weights = call.output(all.per_sample_weights)};
-  Outcome outcome = call.run([&](sylvite_context* context) {
-    return sylvite_embedding_bag_backward(context, grad_out, &weight, views.indices, views.offsets,
-                                          &gradients, &views.options);
-  });
-  if (outcome.status == SYLVITE_OK && all.sparse_rows && all.sparse_values && all.sparse_count) {
-    clear_past_the_count(all);
-  }
-  return outcome;
+      .weight = call.output("gradients->weight", all.weight, {.optional = true}),
+      .sparse_rows = call.output("sparse_rows", all.sparse_rows, {.partial = true}),
+      .sparse_values = call.output("sparse_values", all.sparse_values, {.partial = true}),
+      .sparse_count = call.output("sparse_count", all.sparse_count),
+      .per_sample_weights =
+          call.output("gradients->per_sample_weights", all.per_sample_weights, {.optional = true})};
+  return {[=](sylvite_context* context) {
+            return sylvite_embedding_bag_backward(context, grad_out, in.weight, in.indices,
+                                                  in.offsets, &gradients, options);
+          },
+          [=, chosen = gradient_named(chosen_).shape](sylvite_shape* shape) {
+            Shapes shapes = {sizeof shapes};
+            const sylvite_status status =
+                sylvite_embedding_bag_backward_shape(grad_out, in.weight, in.indices, in.offsets,
+                                                     shape != nullptr ? &shapes : nullptr, options);
+            if (shape != nullptr) *shape = shapes.*chosen;
+            return status;
+          }};
+}
+
+void BagBackwardTester::after_success(const Tensor& out) const {
+  const BagGradients all = all_gradients(out);
+  if (all.sparse_rows && all.sparse_values && all.sparse_count) clear_past_the_count(all);
+}
+
+BagGradients BagBackwardTester::all_gradients(const Tensor& out) const {
+  BagGradients all = others_;
+  all.*chosen_ = out;
+  return all;
 }
 
 Expected BagBackwardTester::reference(Dtype out) const {
@@ -167,13 +165,12 @@ void BagBackwardTester::check_optional_outputs() const {
   }
 }
 
-Outcome BagBackwardTester::infer_all(Shapes& shapes) const {
-  ShapesOnly source;
-  BagViews views = views_of(arguments_.forward, source);
-  views.options.max_indices = source.input(arguments_.max_indices);
-  return sylvite_embedding_bag_backward_shape(source.input(arguments_.grad_out), views.weight,
-                                              views.indices, views.offsets, &shapes,
-                                              &views.options);
+void BagBackwardTester::infer_all(Shapes& shapes) const {
+  Call call = Call::of_shapes();
+  auto [weight, indices, offsets, options] = views_of(arguments_.forward, call);
+  options.max_indices = call.input("max_indices", arguments_.max_indices);
+  sylvite_embedding_bag_backward_shape(call.input("grad_out", arguments_.grad_out), weight, indices,
+                                       offsets, &shapes, call.options(options));
 }
 
 Dtype BagBackwardTester::dtype_of(Member gradient) const {

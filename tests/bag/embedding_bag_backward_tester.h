@@ -1,9 +1,10 @@
+// One call of embedding_bag_backward, as its tests and its descriptor make it.
 #pragma once
 
 #include <optional>
 
-#include "support/embedding_bag_backward_reference.h"
-#include "support/operator_tester.h"
+#include "bag/reference/embedding_bag_backward_reference.h"
+#include "harness/calls/operator_tester.h"
 
 namespace sylvite_test {
 
@@ -42,16 +43,16 @@ class BagBackwardTester : public OperatorTester {
   BagBackwardTester& without_weight_data();
 
   [[nodiscard]] const BagGradients& others() const { return others_; }
-  [[nodiscard]] Bytes output_bits() const override;
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return dtype_of(chosen_); }
-  [[nodiscard]] std::string describe_arguments() const override;
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override { return dtype_of(chosen_); }
+  [[nodiscard]] std::string describe_options() const override;
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
   void check_optional_outputs() const override;
-  Outcome infer_all(sylvite_embedding_bag_gradient_shapes& shapes) const;
+  void after_success(const Tensor& out) const override;
+  [[nodiscard]] BagGradients all_gradients(const Tensor& out) const;
+  void infer_all(sylvite_embedding_bag_gradient_shapes& shapes) const;
   [[nodiscard]] Dtype dtype_of(BagGradients::Member gradient) const;
 
   BagBackwardArguments arguments_;

@@ -1,5 +1,6 @@
 // What embedding_bag refuses, and what it says.
-#include "support/fixture.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {

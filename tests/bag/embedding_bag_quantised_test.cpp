@@ -1,8 +1,9 @@
 // embedding_bag on row-wise quantised tables.
-#include "support/bags.h"
-#include "support/fixture.h"
-#include "support/quantised_table.h"
-#include "support/small_tables.h"
+#include "bag/bags.h"
+#include "bag/embedding_bag_tester.h"
+#include "bag/small_tables.h"
+#include "harness/fixture.h"
+#include "rows/quantised_table.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,9 +1,10 @@
 // What embedding_bag_tables computes, and what it refuses.
-#include "support/bags.h"
-#include "support/embedding_bag_tables_tester.h"
-#include "support/fixture.h"
-#include "support/quantised_table.h"
-#include "support/small_tables.h"
+#include "bag/bags.h"
+#include "bag/embedding_bag_tables_tester.h"
+#include "bag/embedding_bag_tester.h"
+#include "bag/small_tables.h"
+#include "harness/fixture.h"
+#include "rows/quantised_table.h"
 
 namespace sylvite_test {
 namespace {
@@ -226,6 +227,9 @@ TEST(BagTablesArray, MustExistAndBeCounted) {
   EXPECT_TRUE(failed(sylvite_embedding_bag_tables(nullptr, nullptr, 1, &out, nullptr),
                      SYLVITE_INVALID_ARGUMENT, {"lookups", "null"}));
   EXPECT_TRUE(failed(sylvite_embedding_bag_tables(nullptr, &lookup, -1, &out, nullptr),
+                     SYLVITE_INVALID_ARGUMENT, {"count", "-1"}));
+  sylvite_shape shape;
+  EXPECT_TRUE(failed(sylvite_embedding_bag_tables_shape(&lookup, -1, &shape, nullptr),
                      SYLVITE_INVALID_ARGUMENT, {"count", "-1"}));
 }
 

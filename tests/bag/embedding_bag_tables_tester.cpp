@@ -1,67 +1,41 @@
-#include "support/embedding_bag_tables_tester.h"
+#include "bag/embedding_bag_tables_tester.h"
 
 #include <utility>
 
-#include "support/shape_only.h"
-
 namespace sylvite_test {
-namespace {
-
-// They point into `views`.
-std::vector<sylvite_bag_lookup> api_lookups(const std::vector<BagViews>& views) {
-  std::vector<sylvite_bag_lookup> lookups;
-  for (const auto& [weight, indices, offsets, options] : views) {
-    lookups.push_back({weight, indices, offsets, &options});
-  }
-  return lookups;
-}
-
-}  // namespace
 
 BagTablesTester::BagTablesTester(const Context& context, std::vector<EmbeddingBagTester> lookups)
     : OperatorTester("embedding_bag_tables", context), lookups_(std::move(lookups)) {}
 
-Bytes BagTablesTester::output_bits() const {
-  Bytes bits = OperatorTester::output_bits();
-  for (const EmbeddingBagTester& lookup : lookups_) lookup.append_optional_outputs(bits);
-  return bits;
-}
-
-Dtype BagTablesTester::operand_dtype() const {
+Dtype BagTablesTester::inferred_dtype() const {
   for (const EmbeddingBagTester& lookup : lookups_) {
-    if (lookup.operand_dtype() != lookups_.front().operand_dtype()) return f32;
+    if (lookup.inferred_dtype() != lookups_.front().inferred_dtype()) return f32;
   }
-  return lookups_.empty() ? f32 : lookups_.front().operand_dtype();
+  return lookups_.empty() ? f32 : lookups_.front().inferred_dtype();
 }
 
-std::string BagTablesTester::describe_arguments() const {
+std::string BagTablesTester::describe_options() const {
   std::string text;
   for (std::size_t i = 0; i < lookups_.size(); ++i) {
-    text += "\n lookups[" + std::to_string(i) + "]" + lookups_[i].describe_arguments();
+    text += "\n lookups[" + std::to_string(i) + "]" + lookups_[i].describe_options();
   }
   return text;
 }
 
-Outcome BagTablesTester::call_shape_function(sylvite_shape& out) const {
-  ShapesOnly source;
-  std::vector<BagViews> views;
-  for (const EmbeddingBagTester& lookup : lookups_) {
-    views.push_back(views_of(lookup.arguments(), source));
-  }
-  return sylvite_embedding_bag_tables_shape(api_lookups(views).data(), std::ssize(views), &out,
-                                            nullptr);
-}
-
-Outcome BagTablesTester::call_operator(Call& call, const Tensor& out) const {
-  std::vector<BagViews> views;
-  for (const EmbeddingBagTester& lookup : lookups_) views.push_back(lookup.views_in(call));
-  const sylvite_tensor* pooled = call.output(out);
-
-  // The array does not outlive the call, as work that is queued or captured must not need it.
-  return call.run([&](sylvite_context* context) {
-    return sylvite_embedding_bag_tables(context, api_lookups(views).data(), std::ssize(views),
-                                        pooled, nullptr);
-  });
+Functions BagTablesTester::bind(Call& call, const Tensor& out) const {
+  std::vector<sylvite_bag_lookup> lookups;
+  for (const EmbeddingBagTester& lookup : lookups_) lookups.push_back(lookup.lookup_in(call));
+  const sylvite_tensor* pooled = call.output("out", out);
+  const auto* options = call.options(sylvite_embedding_bag_tables_options{});
+  return {[=](sylvite_context* context) {
+            // A copy that ends with the call, as work that is queued or captured must not need it.
+            return sylvite_embedding_bag_tables(context, std::vector(lookups).data(),
+                                                std::ssize(lookups), pooled, options);
+          },
+          [=](sylvite_shape* shape) {
+            return sylvite_embedding_bag_tables_shape(lookups.data(), std::ssize(lookups), shape,
+                                                      options);
+          }};
 }
 
 Expected BagTablesTester::reference(Dtype out) const {

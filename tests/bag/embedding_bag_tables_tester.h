@@ -1,8 +1,9 @@
+// One call of embedding_bag_tables, as its tests and its descriptor make it.
 #pragma once
 
 #include <vector>
 
-#include "support/embedding_bag_tester.h"
+#include "bag/embedding_bag_tester.h"
 
 namespace sylvite_test {
 
@@ -11,13 +12,10 @@ class BagTablesTester : public OperatorTester {
  public:
   BagTablesTester(const Context& context, std::vector<EmbeddingBagTester> lookups);
 
-  [[nodiscard]] Bytes output_bits() const override;
-
  private:
-  [[nodiscard]] Dtype operand_dtype() const override;
-  [[nodiscard]] std::string describe_arguments() const override;
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override;
+  [[nodiscard]] std::string describe_options() const override;
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
   void check_optional_outputs() const override;
 

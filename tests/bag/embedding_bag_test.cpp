@@ -1,9 +1,10 @@
 // What embedding_bag computes.
 #include <numeric>
 
-#include "support/bags.h"
-#include "support/fixture.h"
-#include "support/small_tables.h"
+#include "bag/bags.h"
+#include "bag/embedding_bag_tester.h"
+#include "bag/small_tables.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {

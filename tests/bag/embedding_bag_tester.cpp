@@ -1,8 +1,8 @@
-#include "support/embedding_bag_tester.h"
+#include "bag/embedding_bag_tester.h"
 
 #include <utility>
 
-#include "support/shape_only.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {
@@ -14,6 +14,22 @@ void check_output(const std::string& name, const Tensor& actual, const sylvite_s
 }
 
 }  // namespace
+
+BagViews views_of(const EmbeddingBagArguments& arguments, Call& call, Traits of_weight) {
+  return {call.input("weight", arguments.weight, of_weight),
+          call.input("indices", arguments.indices, {.holds_indices = true}),
+          call.input("offsets", arguments.offsets, {.holds_indices = true}),
+          {.mode = arguments.mode,
+           .include_last_offset = arguments.include_last_offset,
+           .has_padding_idx = arguments.padding_idx.has_value(),
+           .padding_idx = arguments.padding_idx.value_or(0),
+           .per_sample_weights =
+               call.input("per_sample_weights", arguments.per_sample_weights, {.optional = true}),
+           .total_rows = arguments.total_rows,
+           .first_row = arguments.first_row,
+           .table_format = arguments.table_format,
+           .scale_grad_by_freq = arguments.scale_grad_by_freq}};
+}
 
 EmbeddingBagTester::EmbeddingBagTester(const Context& context, const Tensor& weight,
                                        const Tensor& indices, const std::optional<Tensor>& offsets)
@@ -76,31 +92,23 @@ EmbeddingBagTester& EmbeddingBagTester::with_optional_outputs(Layout layout) {
       .bag_size({i64, sizes_of(shapes.bag_size), layout});
 }
 
-Bytes EmbeddingBagTester::output_bits() const {
-  Bytes bits = OperatorTester::output_bits();
-  append_optional_outputs(bits);
-  return bits;
-}
+std::string EmbeddingBagTester::describe_options() const { return describe_lookup(arguments_); }
 
-std::string EmbeddingBagTester::describe_arguments() const {
-  return describe_lookup(arguments_) + line_for("offset2bag", offset2bag_) +
-         line_for("bag_size", bag_size_) + line_for("max_indices", max_indices_);
-}
-
-Outcome EmbeddingBagTester::call_shape_function(sylvite_shape& out) const {
-  sylvite_embedding_bag_shapes shapes = {sizeof shapes};
-  Outcome outcome = infer_all(shapes);
-  out = shapes.out;
-  return outcome;
-}
-
-Outcome EmbeddingBagTester::call_operator(Call& call, const Tensor& out) const {
-  const BagViews views = views_in(call);
-  const sylvite_tensor* pooled = call.output(out);
-  return call.run([&](sylvite_context* context) {
-    return sylvite_embedding_bag(context, views.weight, views.indices, views.offsets, pooled,
-                                 &views.options);
-  });
+Functions EmbeddingBagTester::bind(Call& call, const Tensor& out) const {
+  const sylvite_bag_lookup in = lookup_in(call);
+  const sylvite_tensor* pooled = call.output("out", out);
+  return {[=](sylvite_context* context) {
+            return sylvite_embedding_bag(context, in.weight, in.indices, in.offsets, pooled,
+                                         in.options);
+          },
+          [=](sylvite_shape* shape) {
+            sylvite_embedding_bag_shapes shapes = {sizeof shapes};
+            const sylvite_status status =
+                sylvite_embedding_bag_shape(in.weight, in.indices, in.offsets,
+                                            shape != nullptr ? &shapes : nullptr, in.options);
+            if (shape != nullptr) *shape = shapes.out;
+            return status;
+          }};
 }
 
 Expected EmbeddingBagTester::reference(Dtype out) const {
@@ -122,22 +130,18 @@ void EmbeddingBagTester::check_optional_outputs() const {
   }
 }
 
-void EmbeddingBagTester::append_optional_outputs(Bytes& bits) const {
-  for (const auto& output : {offset2bag_, bag_size_, max_indices_}) append_bytes(output, bits);
+void EmbeddingBagTester::infer_all(sylvite_embedding_bag_shapes& shapes) const {
+  Call call = Call::of_shapes();
+  const auto [weight, indices, offsets, options] = lookup_in(call);
+  sylvite_embedding_bag_shape(weight, indices, offsets, &shapes, options);
 }
 
-Outcome EmbeddingBagTester::infer_all(sylvite_embedding_bag_shapes& shapes) const {
-  ShapesOnly source;
-  const auto [weight, indices, offsets, options] = views_of(arguments_, source);
-  return sylvite_embedding_bag_shape(weight, indices, offsets, &shapes, &options);
-}
-
-BagViews EmbeddingBagTester::views_in(Call& call) const {
-  BagViews views = views_of(arguments_, call);
-  views.options.offset2bag = call.output(offset2bag_);
-  views.options.bag_size = call.output(bag_size_);
-  views.options.max_indices = call.output(max_indices_);
-  return views;
+sylvite_bag_lookup EmbeddingBagTester::lookup_in(Call& call) const {
+  auto [weight, indices, offsets, options] = views_of(arguments_, call);
+  options.offset2bag = call.output("offset2bag", offset2bag_, {.optional = true});
+  options.bag_size = call.output("bag_size", bag_size_, {.optional = true});
+  options.max_indices = call.output("max_indices", max_indices_, {.optional = true});
+  return {weight, indices, offsets, call.options(options)};
 }
 
 std::string describe_lookup(const EmbeddingBagArguments& arguments) {
@@ -148,9 +152,7 @@ std::string describe_lookup(const EmbeddingBagArguments& arguments) {
          (total != 0 ? ", from row " + std::to_string(first) + " of " + std::to_string(total)
                      : "") +
          (format != SYLVITE_TABLE_FLOAT ? ", table_format " + std::to_string(format) : "") +
-         (by_frequency ? ", scale_grad_by_freq" : "") + line_for("weight", weight) +
-         line_for("indices", indices) + line_for("offsets", offsets) +
-         line_for("per_sample_weights", weights);
+         (by_frequency ? ", scale_grad_by_freq" : "");
 }
 
 testing::AssertionResult every_reduction_matches(const EmbeddingBagTester& sum, Random& random,
@@ -169,6 +171,11 @@ testing::AssertionResult every_reduction_matches(const EmbeddingBagTester& sum, 
     if (auto result = tester.out_layout(out).matches_reference(); !result) return result;
   }
   return testing::AssertionSuccess();
+}
+
+EmbeddingBagTester BackendTest::embedding_bag(const Tensor& weight, const Tensor& indices,
+                                              const std::optional<Tensor>& offsets) const {
+  return {context_, weight, indices, offsets};
 }
 
 }  // namespace sylvite_test

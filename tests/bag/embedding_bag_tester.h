@@ -1,17 +1,29 @@
+// One call of embedding_bag, as its tests and its descriptor make it.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "support/embedding_bag_reference.h"
-#include "support/operator_tester.h"
-#include "support/random.h"
+#include "bag/reference/embedding_bag_reference.h"
+#include "harness/calls/operator_tester.h"
+#include "harness/tensors/random.h"
 
 namespace sylvite_test {
 
 inline constexpr std::array<std::int32_t, 3> kBagModes = {SYLVITE_BAG_SUM, SYLVITE_BAG_MEAN,
                                                           SYLVITE_BAG_MAX};
+
+// A lookup as the C API takes it.
+struct BagViews {
+  sylvite_tensor* weight;
+  const sylvite_tensor* indices;
+  const sylvite_tensor* offsets;
+  sylvite_embedding_bag_options options;
+};
+
+// Gives `call` the lookup's inputs.
+BagViews views_of(const EmbeddingBagArguments& arguments, Call& call, Traits of_weight = {});
 
 class EmbeddingBagTester : public OperatorTester {
  public:
@@ -34,20 +46,17 @@ class EmbeddingBagTester : public OperatorTester {
   EmbeddingBagTester& with_optional_outputs(Layout layout = Layout::row_major);
 
   [[nodiscard]] const EmbeddingBagArguments& arguments() const { return arguments_; }
-  [[nodiscard]] Bytes output_bits() const override;
 
  private:
   friend class BagTablesTester;
 
-  [[nodiscard]] Dtype operand_dtype() const override { return value_dtype(arguments_); }
-  [[nodiscard]] std::string describe_arguments() const override;
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override { return value_dtype(arguments_); }
+  [[nodiscard]] std::string describe_options() const override;
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
   void check_optional_outputs() const override;
-  void append_optional_outputs(Bytes& bits) const;
-  Outcome infer_all(sylvite_embedding_bag_shapes& shapes) const;
-  BagViews views_in(Call& call) const;
+  void infer_all(sylvite_embedding_bag_shapes& shapes) const;
+  sylvite_bag_lookup lookup_in(Call& call) const;
 
   EmbeddingBagArguments arguments_;
   std::optional<Tensor> offset2bag_;

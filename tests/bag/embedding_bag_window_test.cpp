@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/bags.h"
-#include "support/fixture.h"
+#include "bag/bags.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <array>
 
-#include "support/fixture.h"
-#include "support/sample_calls.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/failure.h"
+#include "harness/fixture.h"
+#include "harness/limits.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -60,6 +63,14 @@ TEST(ContextCreate, RefusesToForceABlasThatItWasNotGiven) {
                      SYLVITE_INVALID_ARGUMENT, {"blas_library"}));
 }
 
+TEST(Limit, OfThreads) {
+  expect_under_caps([] {
+    require(
+        failed(try_to_create({.threads = 4097}), SYLVITE_INVALID_ARGUMENT, {"threads", "4096"}));
+    require(succeeded(try_to_create({.threads = 4096})));
+  });
+}
+
 TEST(CpuContext, HasNoStream) {
   const Context context(kBaseline);
   int stream = 0;
@@ -75,15 +86,16 @@ using LastKernel = BackendTest;
 SYLVITE_ON_BACKENDS(LastKernel, kKernelBackends);
 
 TEST_P(LastKernel, NamesTheForcedInstructionSet) {
-  for (const auto& call : sample_calls(f32, random_)) {
-    ASSERT_TRUE(succeeded(call->on(context_).run()));
-    // The kernels that only wait on memory have no AVX-512 build.
-    const bool shares_avx2 =
-        GetParam().isa == SYLVITE_ISA_AVX512 &&
-        std::ranges::any_of(std::array{"routed", "dots", "renorm", "pack_"},
-                            [&](auto word) { return context_.last_kernel_has(word); });
-    EXPECT_TRUE(context_.last_kernel_has(shares_avx2 ? "avx2" : GetParam().name))
-        << context_.last_kernel() << " ran " << call->describe();
+  for (const Descriptor& op : every_operator()) {
+    for (const auto& call : large_calls(op, f32, random_)) {
+      ASSERT_TRUE(succeeded(call->on(context_).run()));
+      const bool shares_avx2 =
+          GetParam().isa == SYLVITE_ISA_AVX512 &&
+          std::ranges::any_of(op.kernels_without_avx512,
+                              [&](const auto& word) { return context_.last_kernel_has(word); });
+      EXPECT_TRUE(context_.last_kernel_has(shares_avx2 ? "avx2" : GetParam().name))
+          << context_.last_kernel() << " ran " << call->describe();
+    }
   }
 }
 

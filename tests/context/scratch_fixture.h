@@ -1,10 +1,12 @@
 // The fixture of tests that watch a context's scratch come and go.
 #pragma once
 
-#include "support/failure.h"
-#include "support/fixture.h"
-#include "support/host_allocator.h"
-#include "support/sample_calls.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/failure.h"
+#include "harness/fixture.h"
+#include "harness/host_allocator.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 

@@ -1,8 +1,9 @@
 // Scratch follows recent use: when a context gives it back, and when it keeps it.
-#include "support/embedding_bag_backward_tester.h"
-#include "support/environment.h"
-#include "support/fixture.h"
-#include "support/scratch_fixture.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "context/scratch_fixture.h"
+#include "harness/environment.h"
+#include "harness/fixture.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -53,7 +54,7 @@ TEST_P(ScratchLifetime, CanBeReleasedAtOnce) {
 
 // Each of these holds blocks that are of no use to the next, or larger than it needs.
 TEST_P(ScratchLifetime, WhatFitsInANewContextFitsInAUsedOne) {
-  SampleCalls calls = on_simulated_device() ? SampleCalls() : sample_calls(f16, random_);
+  Calls calls = on_simulated_device() ? Calls() : every_large_call(f16, random_);
   add(calls, call_with_scratch(kLarge));
   add(calls, call_with_scratch(kLarge + kLarge / 40));
   add(calls, BagBackwardTester({}, Tensor(f32, {9, 4}).fill(1),

@@ -1,13 +1,8 @@
 # The tests that only CUDA has. They take the toolkit's headers, and link none of its libraries.
-add_library(sylvite_cuda_test_support OBJECT fixture.cpp graph.cpp)
-target_link_libraries(sylvite_cuda_test_support PUBLIC sylvite_test_support)
-
 function(sylvite_add_cuda_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE sylvite_cuda_test_support sylvite_test_support
-                                        sylvite::sylvite GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE sylvite_test_support sylvite::sylvite GTest::gtest_main)
   target_compile_options(${name} PRIVATE -O0)
-  sylvite_precompile(${name} <gtest/gtest.h>)
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cuda)
 endfunction()
 
@@ -21,6 +16,7 @@ sylvite_add_cuda_test_program(
   loading_test.cpp
   scratch_test.cpp
   stream_test.cpp)
+sylvite_precompile(sylvite_cuda_tests <gtest/gtest.h>)
 
 # Stand-ins for two versions of cuBLAS, each in a folder of its own.
 foreach(version 12 13)
@@ -29,13 +25,14 @@ foreach(version 12 13)
   set_target_properties(sylvite_cublas_${version} PROPERTIES OUTPUT_NAME cublas SOVERSION ${version}
                                                              LIBRARY_OUTPUT_DIRECTORY cublas_${version})
   add_dependencies(sylvite_cuda_tests sylvite_cublas_${version})
-  target_compile_definitions(sylvite_cuda_tests
-                             PRIVATE CUBLAS_${version}="$<TARGET_FILE:sylvite_cublas_${version}>")
+  set_property(SOURCE loading_test.cpp APPEND
+               PROPERTY COMPILE_DEFINITIONS CUBLAS_${version}="$<TARGET_FILE:sylvite_cublas_${version}>")
 endforeach()
 
 # A program apart, because it alone sends the simulator's report to a file of its own.
 sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cublas_pointers_test.cpp ptx.cpp report.cpp
                               traffic_test.cpp)
+target_precompile_headers(sylvite_cuda_traffic_tests REUSE_FROM sylvite_cuda_tests)
 target_compile_definitions(sylvite_cuda_traffic_tests
                            PRIVATE SYLVITE_KERNEL_DIR="${SYLVITE_KERNEL_DIR}")
 

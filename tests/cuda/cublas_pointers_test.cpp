@@ -4,6 +4,7 @@
 
 #include "cuda/fixture.h"
 #include "cuda/report.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {

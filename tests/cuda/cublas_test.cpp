@@ -1,6 +1,7 @@
 // What is particular to cuBLAS. blas_test.cpp covers which products it takes.
 #include "cuda/fixture.h"
-#include "support/environment.h"
+#include "harness/environment.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {

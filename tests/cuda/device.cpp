@@ -1,9 +1,9 @@
-#include "support/device.h"
+#include "harness/device.h"
 
 #include <gtest/gtest.h>
 
 #include "cuda/driver.h"
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,13 +1,11 @@
 // How errors reach the caller on CUDA, and that the context is usable after each.
+#include "bag/embedding_bag_tester.h"
 #include "cuda/driver.h"
 #include "cuda/fixture.h"
 #include "cuda/graph.h"
-#include "support/embedding_bag_backward_tester.h"
-#include "support/embedding_bag_tables_tester.h"
-#include "support/embedding_renorm_tester.h"
-#include "support/environment.h"
-#include "support/quantised_table_tester.h"
-#include "support/valid_calls.h"
+#include "harness/calls/changed_views.h"
+#include "harness/environment.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -19,22 +17,9 @@ class CudaErrors : public CudaTest {
                          Tensor::vector(i64, offsets));
   }
 
-  SampleCalls calls_with_bad_data() {
-    const EmbeddingBagTester bad_index = pool({0, 1, 9, 8}, {0, 1});
-    const EmbeddingBagArguments& arguments = bad_index.arguments();
-    SampleCalls calls;
-    add(calls, bad_index);
-    add(calls, pool({0, 1, 2}, {0, 2, 1}));
-    add(calls, BagBackwardTester(context_, Tensor(f32, {2, 8}).fill(1), arguments));
-    add(calls, BagTablesTester(context_, {pool({0, 1}, {0, 1}), bad_index}));
-    add(calls, RenormTester(context_, Tensor(f32, {4, 8}).fill(1), arguments.indices, 1));
-    add(calls, PackTableTester(context_, Tensor(f32, {2, 2}).assign({0, 1, 2, kNaN}), k8Bit));
-    return calls;
-  }
-
   // With each kind of bad data, the procedure must come to what the CPU says.
   void expect_the_error_of_the_cpu_once(const Procedure& procedure) {
-    for (const auto& bad : calls_with_bad_data()) {
+    for (const auto& bad : every_call_with_bad_data(context_)) {
       const Outcome on_cuda = bad->through(procedure).run();
       const Outcome on_cpu = bad->on({}).through({}).run();
       EXPECT_NE(on_cpu.status, SYLVITE_OK);

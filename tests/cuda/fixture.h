@@ -4,18 +4,14 @@
 
 #include <array>
 
-#include "support/failure.h"
-#include "support/fixture.h"
-#include "support/sample_calls.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/failure.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 
 inline constexpr std::array kDevices = {Backend{.name = "cuda0", .device = cuda(0)},
                                         Backend{.name = "cuda1", .device = cuda(1)}};
-
-// A call for each way of queuing work: one launch or several, with scratch or not, cuBLAS in each
-// of its forms. They are small, so that a simulator can repeat them.
-SampleCalls queued_calls(const Context& context, Random& random);
 
 class CudaTest : public BackendTest {
  protected:

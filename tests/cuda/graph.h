@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "support/call.h"
+#include "harness/calls/call.h"
 
 namespace sylvite_test {
 

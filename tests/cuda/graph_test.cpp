@@ -2,6 +2,7 @@
 #include "cuda/graph.h"
 
 #include "cuda/fixture.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,9 +1,13 @@
 // A grid's second and third dimensions stop at 65535 blocks. No size of a tensor may notice.
-#include "support/bags.h"
-#include "support/embedding_bag_backward_tester.h"
-#include "support/embedding_renorm_tester.h"
-#include "support/fixture.h"
-#include "support/quantised_table_tester.h"
+#include "bag/bags.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/calls/descriptor.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
+#include "rows/embedding_renorm_tester.h"
+#include "rows/quantised_table_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -12,6 +16,16 @@ using CudaGrid = BackendTest;
 SYLVITE_ON_BACKENDS(CudaGrid, std::array{kCuda});
 
 constexpr std::int64_t kMany = 65537;
+
+TEST_P(CudaGrid, EachSizeOfEveryOperator) {
+  for (const auto size : {&Example::batch, &Example::width, &Example::depth}) {
+    Example example = {.random = random_, .batch = 1, .width = 2, .depth = 1, .bag_length = 1};
+    example.*size = kMany;
+    for (const Descriptor& op : every_operator()) {
+      EXPECT_TRUE(op.examples(example).at(0)->on(context_).matches_reference());
+    }
+  }
+}
 
 TEST_P(CudaGrid, ManyBagsOrColumns) {
   const Bags bags(std::vector<std::int64_t>(kMany, 1));

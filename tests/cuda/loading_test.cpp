@@ -7,7 +7,8 @@
 
 #include "cuda/driver.h"
 #include "cuda/fixture.h"
-#include "support/environment.h"
+#include "harness/environment.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -34,7 +35,8 @@ class CudaLoading : public testing::Test {
 TEST_F(CudaLoading, CpuCallsLoadNeitherTheDriverNorCublas) {
   expect_in_a_new_process([] {
     Random random(0);
-    for (const auto& call : queued_calls(Context({"cpu"}), random)) require(succeeded(call->run()));
+    for (const auto& call : every_queued_call(Context({"cpu"}), random))
+      require(succeeded(call->run()));
     require_loaded("libcuda", false);
     require_loaded("libcublas", false);
   });

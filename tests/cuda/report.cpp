@@ -7,8 +7,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "support/environment.h"
-#include "support/failure.h"
+#include "harness/environment.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 

@@ -1,9 +1,10 @@
 // Scratch is given back only when no queued work and no graph can still use it. The simulator runs
 // work as late as it may, and stops at any access to freed memory.
+#include "context/scratch_fixture.h"
 #include "cuda/driver.h"
 #include "cuda/fixture.h"
 #include "cuda/graph.h"
-#include "support/scratch_fixture.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -26,7 +27,7 @@ class CudaScratch : public ScratchTest {
 SYLVITE_ON_BACKENDS(CudaScratch, kDevices);
 
 TEST_P(CudaScratch, ReleaseWaitsForTheWorkThatUsesIt) {
-  for (const auto& call : queued_calls(context_, random_)) {
+  for (const auto& call : every_queued_call(context_, random_)) {
     call->through([&](const Invoke& invoke, const DeviceCopies&) {
       require(succeeded(invoke(context_.get())));
       require(succeeded(release()));

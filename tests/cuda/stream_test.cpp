@@ -4,7 +4,7 @@
 
 #include "cuda/driver.h"
 #include "cuda/fixture.h"
-#include "support/host_allocator.h"
+#include "harness/host_allocator.h"
 
 namespace sylvite_test {
 namespace {
@@ -139,7 +139,7 @@ TEST_P(CudaStream, ThreadsWithAContextEachOnAnyDeviceGetTheSameBits) {
   const auto all_bits = [](const Backend& backend) {
     Random random(0);
     std::vector<Bytes> bits;
-    for (const auto& call : queued_calls(Context(backend), random)) {
+    for (const auto& call : every_queued_call(Context(backend), random)) {
       EXPECT_TRUE(call->matches_reference());
       bits.push_back(call->output_bits());
     }

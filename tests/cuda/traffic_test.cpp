@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "bag/bags.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_tables_tester.h"
+#include "bag/embedding_bag_tester.h"
 #include "cuda/fixture.h"
 #include "cuda/ptx.h"
 #include "cuda/report.h"
-#include "support/bags.h"
-#include "support/embedding_bag_backward_tester.h"
-#include "support/embedding_bag_tables_tester.h"
+#include "product/matmul_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -116,7 +119,7 @@ TEST_P(CudaTraffic, NoThreadWalksAllOfALongBagOrOfAPopularRow) {
   constexpr std::int64_t kEntries = 60000;
   const EmbeddingBagArguments one_bag = {Tensor(f32, {4, 4}).fill(1),
                                          Tensor(i32, {kEntries}).fill(2), Tensor::vector(i32, {0})};
-  SampleCalls calls;
+  Calls calls;
   add(calls, EmbeddingBagTester(context_, one_bag));
   add(calls, BagBackwardTester(context_, Tensor(f32, {1, 4}).fill(1), one_bag));
   for (const auto& call : calls) {

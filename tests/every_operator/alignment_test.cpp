@@ -1,8 +1,6 @@
 // Tensors whose sizes and strides suit vector loads, but whose first element does not.
-#include "support/embedding_bag_backward_tester.h"
-#include "support/embedding_bag_tables_tester.h"
-#include "support/embedding_renorm_tester.h"
-#include "support/fixture.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {
@@ -10,31 +8,24 @@ namespace {
 using Alignment = BackendTest;
 SYLVITE_ON_BACKENDS(Alignment, kMatmulBackends);
 
-constexpr std::int64_t kSize = 64;
-
 // Dense, and `shift` elements past an aligned address.
-Tensor square(Dtype dtype, std::int64_t shift) {
-  const Tensor flat(dtype, {shift + kSize * kSize}, Layout::row_major, Fence::before);
-  return flat.slice(0, shift, flat.size()).as_strided({kSize, kSize}, {kSize, 1});
+Tensor shifted(Dtype dtype, const Shape& shape, std::int64_t shift) {
+  const Tensor flat(dtype, {shift + element_count(shape)}, Layout::row_major, Fence::before);
+  return flat.slice(0, shift, flat.size()).as_strided(shape, strides_for(shape, Layout::row_major));
 }
 
 TEST_P(Alignment, ToTheElementIsEnough) {
-  const Tensor indices = random_.integers({i32, {kSize, 5}}, 0, kSize - 1);
+  Example example = {.random = random_, .batch = 64, .width = 64, .depth = 64, .index_dtype = i32};
   for (const Dtype dtype : kFloatTypes) {
     for (const auto& [input_shift, out_shift] : {std::pair{1, 0}, {0, 1}, {2, 2}}) {
-      const Tensor input = random_.small_integers(square(dtype, input_shift));
-      const auto matches = [&, shift = out_shift](OperatorTester&& tester) {
-        return tester.into(square(dtype, shift)).matches_reference();
+      example.dtype = dtype;
+      example.allocate = [shift = input_shift](Dtype type, const Shape& shape) {
+        return shifted(type, shape, shift);
       };
-      EXPECT_TRUE(matches(embedding_bag(input, indices, std::nullopt)));
-      EXPECT_TRUE(matches(BagBackwardTester(context_, input, {input, indices})));
-      EXPECT_TRUE(matches(BagTablesTester(
-          context_, {embedding_bag(input.slice(1, 0, 48), indices, std::nullopt),
-                     embedding_bag(input.slice(1, 48, kSize), indices, std::nullopt)})));
-      EXPECT_TRUE(matches(RenormTester(context_, input, indices, 1)));
-      EXPECT_TRUE(matches(logcumsumexp(input, 0)));
-      EXPECT_TRUE(matches(logcumsumexp(input, 1)));
-      EXPECT_TRUE(matches(matmul(input, input)));
+      for (const AnyCall& call : every_example(example)) {
+        const Tensor out = shifted(call->result_dtype(), call->inferred_shape(), out_shift);
+        EXPECT_TRUE(call->on(context_).into(out).matches_reference());
+      }
     }
   }
 }

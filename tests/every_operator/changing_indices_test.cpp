@@ -1,120 +1,91 @@
 // Another thread changes indices and offsets during a call. Whichever values it catches, the call
 // fails with their error or gives their result, and never follows one that it has not checked.
-#include <sylvite/sylvite.hpp>
-
+#include <algorithm>
 #include <atomic>
-#include <cstring>
+#include <map>
+#include <set>
 #include <thread>
 
-#include "support/fixture.h"
-#include "support/host_allocator.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
+#include "harness/host_allocator.h"
 
 namespace sylvite_test {
 namespace {
 
-constexpr std::int64_t kRows = 16, kWidth = 8, kBags = 8, kLength = 128, kEntries = kBags * kLength;
-
-// Memory that both the host and the backend can reach.
-template <class T>
-class Shared {
- public:
-  Shared(sylvite_device device, const Shape& shape)
-      : device_(device), shape_(shape), memory_(allocate(element_count(shape) * sizeof(T))) {}
-
-  [[nodiscard]] std::span<T> elements() const {
-    return {reinterpret_cast<T*>(memory_.get()), static_cast<std::size_t>(element_count(shape_))};
-  }
-  operator sylvite::View() const { return sylvite::View(elements().data(), shape_).on(device_); }
-
- private:
-  [[nodiscard]] DeviceMemory allocate(std::size_t bytes) const {
-    return is_cuda(device_) ? allocate_mapped_to(device_, bytes)
-                            : allocate_fenced(bytes, sizeof(T));
-  }
-
-  sylvite_device device_;
-  Shape shape_;
-  DeviceMemory memory_;
-};
-
-template <class Index>
+// A call whose tensors are all in memory that both the host and the backend can reach.
 class Race {
  public:
-  explicit Race(const Context& context) : context_(context) {
-    std::ranges::fill(grad_out_.elements(), 1.0F);
-    for (std::int64_t i = 0; i < kEntries; ++i) indices_.elements()[i] = i % kRows;
-    for (std::int64_t i = 0; i < kBags; ++i) offsets_.elements()[i] = i * kLength;
+  Race(const Context& context, OperatorTester& example)
+      : context_(context), functions_(example.prepare(call_)) {
+    const sylvite_device device = context.device();
+    for (Argument& argument : call_.arguments()) {
+      argument.view.device = device;
+      if (argument.view.data == nullptr) continue;
+      const Storage& storage = argument.tensor.storage();
+      DeviceMemory& memory = shared_[&storage];
+      if (!memory) {
+        memory = is_cuda(device)
+                     ? allocate_mapped_to(device, storage.size())
+                     : allocate_fenced(storage.size(), size_of(argument.tensor.dtype()));
+      }
+      argument.view.data = memory.get();
+      restore(argument);
+    }
   }
 
-  // The narrow half of the bad value is a valid index, but another than the good one.
-  void run_every_operator(int least_calls) {
-    const Index bad = sizeof(Index) == 4 ? 1 << 30 : static_cast<Index>((1LL << 32) + 3);
-    for (Index* const changed : {&indices_.elements()[kEntries / 2], &offsets_.elements()[3]}) {
-      for (const auto& call : calls()) {
-        if (changed == &offsets_.elements()[3] && !call.takes_offsets) continue;
-        race(call, *changed, bad, least_calls);
-      }
+  // Changes the middle element of each tensor of indices in turn.
+  template <class Index>
+  void run(int least_calls) {
+    std::set<const void*> raced;
+    for (const Argument& argument : call_.arguments()) {
+      if (!argument.traits.holds_indices || !raced.insert(argument.view.data).second) continue;
+      SCOPED_TRACE(argument.name);
+      race(static_cast<Index*>(argument.view.data)[argument.tensor.size() / 2], least_calls);
     }
   }
 
  private:
-  struct Operator {
-    const char* name;
-    std::function<void()> run;
-    const Shared<float>& result;
-    bool takes_offsets = true;
-  };
-
-  std::vector<Operator> calls() {
-    const sylvite::View offsets = offsets_;
-    sylvite_context* const c = context_.get();
-    const auto backward = [=, this](const sylvite::EmbeddingBagGradients& gradients) {
-      return [=, this] {
-        sylvite::embedding_bag_backward(grad_out_, weight_, indices_, offsets, gradients,
-                                        {.mode = sylvite::BagMode::mean}, c);
-      };
-    };
-    const auto forward = [=, this](sylvite::BagMode mode) {
-      return [=, this] { sylvite::embedding_bag(weight_, indices_, offsets, out_, {mode}, c); };
-    };
-    return {{"sum", forward(sylvite::BagMode::sum), out_},
-            {"max", forward(sylvite::BagMode::max), out_},
-            {"tables",
-             [=, this] {
-               const sylvite::BagLookup lookup = {weight_, indices_, offsets};
-               sylvite::embedding_bag_tables({lookup, lookup}, both_, c);
-             },
-             both_},
-            {"dense gradient", backward({.weight = gradient_}), gradient_},
-            {"sparse gradient",
-             backward({.sparse_rows = named_, .sparse_values = gradient_, .sparse_count = count_}),
-             gradient_},
-            {"weights' gradient", backward({.per_sample_weights = of_weights_}), of_weights_},
-            {"renorm", [=, this] { sylvite::embedding_renorm(weight_, indices_, 9, 2, {}, c); },
-             weight_, false}};
+  static void restore(const Argument& argument) {
+    const Storage& storage = argument.tensor.storage();
+    std::copy_n(storage.data(), storage.size(), static_cast<std::byte*>(argument.view.data));
   }
 
-  // Nothing if the call was refused.
-  std::optional<std::vector<float>> result_of(const Operator& call) {
-    for (std::int64_t i = 0; i < kRows * kWidth; ++i) weight_.elements()[i] = static_cast<float>(i);
-    try {
-      call.run();
-      sylvite::detail::check(sylvite_context_synchronize(context_.get()));
-    } catch (const sylvite::Error& error) {
-      EXPECT_TRUE(error.status() == SYLVITE_INDEX_OUT_OF_RANGE ||
-                  error.status() == SYLVITE_INVALID_ARGUMENT)
-          << error.what();
-      EXPECT_EQ(std::strstr(error.what(), "] is 0,"), nullptr) << error.what();
+  // The bytes of every output, or nothing if the call was refused.
+  std::optional<Bytes> result(std::int64_t good) {
+    for (const Argument& argument : call_.arguments()) {
+      if (argument.role == Role::in_place) restore(argument);
+    }
+    if (const auto [status, message] = invoke_and_wait(functions_.run, context_);
+        status != SYLVITE_OK) {
+      EXPECT_TRUE(status == SYLVITE_INDEX_OUT_OF_RANGE || status == SYLVITE_INVALID_ARGUMENT)
+          << message;
+      EXPECT_EQ(message.find("] is " + std::to_string(good) + ","), std::string::npos) << message;
       return std::nullopt;
     }
-    return std::vector(call.result.elements().begin(), call.result.elements().end());
+    Bytes bytes;
+    for (const Argument& argument : call_.arguments()) {
+      if (argument.role == Role::input) continue;
+      const auto* first = static_cast<const std::byte*>(argument.view.data);
+      bytes.insert(bytes.end(), first, first + argument.tensor.storage().size());
+    }
+    return bytes;
   }
 
   // Goes on until both values have been caught often, so that a slow thread cannot make it pass.
-  void race(const Operator& call, Index& changed, Index bad, int least_calls) {
-    const auto expected = result_of(call);
-    ASSERT_TRUE(expected) << call.name;
-    const std::jthread changer([&, good = changed](const std::stop_token& stop) {
+  template <class Index>
+  void race(Index& changed, int least_calls) {
+    // The narrow half of the bad value is a valid index, but another than the good one.
+    const Index good = changed;
+    const Index bad =
+        sizeof(Index) == 4 ? 1 << 30 : static_cast<Index>((1LL << 32) + (good == 3 ? 2 : 3));
+    changed = bad;
+    ASSERT_FALSE(result(good));
+    changed = good;
+    const auto expected = result(good);
+    ASSERT_TRUE(expected);
+
+    const std::jthread changer([&](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
         for (const Index value : {bad, good}) {
           for (int i = 0; i < 64; ++i) std::atomic_ref(changed).store(value);
@@ -122,28 +93,35 @@ class Race {
       }
     });
     for (int results = 0, errors = 0; std::min(results, errors) < least_calls;) {
-      const auto found = result_of(call);
+      const auto found = result(good);
       ++(found ? results : errors);
-      ASSERT_TRUE(!found || found == expected) << call.name;
+      ASSERT_TRUE(!found || found == expected);
     }
   }
 
   Context context_;
-  sylvite_device device_ = context_.device();
-  Shared<Index> indices_{device_, {kEntries}}, offsets_{device_, {kBags}};
-  Shared<float> weight_{device_, {kRows, kWidth}}, gradient_{device_, {kRows, kWidth}};
-  Shared<float> out_{device_, {kBags, kWidth}}, grad_out_{device_, {kBags, kWidth}};
-  Shared<float> both_{device_, {kBags, 2 * kWidth}}, of_weights_{device_, {kEntries}};
-  Shared<std::int64_t> named_{device_, {kRows}}, count_{device_, {}};
+  Call call_;
+  Functions functions_;
+  std::map<const Storage*, DeviceMemory> shared_;
 };
 
-class ChangingIndices : public BackendTest {};
+using ChangingIndices = BackendTest;
 SYLVITE_ON_BACKENDS(ChangingIndices, (std::array{kBest, kCuda}));
 
 TEST_P(ChangingIndices, GiveAnErrorOrAValidResultInEveryOperator) {
   const int least_calls = on_simulated_device() ? 4 : 500;
-  Race<std::int32_t>(context_).run_every_operator(least_calls);
-  Race<std::int64_t>(context_).run_every_operator(least_calls);
+  for (const Dtype index : {i32, i64}) {
+    for (const AnyCall& example : every_example({.random = random_,
+                                                 .batch = 8,
+                                                 .width = 8,
+                                                 .depth = 16,
+                                                 .bag_length = 128,
+                                                 .index_dtype = index})) {
+      Race race(context_, *example);
+      SCOPED_TRACE(example->describe());
+      index == i32 ? race.run<std::int32_t>(least_calls) : race.run<std::int64_t>(least_calls);
+    }
+  }
 }
 
 }  // namespace

@@ -1,43 +1,86 @@
 // Which outputs may share an array with other tensors, and which are refused.
-#include "support/embedding_bag_backward_tester.h"
-#include "support/embedding_bag_tables_tester.h"
-#include "support/fixture.h"
+#include <algorithm>
+
+#include "harness/calls/changed_views.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {
+
+bool reads(const OperatorTester& call, const Tensor& tensor) {
+  for (const Argument& argument : call.tensors()) {
+    const bool is_read = argument.role == Role::input && !argument.traits.unread;
+    if (is_read && &argument.tensor.storage() == &tensor.storage()) return true;
+  }
+  return false;
+}
+
+Argument result_of(OperatorTester& tester) {
+  Call call;
+  tester.prepare(call);
+  return *std::ranges::find(call.arguments(), true, &Argument::is_result);
+}
 
 class Overlap : public BackendTest {
  protected:
   static constexpr std::int64_t kSize = 19;
 
-  // Each operator, taking `input` (kSize x kSize) to `out` of the same shape.
-  std::vector<std::unique_ptr<OperatorTester>> operators(const Tensor& input, const Tensor& out) {
-    const Tensor other = random_.reals({f32, {kSize, kSize}});
-    const Tensor indices = random_.integers({i32, {kSize, 3}}, 0, kSize - 1);
-    std::vector<std::unique_ptr<OperatorTester>> testers;
-    testers.push_back(std::make_unique<LogcumsumexpTester>(context_, input, 0));
-    testers.push_back(std::make_unique<LogcumsumexpTester>(context_, input, 1));
-    testers.push_back(std::make_unique<MatmulTester>(context_, input, other));
-    testers.push_back(std::make_unique<MatmulTester>(context_, other, input));
-    testers.push_back(std::make_unique<EmbeddingBagTester>(context_, input, indices, std::nullopt));
-    testers.push_back(std::make_unique<BagTablesTester>(
-        context_, std::vector{embedding_bag(other.slice(1, 0, 0), indices, std::nullopt),
-                              embedding_bag(input, indices, std::nullopt)}));
-    for (const auto& tester : testers) tester->into(out);
-    return testers;
+  // Visits each example with a square result, once with `input` as each of its square inputs.
+  void for_each_call(const Tensor& input, const Tensor& out,
+                     const std::function<void(OperatorTester&, const Argument& result)>& visit) {
+    int squares = 0, chosen = 0, visited = 0;
+    const auto allocate = [&](Dtype dtype, const Shape& shape) {
+      const bool fits = dtype == input.dtype() && shape == input.shape();
+      return fits && squares++ == chosen ? input : Tensor(dtype, shape);
+    };
+    const Example example = {.random = random_,
+                             .batch = kSize,
+                             .width = kSize,
+                             .depth = kSize,
+                             .index_dtype = i32,
+                             .allocate = allocate};
+    for (const Descriptor& op : every_operator()) {
+      chosen = 0;
+      do {
+        squares = 0;
+        for (const AnyCall& call : op.examples(example)) {
+          if (call->result_dtype() != out.dtype() || call->inferred_shape() != out.shape())
+            continue;
+          if (!reads(*call, input)) continue;
+          visit(call->on(context_).into(out), result_of(*call));
+          ++visited;
+        }
+      } while (++chosen < squares);
+    }
+    EXPECT_GT(visited, 0);
   }
 
   void expect_accepted(const Tensor& input, const Tensor& out) {
-    for (const auto& tester : operators(input, out)) EXPECT_TRUE(tester->matches_reference());
+    for_each_call(input, out, [](OperatorTester& call, const Argument& /*result*/) {
+      EXPECT_TRUE(call.matches_reference());
+    });
   }
 
   void expect_refused(const Tensor& input, const Tensor& out) {
-    for (const auto& tester : operators(input, out)) EXPECT_TRUE(refuses(*tester, {"out"}));
+    for_each_call(input, out, [](OperatorTester& call, const Argument& result) {
+      EXPECT_TRUE(call.refuses_when_run(SYLVITE_INVALID_ARGUMENT, {result.name, "overlaps"}));
+    });
   }
 
-  static testing::AssertionResult refuses(OperatorTester& tester, Words words) {
-    words.emplace_back("overlaps");
-    return tester.refuses_when_run(SYLVITE_INVALID_ARGUMENT, words);
+  // Expects a refusal when the tensor at `position`, if it is written, starts where `other` does.
+  void expect_refused_on_top_of(OperatorTester& example, std::size_t position, std::size_t other) {
+    Call call(context_);
+    const Functions functions = example.prepare(call);
+    Argument& written = call.argument(position);
+    const Argument& covered = call.argument(other);
+    if (written.role == Role::input || covered.traits.unread || covered.tensor.size() == 0) return;
+    written.view.data = covered.view.data;
+    written.view.byte_offset = covered.view.byte_offset;
+    const Outcome outcome = invoke_and_wait(functions.run, context_);
+    if (written.traits.may_be_an_input && outcome.status == SYLVITE_OK) return;
+    EXPECT_TRUE(failed(outcome, SYLVITE_INVALID_ARGUMENT, {written.name, "overlaps", covered.name}))
+        << written.name << " on " << covered.name << " in " << example.describe();
   }
 
   Tensor square(std::int64_t row, std::int64_t column) {
@@ -80,58 +123,39 @@ TEST_P(Overlap, OutputThatOverlapsItselfIsRefused) {
   }
 }
 
-TEST_P(Overlap, OnlyTheScanWorksInPlace) {
-  const Tensor a = square(0, 0);
-  EXPECT_TRUE(logcumsumexp(a, 1).into(a).matches_reference());
-  EXPECT_TRUE(refuses(matmul(a, a).into(a), {"out", "a"}));
-  EXPECT_TRUE(refuses(embedding_bag(a, Tensor(i32, {kSize, 1}).fill(0), std::nullopt).into(a),
-                      {"out", "weight"}));
+TEST_P(Overlap, OnlyAnOperatorThatSaysSoWorksInPlace) {
+  for_each_call(square(0, 0), square(0, 0), [](OperatorTester& call, const Argument& result) {
+    EXPECT_TRUE(result.traits.may_be_an_input
+                    ? call.matches_reference()
+                    : call.refuses_when_run(SYLVITE_INVALID_ARGUMENT, {result.name, "overlaps"}));
+  });
 }
 
-TEST_P(Overlap, ScanInPlaceMustNotOverlapItself) {
-  const Tensor repeating = Tensor::strided(f32, {3, 4}, {0, 1}).fill(1);
-  EXPECT_TRUE(refuses(logcumsumexp(repeating, 1).in_place(), {"out"}));
+TEST_P(Overlap, OutputOnTopOfAnyOtherTensorIsRefused) {
+  for (const AnyCall& example : every_small_example()) {
+    const std::size_t count = example->tensors().size();
+    for (std::size_t position = 0; position < count; ++position) {
+      for (std::size_t other = 0; other < count; ++other) {
+        if (other != position) expect_refused_on_top_of(*example, position, other);
+      }
+    }
+  }
 }
 
-TEST_P(Overlap, EmptyTensorsOverlapNothing) {
-  const Tensor out = square(0, 0);
-  EXPECT_TRUE(matmul(out.slice(1, 0, 0), out.slice(0, 0, 0)).into(out).matches_reference());
-}
-
-TEST_P(Overlap, OptionalTensorsOfABagAreCheckedToo) {
-  const Tensor indices = Tensor::vector(i64, {1, 0});
-  const Tensor offsets = Tensor::vector(i64, {0, 1});
-  const auto pool = [&] {
-    return embedding_bag(Tensor(f32, {2, 1}).fill(1), indices, offsets).mode(SYLVITE_BAG_MAX);
-  };
-  const Tensor shared(i64, {2});
-  const Tensor weights = Tensor::vector(f32, {1, 2});
-  EXPECT_TRUE(refuses(pool().offset2bag(indices), {"offset2bag", "indices"}));
-  EXPECT_TRUE(refuses(pool().bag_size(offsets), {"bag_size", "offsets"}));
-  EXPECT_TRUE(refuses(pool().offset2bag(shared).bag_size(shared), {"offset2bag", "bag_size"}));
-  EXPECT_TRUE(refuses(pool().max_indices(shared.as_strided({2, 1}, {0, 1})), {"max_indices"}));
-  EXPECT_TRUE(refuses(pool()
-                          .mode(SYLVITE_BAG_SUM)
-                          .per_sample_weights(weights)
-                          .into(weights.as_strided({2, 1}, {1, 1})),
-                      {"out", "per_sample_weights"}));
-}
-
-TEST_P(Overlap, GradientsOfABagMayBeBlocksOfOneArrayWithItsInputs) {
-  const Tensor indices = random_.integers({i32, {kSize, kSize}}, 0, kSize - 1);
-  BagBackwardTester tester(context_, square(0, 0), {square(0, kSize), indices});
-  tester.beside({.per_sample_weights = square(kSize, 0)});
-  EXPECT_TRUE(tester.into(square(kSize, kSize)).matches_reference());
-  EXPECT_TRUE(
-      refuses(tester.beside({}).into(square(kSize - 1, 0)), {"gradients->weight", "grad_out"}));
-}
-
-TEST_P(Overlap, LongColumnBlocksWithDifferentRowStepsWork) {
-  constexpr std::int64_t kBags = 200'000;
-  const Tensor array = Tensor(f32, {4 * kBags, 2}).fill(1);
-  const Tensor every_fourth_row = array.slice(1, 1, 2).as_strided({kBags, 1}, {8, 1});
-  auto tester = embedding_bag(array.slice(1, 0, 1), Tensor(i32, {kBags, 0}), std::nullopt);
-  EXPECT_TRUE(tester.into(every_fourth_row).matches_reference());
+TEST_P(Overlap, AnyOutputThatRepeatsAnElementIsRefused) {
+  const Strides zeros(SYLVITE_MAX_RANK, 0);
+  for (const AnyCall& example : every_small_example()) {
+    for (std::size_t position = 0; position < example->tensors().size(); ++position) {
+      Call call(context_);
+      const Functions functions = example->prepare(call);
+      Argument& written = call.argument(position);
+      if (written.role == Role::input || written.tensor.size() < 2) continue;
+      written.view.strides = zeros.data();
+      EXPECT_TRUE(failed(call.run(functions.run), SYLVITE_INVALID_ARGUMENT,
+                         {written.name, "overlaps itself"}))
+          << example->describe();
+    }
+  }
 }
 
 }  // namespace

@@ -1,41 +1,83 @@
-// Each operator against its reference, over random types, shapes, strides, options and values.
-#include "support/fixture.h"
-#include "support/random_calls.h"
-#include "support/wild_calls.h"
+// Each operator against its reference, over random types, shapes, strides, options and values. The
+// tests that a descriptor names, its own tests among them, are registered here.
+#include <span>
+#include <utility>
+
+#include "harness/calls/random_calls.h"
+#include "harness/calls/wild_calls.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {
 
-class Property : public BackendTest {
- protected:
-  void expect_of(int seeds, testing::AssertionResult (RandomCall::*call)(), double spoil_rate = 0) {
-    expect_for_seeds(seeds, [&] { return (RandomCall(context_, random_, spoil_rate).*call)(); });
+using Body = std::function<void(const Context&)>;
+
+class TestOfADescriptor : public testing::Test {
+ public:
+  TestOfADescriptor(const Backend& backend, Body body)
+      : backend_(backend), body_(std::move(body)) {}
+
+  void TestBody() override {
+    if (const auto reason = why_unavailable(backend_)) GTEST_SKIP() << *reason;
+    body_(Context(backend_, {.threads = 2}));
   }
+
+ private:
+  Backend backend_;
+  Body body_;
 };
-SYLVITE_ON_BACKENDS(Property, kKernelBackends);
 
-TEST_P(Property, AnyLookup) { expect_of(1000, &RandomCall::lookup); }
-TEST_P(Property, AnyTables) { expect_of(80, &RandomCall::tables); }
-TEST_P(Property, AnyBagGradients) { expect_of(200, &RandomCall::bag_gradients); }
-TEST_P(Property, AnyRenorm) { expect_of(200, &RandomCall::renorm); }
-TEST_P(Property, AnyPacking) { expect_of(100, &RandomCall::pack); }
-TEST_P(Property, AnyUnpacking) { expect_of(100, &RandomCall::unpack); }
-TEST_P(Property, AnyScan) { expect_of(800, &RandomCall::scan); }
-TEST_P(Property, AnyComplexScan) { expect_of(150, &RandomCall::complex_scan); }
-TEST_P(Property, AnyScanGradient) { expect_of(200, &RandomCall::scan_gradient); }
-TEST_P(Property, AnySpoiledCall) { expect_of(400, &RandomCall::any_operator, 0.05); }
+// It is named as SYLVITE_ON_BACKENDS would name it.
+void register_test(const std::string& suite, const std::string& name, const Backend& backend,
+                   const Body& body) {
+  testing::RegisterTest(suite.c_str(), (name + "/" + backend.name).c_str(), nullptr, nullptr,
+                        __FILE__, __LINE__, [=] { return new TestOfADescriptor(backend, body); });
+}
 
-using MatmulProperty = Property;
-SYLVITE_ON_BACKENDS(MatmulProperty, kMatmulBackends);
+void register_tests_of(const Descriptor& op) {
+  using Backends = std::span<const Backend>;
+  for (const Backend& backend : op.has_product ? Backends(kMatmulBackends) : kKernelBackends) {
+    for (const RandomKind& kind : op.random_calls) {
+      register_test(op.has_product ? "MatmulProperty" : "Property", kind.test_name, backend,
+                    [=](const Context& context) {
+                      expect_for_seeds(backend, kind.seeds, [&](Random& random) {
+                        return RandomCall(random).check(kind, context);
+                      });
+                    });
+    }
+    for (const OwnTest& test : op.own_tests) register_test(op.name, test.name, backend, test.body);
+  }
+}
 
-TEST_P(MatmulProperty, AnyProduct) { expect_of(1000, &RandomCall::product); }
-TEST_P(MatmulProperty, AnyInt8Product) { expect_of(100, &RandomCall::int8_product); }
-TEST_P(MatmulProperty, AnyGradient) { expect_of(100, &RandomCall::product_gradient); }
+void any_spoiled_call(const Backend& backend, const Context& context) {
+  expect_for_seeds(backend, 400, [&](Random& random) {
+    return RandomCall(random, 0.05).check_any_operator(context);
+  });
+}
+
+[[maybe_unused]] const bool kRegistered = [] {
+  on_each_registration(register_tests_of);
+  for (const Backend& backend : kKernelBackends) {
+    register_test("Property", "AnySpoiledCall", backend,
+                  std::bind_front(any_spoiled_call, backend));
+  }
+  return true;
+}();
 
 TEST(WildCall, AgreesWithItsShapeFunction) {
-  for (int seed = 0; seed < 20000; ++seed) {
-    Random random(seed);
-    ASSERT_TRUE(wild_call_agrees_with_its_shape_function(random)) << "with seed " << seed;
+  constexpr int kSeeds = 2000;
+  for (const Descriptor& op : every_operator()) {
+    for (const RandomKind& kind : op.random_calls) {
+      int passed = 0;
+      for (int seed = 0; seed < kSeeds; ++seed) {
+        Random random(seed);
+        const auto [agrees, passed_checks] = make_wild_call(kind, random);
+        ASSERT_TRUE(agrees) << "with seed " << seed;
+        passed += passed_checks ? 1 : 0;
+      }
+      // A call that is refused leaves nothing to compare.
+      EXPECT_GT(passed, kSeeds / 100) << kind.test_name;
+    }
   }
 }
 

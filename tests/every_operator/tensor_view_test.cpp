@@ -2,7 +2,7 @@
 // tensor argument of every operator.
 #include <gtest/gtest.h>
 
-#include "support/valid_calls.h"
+#include "harness/calls/changed_views.h"
 
 #if __has_include(<dlpack/dlpack.h>)
 #include <dlpack/dlpack.h>
@@ -61,11 +61,15 @@ TEST(TensorView, OnlyTheSumOfDataAndByteOffsetIsAligned) {
 }
 
 TEST(TensorView, RefusesNullInPlaceOfARequiredTensor) {
-  for (const Operator& op : valid_calls()) {
-    for (const Argument& argument : op.arguments) {
-      if (argument.optional) continue;
-      const Outcome outcome = call_with({}, op, argument, [](sylvite_tensor&) { return nullptr; });
-      EXPECT_TRUE(failed(outcome, SYLVITE_INVALID_ARGUMENT, {op.name + ":", argument.name}));
+  for (const AnyCall& example : every_small_example()) {
+    for (std::size_t i = 0; i < example->tensors().size(); ++i) {
+      Call call;
+      call.leaves_out = [i](std::size_t position) { return position == i; };
+      const Functions functions = example->prepare(call);
+      const Argument& argument = call.argument(i);
+      if (argument.traits.optional) continue;
+      EXPECT_TRUE(failed(functions.run(nullptr), SYLVITE_INVALID_ARGUMENT,
+                         {example->name() + ":", argument.name}));
     }
   }
 }
@@ -110,6 +114,28 @@ TEST(TensorView, RefusesSizeOverTheLimit) {
   const Shape sizes = all(std::int64_t{1} << 31);
   expect_of_arguments(has_sizes, [&](sylvite_tensor& view) { view.shape = sizes.data(); },
                       SYLVITE_UNSUPPORTED, {"2147483648"});
+}
+
+TEST(TensorView, RefusesElementsOverTheLimit) {
+  const Shape sizes = all(1 << 16);
+  expect_of_every_argument(
+      [&](sylvite_tensor& view) {
+        view.ndim = 4;
+        view.shape = sizes.data();
+        view.strides = nullptr;
+      },
+      SYLVITE_UNSUPPORTED, {"2^56"});
+}
+
+TEST(TensorView, RefusesSpanOverTheLimit) {
+  const Strides strides = all(INT64_MAX);
+  expect_of_arguments(has_sizes, [&](sylvite_tensor& view) { view.strides = strides.data(); },
+                      SYLVITE_UNSUPPORTED, {"2^56"});
+}
+
+TEST(TensorView, RefusesAnOffsetPastTheAddressSpace) {
+  expect_of_every_argument([](sylvite_tensor& view) { view.byte_offset = std::uint64_t{1} << 63; },
+                           SYLVITE_INVALID_ARGUMENT, {"byte_offset"});
 }
 
 TEST(TensorView, RefusesOtherDevices) {

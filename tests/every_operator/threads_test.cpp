@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "support/fixture.h"
-#include "support/sample_calls.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 namespace {
@@ -33,7 +33,7 @@ class Threads : public BackendTest {
  protected:
   void expect_the_bits_of_one_thread(Dtype dtype, const std::vector<Context>& contexts) {
     const Context serial(GetParam(), {.threads = 1});
-    for (const auto& call : sample_calls(dtype, random_)) {
+    for (const auto& call : every_large_call(dtype, random_)) {
       const Bytes expected = bits_on(serial, *call);
       for (const Context& context : contexts) {
         EXPECT_TRUE(bits_on(context, *call) == expected) << call->describe();
@@ -60,7 +60,7 @@ TEST_P(Threads, SameBitsOnTheHostsThreads) {
 
 TEST(NullContext, ComputesEveryOperator) {
   Random random(0);
-  for (const auto& call : sample_calls(f32, random)) EXPECT_TRUE(call->matches_reference());
+  for (const auto& call : every_large_call(f32, random)) EXPECT_TRUE(call->matches_reference());
 }
 
 }  // namespace

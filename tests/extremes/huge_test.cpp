@@ -1,9 +1,12 @@
 // Offsets past 32 bits, in mappings that stay almost untouched, and the longest promised scans.
-#include "support/embedding_bag_backward_tester.h"
-#include "support/embedding_bag_tables_tester.h"
-#include "support/embedding_renorm_tester.h"
-#include "support/fixture.h"
-#include "support/quantised_table_tester.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_tables_tester.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
+#include "rows/embedding_renorm_tester.h"
+#include "rows/quantised_table_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,6 +1,8 @@
 // Calls that reach the kernels which few others do. A compiler can get any one of them wrong.
-#include "support/embedding_bag_backward_tester.h"
-#include "support/fixture.h"
+#include "bag/embedding_bag_backward_tester.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/fixture.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {

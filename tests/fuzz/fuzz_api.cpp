@@ -3,9 +3,9 @@
 #include <iostream>
 #include <vector>
 
-#include "support/host_allocator.h"
-#include "support/random_calls.h"
-#include "support/wild_calls.h"
+#include "harness/calls/random_calls.h"
+#include "harness/calls/wild_calls.h"
+#include "harness/host_allocator.h"
 
 namespace sylvite_test {
 namespace {
@@ -17,7 +17,8 @@ std::vector<Backend> available_backends() {
 }
 
 testing::AssertionResult any_call(Random& random) {
-  if (random.chance(0.3)) return wild_call_agrees_with_its_shape_function(random);
+  if (random.chance(0.3))
+    return make_wild_call(any_kind(random), random).agrees_with_shape_function;
 
   static const std::vector<Backend> backends = available_backends();
   const Backend backend = random.pick(backends);
@@ -27,7 +28,7 @@ testing::AssertionResult any_call(Random& random) {
   options.parallel_for = last_task_first;
   const double spoil_rate = random.pick({0, 0.02, 0.1});
   const bool far_strides = !is_cuda(backend.device);  // A device has to allocate the whole span.
-  return RandomCall(Context(backend, options), random, spoil_rate, far_strides).any_operator();
+  return RandomCall(random, spoil_rate, far_strides).check_any_operator(Context(backend, options));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
-#include "support/backend.h"
+#include "harness/backend.h"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 

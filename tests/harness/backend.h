@@ -9,8 +9,8 @@
 #include <optional>
 #include <string>
 
-#include "support/device.h"
-#include "support/outcome.h"
+#include "harness/device.h"
+#include "harness/outcome.h"
 
 namespace sylvite_test {
 

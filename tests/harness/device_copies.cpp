@@ -1,9 +1,9 @@
-#include "support/device_copies.h"
+#include "harness/device_copies.h"
 
 #include <cstring>
 #include <span>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 

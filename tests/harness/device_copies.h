@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <map>
 
-#include "support/device.h"
-#include "support/tensor.h"
+#include "harness/device.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

@@ -1,4 +1,4 @@
-#include "support/environment.h"
+#include "harness/environment.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "support/fixture.h"
+#include "harness/fixture.h"
 
 #include <string>
 
@@ -11,6 +11,15 @@ std::string flag_for(int seed) { return "--gtest_random_seed=" + std::to_string(
 
 }  // namespace
 
+void expect_for_seeds(const Backend& backend, int count,
+                      const std::function<testing::AssertionResult(Random&)>& property) {
+  if (is_cuda(backend.device) && is_simulated()) count = (count + 9) / 10;
+  for (int seed = first_seed(); seed < first_seed() + count; ++seed) {
+    Random random(seed);
+    ASSERT_TRUE(property(random)) << "to start from this case, pass " << flag_for(seed);
+  }
+}
+
 BackendTest::BackendTest()
     : random_(first_seed()),
       seed_trace_(__FILE__, __LINE__, "run with " + flag_for(first_seed())) {}
@@ -22,26 +31,12 @@ void BackendTest::SetUp() {
   context_ = Context(GetParam(), {.threads = 2});
 }
 
-EmbeddingBagTester BackendTest::embedding_bag(const Tensor& weight, const Tensor& indices,
-                                              const std::optional<Tensor>& offsets) const {
-  return {context_, weight, indices, offsets};
-}
-
-LogcumsumexpTester BackendTest::logcumsumexp(const Tensor& input, std::int64_t dim) const {
-  return {context_, input, dim};
-}
-
-MatmulTester BackendTest::matmul(const Tensor& a, const Tensor& b) const {
-  return {context_, a, b};
-}
-
 void BackendTest::expect_for_seeds(int count,
                                    const std::function<testing::AssertionResult()>& property) {
-  if (on_simulated_device()) count = (count + 9) / 10;
-  for (int seed = first_seed(); seed < first_seed() + count; ++seed) {
-    random_ = Random(seed);
-    ASSERT_TRUE(property()) << "to start from this case, pass " << flag_for(seed);
-  }
+  sylvite_test::expect_for_seeds(GetParam(), count, [&](Random& random) {
+    random_ = random;
+    return property();
+  });
 }
 
 bool BackendTest::on_simulated_device() { return is_cuda(GetParam().device) && is_simulated(); }

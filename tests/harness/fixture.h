@@ -8,13 +8,21 @@
 #include <optional>
 #include <ostream>
 
-#include "support/backend.h"
-#include "support/embedding_bag_tester.h"
-#include "support/logcumsumexp_tester.h"
-#include "support/matmul_tester.h"
-#include "support/random.h"
+#include "harness/backend.h"
+#include "harness/calls/operator_tester.h"
+#include "harness/tensors/random.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
+
+class EmbeddingBagTester;
+class LogcumsumexpTester;
+class MatmulTester;
+
+// Tries a property on consecutive seeds, and stops at the first that breaks it. A simulated device
+// is slow, and gets only the first few.
+void expect_for_seeds(const Backend& backend, int count,
+                      const std::function<testing::AssertionResult(Random&)>& property);
 
 // Data comes from seed 0 onwards, or from --gtest_random_seed. A failure prints its seed.
 class BackendTest : public testing::TestWithParam<Backend> {
@@ -22,13 +30,13 @@ class BackendTest : public testing::TestWithParam<Backend> {
   BackendTest();
   void SetUp() override;
 
+  // A call of each engine on context_. Each is defined beside its tester, in the engine's room.
   [[nodiscard]] EmbeddingBagTester embedding_bag(const Tensor& weight, const Tensor& indices,
                                                  const std::optional<Tensor>& offsets) const;
   [[nodiscard]] LogcumsumexpTester logcumsumexp(const Tensor& input, std::int64_t dim = 0) const;
   [[nodiscard]] MatmulTester matmul(const Tensor& a, const Tensor& b) const;
 
-  // Tries a property on consecutive seeds, and stops at the first that breaks it. A simulated
-  // device is slow, and gets only the first few.
+  // As the function above, with random_ set to each seed.
   void expect_for_seeds(int count, const std::function<testing::AssertionResult()>& property);
 
   // For the cases of an exhaustive sweep: all run, but on a simulated device only each `period`th.

@@ -1,11 +1,11 @@
-#include "support/host_allocator.h"
+#include "harness/host_allocator.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "support/device.h"
-#include "support/storage.h"
+#include "harness/device.h"
+#include "harness/tensors/storage.h"
 
 namespace sylvite_test {
 

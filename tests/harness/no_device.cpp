@@ -1,6 +1,6 @@
 // Stands in for cuda/device.cpp without the CUDA toolkit. Tests that need a device then skip.
-#include "support/device.h"
-#include "support/failure.h"
+#include "harness/device.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 

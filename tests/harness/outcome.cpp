@@ -1,4 +1,4 @@
-#include "support/outcome.h"
+#include "harness/outcome.h"
 
 #include <cctype>
 

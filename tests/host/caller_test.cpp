@@ -8,10 +8,12 @@
 #include <cfenv>
 #include <cstdio>
 
-#include "support/fixture.h"
-#include "support/random_calls.h"
-#include "support/sample_calls.h"
-#include "support/shape_only.h"
+#include "harness/calls/random_calls.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
+#include "harness/tensors/shape_only.h"
+#include "product/matmul_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -36,10 +38,10 @@ void on_a_stack_of(std::size_t bytes, std::function<void()> body) {
 TEST_P(Caller, StackOf128KilobytesIsEnoughForTheCallAndItsTasks) {
   const Context context(GetParam(), {.threads = 2, .parallel_for = last_task_first});
   on_a_stack_of(128 << 10, [&] {
-    for (const auto& call : sample_calls(f16, random_)) {
+    for (const auto& call : every_large_call(f16, random_)) {
       EXPECT_TRUE(succeeded(call->on(context).run())) << call->describe();
     }
-    expect_for_seeds(200, [&] { return RandomCall(context, random_, 0.02).any_operator(); });
+    expect_for_seeds(200, [&] { return RandomCall(random_, 0.02).check_any_operator(context); });
   });
 }
 
@@ -67,7 +69,7 @@ class StrangeFloatMode {
 };
 
 TEST_P(Caller, FloatModeChangesNoResultAndIsLeftAsItWas) {
-  SampleCalls calls = sample_calls(f32, random_);
+  Calls calls = every_large_call(f32, random_);
   const Tensor subnormals = Tensor(f32, {300, 300}).fill(smallest_normal(f32) / 1024);
   add(calls, matmul(subnormals, Tensor(f32, {300, 300}).fill(1)));
   add(calls, logcumsumexp(Tensor::vector(f32, {-kInf, kInf, kNaN})));

@@ -5,8 +5,10 @@
 #include <mutex>
 #include <thread>
 
-#include "support/fixture.h"
-#include "support/sample_calls.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 namespace {

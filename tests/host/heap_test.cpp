@@ -1,10 +1,13 @@
-// Each use of operator new failing in turn. scratch_test.cpp does the same for scratch.
+// Each use of operator new failing in turn. every_operator/scratch_test.cpp fails scratch.
 #include <atomic>
 #include <cstdlib>
 #include <new>
 
-#include "support/fixture.h"
-#include "support/sample_calls.h"
+#include "bag/embedding_bag_tester.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace {
 
@@ -77,7 +80,7 @@ void fail_each_in_turn(OperatorTester& call, sylvite_status wanted) {
 
 TEST(Heap, EachFailedAllocationIsReportedLeaksNothingAndLeavesTheContextUsable) {
   Random random(0);
-  for (const auto& call : sample_calls(f16, random)) fail_each_in_turn(*call, SYLVITE_OK);
+  for (const auto& call : every_large_call(f16, random)) fail_each_in_turn(*call, SYLVITE_OK);
 }
 
 TEST(Heap, RunsOutWhileAnotherErrorIsBeingReported) {

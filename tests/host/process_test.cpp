@@ -10,8 +10,9 @@
 #include <string_view>
 #include <thread>
 
-#include "support/environment.h"
-#include "support/fixture.h"
+#include "harness/environment.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,5 +1,6 @@
 // Which products go to a BLAS. matmul_test.cpp checks what they come to.
-#include "support/fixture.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {

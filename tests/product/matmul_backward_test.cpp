@@ -1,8 +1,9 @@
 // A product is linear in each operand, so on small integers its finite differences are exact.
 #include <numeric>
 
-#include "support/fixture.h"
-#include "support/shape_only.h"
+#include "harness/fixture.h"
+#include "harness/tensors/shape_only.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -42,9 +43,10 @@ class MatmulBackward : public BackendTest {
               const std::optional<Tensor>& grad_a, const std::optional<Tensor>& grad_b) {
     const sylvite_matmul_options options = {sizeof options, arguments.transpose_a,
                                             arguments.transpose_b};
-    Call call(context_, {});
-    const std::array views = {call.input(grad_out), call.input(arguments.a),
-                              call.input(arguments.b), call.output(grad_a), call.output(grad_b)};
+    Call call(context_);
+    const std::array views = {call.input("grad_out", grad_out), call.input("a", arguments.a),
+                              call.input("b", arguments.b), call.output("grad_a", grad_a),
+                              call.output("grad_b", grad_b)};
     return call.run([&](sylvite_context* context) {
       return sylvite_matmul_backward(context, views[0], views[1], views[2], views[3], views[4],
                                      &options);

@@ -1,5 +1,6 @@
 // Products of int8 matrices, which are exact in int32.
-#include "support/fixture.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/matmul_reference.h"
+#include "product/matmul_reference.h"
 
 #include <algorithm>
 #include <utility>

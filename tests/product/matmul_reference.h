@@ -1,8 +1,8 @@
 // matmul, one dot product at a time.
 #pragma once
 
-#include "support/expected.h"
-#include "support/tensor.h"
+#include "harness/tensors/expected.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

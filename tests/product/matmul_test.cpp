@@ -1,5 +1,6 @@
 // What matmul computes, and what it refuses.
-#include "support/fixture.h"
+#include "harness/fixture.h"
+#include "product/matmul_tester.h"
 
 namespace sylvite_test {
 namespace {

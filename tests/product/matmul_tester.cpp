@@ -1,6 +1,6 @@
-#include "support/matmul_tester.h"
+#include "product/matmul_tester.h"
 
-#include "support/shape_only.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 
@@ -29,49 +29,43 @@ MatmulTester& MatmulTester::gradient_of(MatmulOperand operand, const Tensor& gra
   return *this;
 }
 
-Dtype MatmulTester::operand_dtype() const {
+Dtype MatmulTester::inferred_dtype() const {
   return arguments_.a.dtype() == i8 ? i32 : arguments_.a.dtype();
 }
 
-std::string MatmulTester::describe_arguments() const {
-  return "\n  a: " + arguments_.a.describe() + (arguments_.transpose_a ? ", transposed" : "") +
-         "\n  b: " + arguments_.b.describe() + (arguments_.transpose_b ? ", transposed" : "") +
-         line_for(operand_ == &MatmulArguments::a ? "for a, grad_out" : "for b, grad_out",
-                  grad_out_);
+std::string MatmulTester::describe_options() const {
+  return std::string(arguments_.transpose_a ? " with transpose_a" : "") +
+         (arguments_.transpose_b ? " with transpose_b" : "");
 }
 
-Outcome MatmulTester::call_shape_function(sylvite_shape& out) const {
-  const sylvite_matmul_options plain = options();
-  const ShapeOnly a(arguments_.a);
-  const ShapeOnly b(arguments_.b);
-  if (!grad_out_) return sylvite_matmul_shape(a, b, &out, &plain);
+Functions MatmulTester::bind(Call& call, const Tensor& out) const {
+  const sylvite_tensor* a = call.input("a", arguments_.a);
+  const sylvite_tensor* b = call.input("b", arguments_.b);
+  const auto* options = call.options(sylvite_matmul_options{.transpose_a = arguments_.transpose_a,
+                                                            .transpose_b = arguments_.transpose_b,
+                                                            .allow_tf32 = allow_tf32_});
+  if (!grad_out_) {
+    const sylvite_tensor* product = call.output("out", out);
+    return {
+        [=](sylvite_context* context) { return sylvite_matmul(context, a, b, product, options); },
+        [=](sylvite_shape* shape) { return sylvite_matmul_shape(a, b, shape, options); }};
+  }
   const bool of_a = operand_ == &MatmulArguments::a;
-  return sylvite_matmul_backward_shape(ShapeOnly(grad_out_), a, b, of_a ? &out : nullptr,
-                                       of_a ? nullptr : &out, &plain);
-}
-
-Outcome MatmulTester::call_operator(Call& call, const Tensor& out) const {
-  const sylvite_matmul_options plain = options();
-  const sylvite_tensor* a = call.input(arguments_.a);
-  const sylvite_tensor* b = call.input(arguments_.b);
-  const sylvite_tensor* grad_out = call.input(grad_out_);
-  const sylvite_tensor* result = call.output(out);
-  return call.run([&](sylvite_context* context) {
-    if (!grad_out_) return sylvite_matmul(context, a, b, result, &plain);
-    const bool of_a = operand_ == &MatmulArguments::a;
-    return sylvite_matmul_backward(context, grad_out, a, b, of_a ? result : nullptr,
-                                   of_a ? nullptr : result, &plain);
-  });
+  const sylvite_tensor* grad_out = call.input("grad_out", grad_out_);
+  const sylvite_tensor* gradient = call.output(of_a ? "grad_a" : "grad_b", out, {.optional = true});
+  return {[=](sylvite_context* context) {
+            return sylvite_matmul_backward(context, grad_out, a, b, of_a ? gradient : nullptr,
+                                           of_a ? nullptr : gradient, options);
+          },
+          [=](sylvite_shape* shape) {
+            return sylvite_matmul_backward_shape(grad_out, a, b, of_a ? shape : nullptr,
+                                                 of_a ? nullptr : shape, options);
+          }};
 }
 
 Expected MatmulTester::reference(Dtype out) const {
   return grad_out_ ? matmul_gradient_reference(*grad_out_, arguments_, operand_, out)
                    : matmul_reference(arguments_, out);
-}
-
-sylvite_matmul_options MatmulTester::options() const {
-  return {sizeof(sylvite_matmul_options), arguments_.transpose_a, arguments_.transpose_b,
-          allow_tf32_};
 }
 
 testing::AssertionResult check_every_transpose(
@@ -87,6 +81,10 @@ testing::AssertionResult check_every_transpose(
     }
   }
   return testing::AssertionSuccess();
+}
+
+MatmulTester BackendTest::matmul(const Tensor& a, const Tensor& b) const {
+  return {context_, a, b};
 }
 
 }  // namespace sylvite_test

@@ -1,11 +1,12 @@
+// One call of matmul or its backward, as its tests and its descriptor make it.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
 
-#include "support/matmul_reference.h"
-#include "support/operator_tester.h"
+#include "harness/calls/operator_tester.h"
+#include "product/matmul_reference.h"
 
 namespace sylvite_test {
 
@@ -21,12 +22,10 @@ class MatmulTester : public OperatorTester {
   MatmulTester& gradient_of(MatmulOperand operand, const Tensor& grad_out);
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override;
-  [[nodiscard]] std::string describe_arguments() const override;
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override;
+  [[nodiscard]] std::string describe_options() const override;
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
-  [[nodiscard]] sylvite_matmul_options options() const;
 
   MatmulArguments arguments_;
   bool allow_tf32_ = false;

@@ -1,11 +1,11 @@
-#include "support/embedding_renorm_reference.h"
+#include "rows/embedding_renorm_reference.h"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <span>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "support/expected.h"
-#include "support/tensor.h"
+#include "harness/tensors/expected.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

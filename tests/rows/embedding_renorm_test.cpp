@@ -1,6 +1,7 @@
 // What embedding_renorm computes, and what it refuses.
-#include "support/embedding_renorm_tester.h"
-#include "support/fixture.h"
+#include "harness/fixture.h"
+#include "harness/tensors/shape_only.h"
+#include "rows/embedding_renorm_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -200,6 +201,13 @@ TEST_P(Renorm, RefusesATableThatOverlapsItselfOrTheIndices) {
   const Tensor zeros = Tensor(f32, {4, 3}).fill(0);
   EXPECT_TRUE(RenormTester(context_, zeros, zeros.as_vector_of(i32), 1)
                   .refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"weight", "overlaps", "indices"}));
+}
+
+TEST(SymbolicShape, PassesThroughRenorm) {
+  sylvite_shape out = {};
+  ASSERT_TRUE(succeeded(sylvite_embedding_renorm_shape(
+      ShapeOnly(f16, {kP, kQ}), ShapeOnly(i32, {kR, kS}), 1, 2, &out, nullptr)));
+  EXPECT_EQ(sizes_of(out), (Shape{kP, kQ}));
 }
 
 }  // namespace

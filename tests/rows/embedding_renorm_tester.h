@@ -1,9 +1,10 @@
+// One call of embedding_renorm, as its tests and its descriptor make it.
 #pragma once
 
 #include <cstdint>
 
-#include "support/embedding_renorm_reference.h"
-#include "support/operator_tester.h"
+#include "harness/calls/operator_tester.h"
+#include "rows/embedding_renorm_reference.h"
 
 namespace sylvite_test {
 
@@ -16,12 +17,11 @@ class RenormTester : public OperatorTester {
   RenormTester& window(std::int64_t first_row, std::int64_t total_rows);
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return arguments_.weight.dtype(); }
-  [[nodiscard]] std::string describe_arguments() const override;
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override { return arguments_.weight.dtype(); }
+  [[nodiscard]] std::string describe_options() const override;
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
-  [[nodiscard]] sylvite_embedding_renorm_options options() const;
+  void before_call(const Tensor& out) const override;
 
   RenormArguments arguments_;  // Its weight is a copy, which no call changes.
 };

@@ -1,4 +1,4 @@
-#include "support/quantised_table.h"
+#include "rows/quantised_table.h"
 
 #include <algorithm>
 #include <cmath>

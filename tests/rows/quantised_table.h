@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdint>
 
-#include "support/expected.h"
-#include "support/random.h"
-#include "support/tensor.h"
+#include "harness/tensors/expected.h"
+#include "harness/tensors/random.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

@@ -1,8 +1,9 @@
 // The stored format of quantised tables: what pack_table writes and unpack_table reads.
 #include <sstream>
 
-#include "support/fixture.h"
-#include "support/quantised_table_tester.h"
+#include "harness/fixture.h"
+#include "harness/tensors/shape_only.h"
+#include "rows/quantised_table_tester.h"
 
 namespace sylvite_test {
 namespace {
@@ -198,6 +199,38 @@ TEST_P(QuantisedTable, UnpackRefusesTensorsThatDoNotFit) {
                     .into(weight)
                     .refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"weight", word}));
   }
+}
+
+TEST(SymbolicShape, QuantisedTablesKeepTheirRowsButCannotNameAnotherWidth) {
+  for (const std::int32_t format : kQuantisedFormats) {
+    for (const auto& [width, bytes] :
+         {std::pair<std::int64_t, std::int64_t>{6, packed_width(format, 6)}, {kQ, kQ}}) {
+      const auto named = [](std::int64_t size) { return std::max(size, kUnknown); };
+      const ShapeOnly packed(u8, {kP, bytes});
+      sylvite_shape out = {};
+      ASSERT_TRUE(
+          succeeded(sylvite_pack_table_shape(ShapeOnly(f32, {kP, width}), format, &out, nullptr)));
+      EXPECT_EQ(sizes_of(out), (Shape{kP, named(bytes)}));
+      ASSERT_TRUE(succeeded(sylvite_unpack_table_shape(packed, format, &out, nullptr)));
+      EXPECT_EQ(sizes_of(out), (Shape{kP, named(width)}));
+
+      const sylvite_embedding_bag_options options = {.struct_size = sizeof options,
+                                                     .table_format = format};
+      sylvite_embedding_bag_shapes shapes = {sizeof shapes};
+      ASSERT_TRUE(succeeded(sylvite_embedding_bag_shape(packed, ShapeOnly(i64, {kR, 2}), nullptr,
+                                                        &shapes, &options)));
+      EXPECT_EQ(sizes_of(shapes.out), (Shape{kR, named(width)}));
+    }
+  }
+}
+
+TEST(ShapeFunction, RefusesQuantisedRowsWhoseOtherFormIsOverTheLimit) {
+  sylvite_shape out;
+  EXPECT_TRUE(failed(sylvite_pack_table_shape(ShapeOnly(f32, {1, INT32_MAX}), k8Bit, &out, nullptr),
+                     SYLVITE_UNSUPPORTED, {}));
+  EXPECT_TRUE(
+      failed(sylvite_unpack_table_shape(ShapeOnly(u8, {1, INT32_MAX}), k4Bit, &out, nullptr),
+             SYLVITE_UNSUPPORTED, {}));
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
-#include "support/quantised_table_tester.h"
-
-#include "support/shape_only.h"
+#include "rows/quantised_table_tester.h"
 
 namespace sylvite_test {
 
@@ -8,20 +6,20 @@ TableConversionTester::TableConversionTester(const char* name, const Context& co
                                              const Tensor& table, std::int32_t format)
     : OperatorTester(name, context), table_(table), format_(format) {}
 
-std::string TableConversionTester::describe_arguments() const {
-  return " in format " + std::to_string(format_) + line_for("table", table_);
+std::string TableConversionTester::describe_options() const {
+  return " in format " + std::to_string(format_);
 }
 
-Outcome PackTableTester::call_shape_function(sylvite_shape& out) const {
-  return sylvite_pack_table_shape(ShapeOnly(table_), format_, &out, nullptr);
-}
-
-Outcome PackTableTester::call_operator(Call& call, const Tensor& out) const {
-  const sylvite_tensor* weight = call.input(table_);
-  const sylvite_tensor* packed = call.output(out);
-  return call.run([&](sylvite_context* context) {
-    return sylvite_pack_table(context, weight, format_, packed, nullptr);
-  });
+Functions PackTableTester::bind(Call& call, const Tensor& out) const {
+  const sylvite_tensor* weight = call.input("weight", table_);
+  const sylvite_tensor* packed = call.output("packed", out);
+  const auto* options = call.options(sylvite_table_options{});
+  return {[=, format = format_](sylvite_context* context) {
+            return sylvite_pack_table(context, weight, format, packed, options);
+          },
+          [=, format = format_](sylvite_shape* shape) {
+            return sylvite_pack_table_shape(weight, format, shape, options);
+          }};
 }
 
 Expected PackTableTester::reference(Dtype /*out*/) const {
@@ -29,16 +27,16 @@ Expected PackTableTester::reference(Dtype /*out*/) const {
   return exactly(packed.shape(), packed.values());
 }
 
-Outcome UnpackTableTester::call_shape_function(sylvite_shape& out) const {
-  return sylvite_unpack_table_shape(ShapeOnly(table_), format_, &out, nullptr);
-}
-
-Outcome UnpackTableTester::call_operator(Call& call, const Tensor& out) const {
-  const sylvite_tensor* packed = call.input(table_);
-  const sylvite_tensor* weight = call.output(out);
-  return call.run([&](sylvite_context* context) {
-    return sylvite_unpack_table(context, packed, format_, weight, nullptr);
-  });
+Functions UnpackTableTester::bind(Call& call, const Tensor& out) const {
+  const sylvite_tensor* packed = call.input("packed", table_);
+  const sylvite_tensor* weight = call.output("weight", out);
+  const auto* options = call.options(sylvite_table_options{});
+  return {[=, format = format_](sylvite_context* context) {
+            return sylvite_unpack_table(context, packed, format, weight, options);
+          },
+          [=, format = format_](sylvite_shape* shape) {
+            return sylvite_unpack_table_shape(packed, format, shape, options);
+          }};
 }
 
 Expected UnpackTableTester::reference(Dtype /*out*/) const {

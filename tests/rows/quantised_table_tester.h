@@ -1,9 +1,10 @@
+// One call of pack_table or unpack_table, as its tests and its descriptor make it.
 #pragma once
 
 #include <cstdint>
 
-#include "support/operator_tester.h"
-#include "support/quantised_table.h"
+#include "harness/calls/operator_tester.h"
+#include "rows/quantised_table.h"
 
 namespace sylvite_test {
 
@@ -17,7 +18,7 @@ class TableConversionTester : public OperatorTester {
   std::int32_t format_;
 
  private:
-  [[nodiscard]] std::string describe_arguments() const override;
+  [[nodiscard]] std::string describe_options() const override;
 };
 
 class PackTableTester : public TableConversionTester {
@@ -26,9 +27,8 @@ class PackTableTester : public TableConversionTester {
       : TableConversionTester("pack_table", context, weight, format) {}
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return u8; }
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override { return u8; }
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
 };
 
@@ -38,9 +38,8 @@ class UnpackTableTester : public TableConversionTester {
       : TableConversionTester("unpack_table", context, packed, format) {}
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return f32; }
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override { return f32; }
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
 };
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/logcumsumexp_fixture.h"
-#include "support/shape_only.h"
+#include "harness/tensors/shape_only.h"
+#include "scan/logcumsumexp_fixture.h"
 
 namespace sylvite_test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "support/logcumsumexp_fixture.h"
+#include "scan/logcumsumexp_fixture.h"
 
 namespace sylvite_test {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/logcumsumexp_fixture.h"
+#include "scan/logcumsumexp_fixture.h"
 
 namespace sylvite_test {
 

@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/fixture.h"
+#include "harness/fixture.h"
+#include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
 

@@ -1,4 +1,4 @@
-#include "support/logcumsumexp_reference.h"
+#include "scan/logcumsumexp_reference.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <numbers>
 #include <sstream>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {

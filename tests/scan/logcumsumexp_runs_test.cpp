@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/logcumsumexp_fixture.h"
+#include "scan/logcumsumexp_fixture.h"
 
 namespace sylvite_test {
 namespace {

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/logcumsumexp_fixture.h"
+#include "harness/calls/sample_calls.h"
+#include "harness/host_allocator.h"
+#include "scan/logcumsumexp_fixture.h"
 
 namespace sylvite_test {
 namespace {
@@ -272,6 +274,43 @@ TEST_P(Logcumsumexp, RefusesOutputThatDoesNotFit) {
   EXPECT_TRUE(tester.into({f16, {4}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", "4"}));
   EXPECT_TRUE(tester.into({f16, {3, 1}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out"}));
   EXPECT_TRUE(tester.into({f32, {3}}).refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", "f32"}));
+}
+
+using ScanInPlace = BackendTest;
+SYLVITE_ON_BACKENDS(ScanInPlace, kKernelBackends);
+
+TEST_P(ScanInPlace, MustNotOverlapItself) {
+  const Tensor repeating = Tensor::strided(f32, {3, 4}, {0, 1}).fill(1);
+  EXPECT_TRUE(logcumsumexp(repeating, 1)
+                  .in_place()
+                  .refuses_when_run(SYLVITE_INVALID_ARGUMENT, {"out", "overlaps"}));
+}
+
+// The harness compares an input that is also the output, after a call that has failed.
+TEST_P(ScanInPlace, HasAllOfItsScratchBeforeItWrites) {
+  const std::int64_t scale = on_simulated_device() ? 1 : 8;
+  for (const Dtype dtype : {f16, f64, c64}) {
+    for (const auto& [shape, dim] : {std::pair{Shape{9001 * scale}, 0},
+                                     {{17, 1500 * scale + 1}, 1},
+                                     {{150 * scale, 67}, 1},
+                                     {{9, 531 * scale}, 0},
+                                     {{1000 * scale, 3}, 1}}) {
+      const Tensor x = random_.reals({dtype, shape}, -10, 10);
+      const Bytes input = x.bytes();
+      auto scan = logcumsumexp(x, dim);
+      const Bytes expected = bits_on(context_, scan.into(x));
+      for (std::int64_t successes = 0;; ++successes) {
+        HostAllocator allocator(GetParam().device);
+        allocator.fail_after(successes);
+        x.assign_bytes(input);
+        const Outcome outcome = scan.on(Context(GetParam(), allocator.options(3))).run();
+        scan.on({});
+        EXPECT_TRUE(x.bytes() == (outcome.status == SYLVITE_OK ? expected : input))
+            << scan.describe();
+        if (!allocator.has_failed()) break;
+      }
+    }
+  }
 }
 
 }  // namespace

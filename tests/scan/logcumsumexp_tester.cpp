@@ -1,6 +1,6 @@
-#include "support/logcumsumexp_tester.h"
+#include "scan/logcumsumexp_tester.h"
 
-#include "support/shape_only.h"
+#include "harness/fixture.h"
 
 namespace sylvite_test {
 
@@ -25,35 +25,35 @@ LogcumsumexpTester& LogcumsumexpTester::in_place() {
   return *this;
 }
 
-std::string LogcumsumexpTester::describe_arguments() const {
+std::string LogcumsumexpTester::describe_options() const {
   const bool is_in_place = &result().storage() == &arguments_.input.storage();
   return " along dim " + std::to_string(arguments_.dim) + (arguments_.reverse ? ", reverse" : "") +
-         (arguments_.exclusive ? ", exclusive" : "") + (is_in_place ? ", in place" : "") +
-         "\n  input: " + arguments_.input.describe() + line_for("grad_out", grad_out_);
+         (arguments_.exclusive ? ", exclusive" : "") + (is_in_place ? ", in place" : "");
 }
 
-Outcome LogcumsumexpTester::call_shape_function(sylvite_shape& out) const {
-  const sylvite_logcumsumexp_options plain = options();
-  const ShapeOnly input(arguments_.input);
-  if (grad_out_) {
-    return sylvite_logcumsumexp_backward_shape(ShapeOnly(grad_out_), input, arguments_.dim, &out,
-                                               &plain);
+Functions LogcumsumexpTester::bind(Call& call, const Tensor& out) const {
+  const sylvite_tensor* input = call.input("input", arguments_.input);
+  const std::int64_t dim = arguments_.dim;
+  const auto* options = call.options(sylvite_logcumsumexp_options{
+      .reverse = arguments_.reverse, .exclusive = arguments_.exclusive});
+  if (!grad_out_) {
+    const sylvite_tensor* scanned = call.output("out", out, {.may_be_an_input = true});
+    return {[=](sylvite_context* context) {
+              return sylvite_logcumsumexp(context, input, dim, scanned, options);
+            },
+            [=](sylvite_shape* shape) {
+              return sylvite_logcumsumexp_shape(input, dim, shape, options);
+            }};
   }
-  return sylvite_logcumsumexp_shape(input, arguments_.dim, &out, &plain);
-}
-
-Outcome LogcumsumexpTester::call_operator(Call& call, const Tensor& out) const {
-  const sylvite_logcumsumexp_options plain = options();
-  const sylvite_tensor* input = call.input(arguments_.input);
-  const sylvite_tensor* grad_out = call.input(grad_out_);
-  const sylvite_tensor* scanned = call.output(out);
-  return call.run([&](sylvite_context* context) {
-    if (grad_out_) {
-      return sylvite_logcumsumexp_backward(context, grad_out, input, arguments_.dim, scanned,
-                                           &plain);
-    }
-    return sylvite_logcumsumexp(context, input, arguments_.dim, scanned, &plain);
-  });
+  const sylvite_tensor* grad_out = call.input("grad_out", grad_out_);
+  const sylvite_tensor* grad_input = call.output("grad_input", out);
+  return {[=](sylvite_context* context) {
+            return sylvite_logcumsumexp_backward(context, grad_out, input, dim, grad_input,
+                                                 options);
+          },
+          [=](sylvite_shape* shape) {
+            return sylvite_logcumsumexp_backward_shape(grad_out, input, dim, shape, options);
+          }};
 }
 
 Expected LogcumsumexpTester::reference(Dtype /*out*/) const {
@@ -66,8 +66,8 @@ void LogcumsumexpTester::check_result(const Expected& expected) const {
   check_matches(grad_out_ ? "grad_input" : "out", result(), expected);
 }
 
-sylvite_logcumsumexp_options LogcumsumexpTester::options() const {
-  return {sizeof(sylvite_logcumsumexp_options), arguments_.reverse, arguments_.exclusive};
+LogcumsumexpTester BackendTest::logcumsumexp(const Tensor& input, std::int64_t dim) const {
+  return {context_, input, dim};
 }
 
 }  // namespace sylvite_test

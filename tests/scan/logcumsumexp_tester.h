@@ -1,10 +1,11 @@
+// One call of logcumsumexp or its backward, as its tests and its descriptor make it.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
-#include "support/logcumsumexp_reference.h"
-#include "support/operator_tester.h"
+#include "harness/calls/operator_tester.h"
+#include "scan/logcumsumexp_reference.h"
 
 namespace sylvite_test {
 
@@ -19,13 +20,11 @@ class LogcumsumexpTester : public OperatorTester {
   LogcumsumexpTester& in_place();
 
  private:
-  [[nodiscard]] Dtype operand_dtype() const override { return arguments_.input.dtype(); }
-  [[nodiscard]] std::string describe_arguments() const override;
-  Outcome call_shape_function(sylvite_shape& out) const override;
-  Outcome call_operator(Call& call, const Tensor& out) const override;
+  [[nodiscard]] Dtype inferred_dtype() const override { return arguments_.input.dtype(); }
+  [[nodiscard]] std::string describe_options() const override;
+  Functions bind(Call& call, const Tensor& out) const override;
   [[nodiscard]] Expected reference(Dtype out) const override;
   void check_result(const Expected& expected) const override;
-  [[nodiscard]] sylvite_logcumsumexp_options options() const;
 
   LogcumsumexpArguments arguments_;
   std::optional<Tensor> grad_out_;

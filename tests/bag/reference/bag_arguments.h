@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 
@@ -26,32 +26,6 @@ struct EmbeddingBagArguments {
 
 inline Dtype value_dtype(const EmbeddingBagArguments& arguments) {
   return arguments.table_format == SYLVITE_TABLE_FLOAT ? arguments.weight.dtype() : f32;
-}
-
-// As the C API takes them.
-struct BagViews {
-  const sylvite_tensor* weight;
-  const sylvite_tensor* indices;
-  const sylvite_tensor* offsets;
-  sylvite_embedding_bag_options options;
-};
-
-// `source` is a Call or a ShapesOnly, and the views last as long as it does.
-template <class Source>
-BagViews views_of(const EmbeddingBagArguments& arguments, Source& source) {
-  return {source.input(arguments.weight),
-          source.input(arguments.indices),
-          source.input(arguments.offsets),
-          {.struct_size = sizeof(sylvite_embedding_bag_options),
-           .mode = arguments.mode,
-           .include_last_offset = arguments.include_last_offset,
-           .has_padding_idx = arguments.padding_idx.has_value(),
-           .padding_idx = arguments.padding_idx.value_or(0),
-           .per_sample_weights = source.input(arguments.per_sample_weights),
-           .total_rows = arguments.total_rows,
-           .first_row = arguments.first_row,
-           .table_format = arguments.table_format,
-           .scale_grad_by_freq = arguments.scale_grad_by_freq}};
 }
 
 }  // namespace sylvite_test

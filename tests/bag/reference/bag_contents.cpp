@@ -1,9 +1,9 @@
-#include "support/bag_contents.h"
+#include "bag/reference/bag_contents.h"
 
 #include <algorithm>
 
-#include "support/failure.h"
-#include "support/quantised_table.h"
+#include "harness/failure.h"
+#include "rows/quantised_table.h"
 
 namespace sylvite_test {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "support/bag_arguments.h"
-#include "support/expected.h"
+#include "bag/reference/bag_arguments.h"
+#include "harness/tensors/expected.h"
 
 namespace sylvite_test {
 

@@ -1,10 +1,10 @@
-#include "support/embedding_bag_backward_reference.h"
+#include "bag/reference/embedding_bag_backward_reference.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "support/bag_contents.h"
+#include "bag/reference/bag_contents.h"
 
 namespace sylvite_test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "support/bag_arguments.h"
-#include "support/expected.h"
+#include "bag/reference/bag_arguments.h"
+#include "harness/tensors/expected.h"
 
 namespace sylvite_test {
 

@@ -1,9 +1,9 @@
-#include "support/embedding_bag_reference.h"
+#include "bag/reference/embedding_bag_reference.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "support/bag_contents.h"
+#include "bag/reference/bag_contents.h"
 
 namespace sylvite_test {
 namespace {

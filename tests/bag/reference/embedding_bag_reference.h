@@ -1,8 +1,8 @@
 // embedding_bag, one bag at a time.
 #pragma once
 
-#include "support/bag_arguments.h"
-#include "support/expected.h"
+#include "bag/reference/bag_arguments.h"
+#include "harness/tensors/expected.h"
 
 namespace sylvite_test {
 

@@ -1,9 +1,10 @@
-#include "support/call.h"
+#include "harness/calls/call.h"
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {
@@ -42,16 +43,36 @@ Outcome invoke_and_wait(const Invoke& invoke, const Context& context) {
   return status == SYLVITE_OK ? sylvite_context_synchronize(context.get()) : status;
 }
 
-const sylvite_tensor* Call::partial_output(const std::optional<Tensor>& tensor) {
-  const sylvite_tensor* view = output(tensor);
-  if (tensor) outputs_.back().is_partial = true;
-  return view;
+Call::Call(Context context, Procedure procedure)
+    : context_(std::move(context)), procedure_(std::move(procedure)), copies_(context_.device()) {}
+
+Call::Call(OnlyShapes /*tag*/) : Call() { only_shapes_ = true; }
+
+Call::~Call() = default;
+
+Call Call::of_shapes() { return Call(OnlyShapes()); }
+
+sylvite_tensor* Call::input(const char* name, const std::optional<Tensor>& tensor, Traits traits) {
+  return add(name, Role::input, traits, tensor);
+}
+
+sylvite_tensor* Call::output(const char* name, const std::optional<Tensor>& tensor, Traits traits) {
+  return add(name, Role::output, traits, tensor);
+}
+
+sylvite_tensor* Call::in_place(const char* name, const Tensor& tensor) {
+  return add(name, Role::in_place, {}, tensor);
+}
+
+Argument& Call::argument(std::size_t position) {
+  return *std::next(arguments_.begin(), static_cast<std::ptrdiff_t>(position));
 }
 
 Outcome Call::run(const Invoke& invoke) {
   const std::vector<Bytes> inputs_before = writable_input_bytes();
   std::map<const Storage*, Bytes> storage_before;
-  for (const Argument& output : outputs_) {
+  for (const Argument& output : arguments_) {
+    if (output.role == Role::input) continue;
     const Storage& storage = output.tensor.storage();
     storage_before.try_emplace(&storage, storage.watched().begin(), storage.watched().end());
   }
@@ -64,8 +85,8 @@ Outcome Call::run(const Invoke& invoke) {
     check_only_outputs_changed(*storage, std::move(before), outputs_in(*storage));
   }
   if (outcome.status == SYLVITE_OK) {
-    for (const Argument& output : outputs_) {
-      if (!output.is_partial) check_filled(output.tensor);
+    for (const Argument& output : arguments_) {
+      if (output.role != Role::input && !output.traits.partial) check_filled(output.tensor);
     }
   } else if (writable_input_bytes() != inputs_before) {
     throw Failure("an input was changed by a call that failed: " + outcome.message);
@@ -73,13 +94,22 @@ Outcome Call::run(const Invoke& invoke) {
   return outcome;
 }
 
-const sylvite_tensor* Call::add(const std::optional<Tensor>& tensor, Access access) {
+sylvite_tensor* Call::add(const char* name, Role role, Traits traits,
+                          const std::optional<Tensor>& tensor) {
   if (!tensor) return nullptr;
-  Arguments& arguments = access == Access::read ? inputs_ : outputs_;
-  arguments.push_back({*tensor});
-  Argument& added = arguments.back();
-  added.view = copies_.view_of(added.tensor, access);
-  return &added.view;
+  const bool is_left_out = leaves_out && leaves_out(arguments_.size());
+  arguments_.push_back({name, role, traits, *tensor});
+  Argument& added = arguments_.back();
+  sylvite_tensor& view = added.view;
+  view = copies_.view_of(added.tensor, role == Role::input ? Access::read : Access::write);
+  if (only_shapes_) view = {.ndim = view.ndim, .dtype = view.dtype, .shape = view.shape};
+  return is_left_out || (only_shapes_ && role == Role::output) ? nullptr : &view;
+}
+
+const void* Call::keep_options(const void* options, std::size_t size) {
+  const auto* bytes = static_cast<const std::byte*>(options);
+  void* const kept = options_.emplace_back(bytes, bytes + size).data();
+  return replace_options ? replace_options(kept, size) : kept;
 }
 
 Outcome Call::run_on_copies(const Invoke& invoke) const {
@@ -96,8 +126,9 @@ Outcome Call::run_on_copies(const Invoke& invoke) const {
 
 std::vector<Tensor> Call::outputs_in(const Storage& storage) const {
   std::vector<Tensor> found;
-  for (const Argument& output : outputs_) {
-    if (&output.tensor.storage() == &storage) found.push_back(output.tensor);
+  for (const Argument& output : arguments_) {
+    if (output.role != Role::input && &output.tensor.storage() == &storage)
+      found.push_back(output.tensor);
   }
   return found;
 }
@@ -105,14 +136,15 @@ std::vector<Tensor> Call::outputs_in(const Storage& storage) const {
 // An input that shares pages with an output cannot be protected, so it is compared instead.
 std::vector<Bytes> Call::writable_input_bytes() const {
   std::vector<Bytes> bytes;
-  for (const Argument& input : inputs_) {
+  for (const Argument& input : arguments_) {
+    if (input.role == Role::output) continue;
     if (!outputs_in(input.tensor.storage()).empty()) bytes.push_back(input.tensor.bytes());
   }
   return bytes;
 }
 
 void Call::set_inputs_writable(bool writable) const {
-  for (const Argument& input : inputs_) {
+  for (const Argument& input : arguments_) {
     const Storage& storage = input.tensor.storage();
     if (outputs_in(storage).empty()) storage.set_writable(writable);
   }

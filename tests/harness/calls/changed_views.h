@@ -1,39 +1,15 @@
-// One small call of each operator with its tensors by name, for tests that spoil them one by one.
+// Small valid calls of every operator, each with the view of one tensor changed.
 #pragma once
 
 #include <sylvite/sylvite.h>
 
 #include <functional>
-#include <string>
-#include <vector>
 
-#include "support/backend.h"
-#include "support/outcome.h"
-#include "support/tensor.h"
+#include "harness/calls/descriptor.h"
 
 namespace sylvite_test {
 
-using Views = std::vector<const sylvite_tensor*>;
-
-struct Argument {
-  std::string name;
-  Tensor tensor;
-  bool optional = false;
-};
-
-struct Operator {
-  std::string name;
-  std::vector<Argument> arguments;
-  sylvite_status (*call)(sylvite_context* context, const Views& views);
-};
-
-std::vector<Operator> valid_calls();
-
-// Takes an argument's valid view, and returns what to pass in its place.
-using Replace = std::function<const sylvite_tensor*(sylvite_tensor& view)>;
-
-Outcome call_with(const Context& context, const Operator& op, const Argument& replaced,
-                  const Replace& replace);
+Calls every_small_example();
 
 using Change = std::function<void(sylvite_tensor&)>;
 

@@ -1,4 +1,4 @@
-#include "support/mischief.h"
+#include "harness/calls/mischief.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "support/random.h"
+#include "harness/tensors/random.h"
 
 namespace sylvite_test {
 

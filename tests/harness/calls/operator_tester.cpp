@@ -1,19 +1,27 @@
-#include "support/operator_tester.h"
+#include "harness/calls/operator_tester.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {
 
-bool blames_data_or_outputs(const Outcome& outcome) {
-  constexpr std::array kCauses = {
-      "indices[",    "offsets[",   "weight's row",  "row stride",  "overlaps",
-      ": out ",      ": packed ",  ": grad_input ", ": grad_a ",   ": grad_b ",
-      "gradients->", "offset2bag", "bag_size",      "max_indices", "unpack_table: weight "};
-  return outcome.status != SYLVITE_DEVICE_ERROR && std::ranges::any_of(kCauses, [&](auto cause) {
+// Whether the error is about something that a shape function does not see.
+bool blames_data_or_outputs(const Outcome& outcome, const std::vector<Argument>& arguments) {
+  Words causes = {"row stride", "overlaps"};
+  for (const Argument& argument : arguments) {
+    const std::string name = argument.name;
+    if (argument.role == Role::output) {
+      causes.insert(causes.end(), {": " + name + " ", "->" + name + " "});
+      if (argument.traits.optional) causes.push_back(name);
+    } else {
+      causes.insert(causes.end(), {name + "[", name + "'s row"});
+    }
+  }
+  return outcome.status != SYLVITE_DEVICE_ERROR &&
+         std::ranges::any_of(causes, [&](const std::string& cause) {
            return outcome.message.find(cause) != std::string::npos;
          });
 }
@@ -22,6 +30,10 @@ bool blames_data_or_outputs(const Outcome& outcome) {
 
 OperatorTester::OperatorTester(std::string name, Context context)
     : name_(std::move(name)), context_(std::move(context)) {}
+
+OperatorTester::OperatorTester(const OperatorTester& other) = default;
+OperatorTester& OperatorTester::operator=(const OperatorTester& other) = default;
+OperatorTester::~OperatorTester() = default;
 
 OperatorTester& OperatorTester::on(const Context& context) {
   context_ = context;
@@ -89,16 +101,46 @@ testing::AssertionResult OperatorTester::matches_reference_or_refuses() {
     }
     check_refused(outcome, outcome.status, {});
     sylvite_shape shape = {};
-    if (call_shape_function(shape).status == SYLVITE_OK && !blames_data_or_outputs(outcome)) {
+    if (call_shape_function(shape).status == SYLVITE_OK &&
+        !blames_data_or_outputs(outcome, tensors())) {
       throw Failure("the shape function accepts a call that is refused: " + outcome.message);
     }
   });
 }
 
 Outcome OperatorTester::run() {
-  result_ = given_out_ ? *given_out_ : fresh_output();
   Call call(context_, procedure_);
-  return call_operator(call, result_);
+  Outcome outcome = call.run(prepare(call).run);
+  if (outcome.status == SYLVITE_OK) after_success(result_);
+  return outcome;
+}
+
+Functions OperatorTester::prepare(Call& call) {
+  result_ = given_out_ ? *given_out_ : fresh_output();
+  before_call(result_);
+  Functions functions = bind(call, result_);
+  for (Argument& argument : call.arguments()) {
+    argument.is_result =
+        argument.role != Role::input && &argument.tensor.storage() == &result_.storage();
+  }
+  return functions;
+}
+
+Bytes OperatorTester::output_bits() const {
+  Bytes bits;
+  for (const Argument& argument : tensors()) {
+    if (argument.role == Role::input) continue;
+    const Bytes more = argument.tensor.bytes();
+    bits.insert(bits.end(), more.begin(), more.end());
+  }
+  return bits;
+}
+
+std::vector<Argument> OperatorTester::tensors() const {
+  Call call = Call::of_shapes();
+  bind(call, result_);
+  for (Argument& argument : call.arguments()) argument.view = {};  // It points into `call`.
+  return {call.arguments().begin(), call.arguments().end()};
 }
 
 Shape OperatorTester::inferred_shape() const {
@@ -107,10 +149,23 @@ Shape OperatorTester::inferred_shape() const {
 }
 
 std::string OperatorTester::describe() const {
-  return name_ + describe_arguments() + "\n  out: " + result_.describe();
+  std::string text = name_ + describe_options();
+  for (const Argument& argument : tensors()) {
+    text += std::string("\n  ") + argument.name + ": " + argument.tensor.describe();
+  }
+  return text;
 }
 
-Dtype OperatorTester::result_dtype() const { return out_dtype_.value_or(operand_dtype()); }
+void OperatorTester::check_result(const Expected& expected) const {
+  check_matches("the result", result_, expected);
+}
+
+Outcome OperatorTester::call_shape_function(sylvite_shape& out) const {
+  Call call = Call::of_shapes();
+  return bind(call, given_out_.value_or(result_)).infer(&out);
+}
+
+Dtype OperatorTester::result_dtype() const { return out_dtype_.value_or(inferred_dtype()); }
 
 Tensor OperatorTester::fresh_output() const {
   return {result_dtype(), inferred_shape(), out_layout_, out_fence_};
@@ -122,7 +177,7 @@ void OperatorTester::check_against_reference() {
 
   // Before the call, which may work in place.
   const Expected expected = reference(result_dtype());
-  check_reported("out", shape, operand_dtype(), expected.shape);
+  check_reported("out", shape, inferred_dtype(), expected.shape);
 
   require(succeeded(run()));
   check_result(expected);
@@ -145,15 +200,6 @@ testing::AssertionResult OperatorTester::judge(const std::function<void()>& chec
     if (context_.get() != nullptr) result << "\n  kernel: " << context_.last_kernel();
     return result;
   }
-}
-
-std::string line_for(const std::string& name, const std::optional<Tensor>& tensor) {
-  return tensor ? "\n  " + name + ": " + tensor->describe() : "";
-}
-
-void append_bytes(const std::optional<Tensor>& tensor, Bytes& bytes) {
-  const Bytes more = tensor ? tensor->bytes() : Bytes();
-  bytes.insert(bytes.end(), more.begin(), more.end());
 }
 
 void check_reported(const std::string& name, const sylvite_shape& reported, Dtype dtype,

@@ -1,5 +1,6 @@
-// What the testers of all operators share: the output, and the questions a test can ask. Each
-// question calls the operator and its shape function, and holds them to one answer.
+// A tester is one call of one operator. Its subclass names the arguments and gives the reference.
+// This class holds the output, and the questions that a test can ask. Each question calls the
+// operator and its shape function, and holds them to one answer.
 #pragma once
 
 #include <gtest/gtest-assertion-result.h>
@@ -8,18 +9,27 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "support/backend.h"
-#include "support/call.h"
-#include "support/expected.h"
-#include "support/outcome.h"
-#include "support/tensor.h"
+#include "harness/backend.h"
+#include "harness/calls/call.h"
+#include "harness/outcome.h"
+#include "harness/tensors/expected.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 
+// An operator and its shape function, with all their other arguments filled in.
+struct Functions {
+  Invoke run;
+  std::function<sylvite_status(sylvite_shape* result)> infer;
+};
+
 class OperatorTester {
  public:
-  virtual ~OperatorTester() = default;
+  OperatorTester(const OperatorTester& other);
+  OperatorTester& operator=(const OperatorTester& other);
+  virtual ~OperatorTester();
 
   OperatorTester& on(const Context& context);
   OperatorTester& through(Procedure procedure);
@@ -47,30 +57,39 @@ class OperatorTester {
   // Calls the operator without looking at its values.
   Outcome run();
 
+  // Gives `call` the arguments, for a suite that changes them and then makes the call itself.
+  Functions prepare(Call& call);
+
   // Of the latest call.
   [[nodiscard]] const Tensor& result() const { return result_; }
-  [[nodiscard]] virtual Bytes output_bits() const { return result_.bytes(); }
+  [[nodiscard]] Bytes output_bits() const;
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::vector<Argument> tensors() const;  // Without views.
   [[nodiscard]] Shape inferred_shape() const;
+  [[nodiscard]] Dtype result_dtype() const;
   [[nodiscard]] std::string describe() const;
 
  protected:
-  OperatorTester(std::string name, Context context);
+  // `name` is the C function's, without "sylvite_".
+  explicit OperatorTester(std::string name, Context context = {});
 
   std::string name_;
 
  private:
-  [[nodiscard]] virtual Dtype operand_dtype() const = 0;
-  [[nodiscard]] virtual std::string describe_arguments() const = 0;
-  virtual Outcome call_shape_function(sylvite_shape& out) const = 0;
-  virtual Outcome call_operator(Call& call, const Tensor& out) const = 0;
+  // A subclass must say how to call the operator, which type its shape function reports, and what
+  // the result should be when the output has the type `out`.
+  virtual Functions bind(Call& call, const Tensor& out) const = 0;
+  [[nodiscard]] virtual Dtype inferred_dtype() const = 0;
   [[nodiscard]] virtual Expected reference(Dtype out) const = 0;
-  virtual void check_result(const Expected& expected) const {
-    check_matches("out", result_, expected);
-  }
+
+  [[nodiscard]] virtual std::string describe_options() const { return ""; }
+  virtual void before_call(const Tensor& /*out*/) const {}
+  virtual void after_success(const Tensor& /*out*/) const {}
+  virtual void check_result(const Expected& expected) const;
   virtual void check_optional_outputs() const {}
 
-  [[nodiscard]] Dtype result_dtype() const;
+  Outcome call_shape_function(sylvite_shape& out) const;
   [[nodiscard]] Tensor fresh_output() const;
   void check_against_reference();
   void check_refused(const Outcome& outcome, sylvite_status status, Words words) const;
@@ -84,10 +103,6 @@ class OperatorTester {
   std::optional<Tensor> given_out_;
   Tensor result_ = Tensor(f32, {0});
 };
-
-// Both do nothing for an absent tensor.
-std::string line_for(const std::string& name, const std::optional<Tensor>& tensor);
-void append_bytes(const std::optional<Tensor>& tensor, Bytes& bytes);
 
 // Throws Failure unless a shape function reported just this.
 void check_reported(const std::string& name, const sylvite_shape& reported, Dtype dtype,

@@ -1,24 +1,19 @@
-// Calls of every operator, large enough to be split over threads and to need scratch, each in a
-// different way. For tests of what is common to all operators.
+// Where the shared suites get their calls: every operator's, gathered from the descriptors.
 #pragma once
 
-#include <memory>
 #include <vector>
 
-#include "support/operator_tester.h"
-#include "support/random.h"
+#include "harness/calls/descriptor.h"
 
 namespace sylvite_test {
 
-using SampleCalls = std::vector<std::unique_ptr<OperatorTester>>;
+Calls every_example(const Example& example);
 
-template <class Tester>
-void add(SampleCalls& calls, const Tester& tester) {
-  calls.push_back(std::make_unique<Tester>(tester));
-}
+Calls large_calls(const Descriptor& op, Dtype dtype, Random& random);
+Calls every_large_call(Dtype dtype, Random& random);
 
-// They start on the null context.
-SampleCalls sample_calls(Dtype dtype, Random& random);
+Calls every_queued_call(const Context& context, Random& random);
+Calls every_call_with_bad_data(const Context& context);
 
 // Throws Failure unless the call succeeds.
 Bytes bits_on(const Context& context, OperatorTester& call);
@@ -26,7 +21,7 @@ Bytes bits_on(const Context& context, OperatorTester& call);
 // On one thread, in a new context.
 std::size_t peak_scratch(OperatorTester& call, const Backend& backend);
 
-// Of each f32 sample call, always on the same data.
+// Of each large f32 call, always on the same data.
 std::vector<Bytes> sample_bits(const Context& context);
 
 }  // namespace sylvite_test

@@ -1,15 +1,21 @@
-// Calls whose views and options hold any numbers, up to sizes and strides that no memory has.
+// A wild call is a descriptor's random call whose views and options are then given any numbers, up
+// to sizes and strides that no memory has. The fuzzer and a shared suite make them.
 #pragma once
 
 #include <gtest/gtest-assertion-result.h>
 
-#include "support/random.h"
+#include "harness/calls/descriptor.h"
 
 namespace sylvite_test {
+
+struct WildVerdict {
+  testing::AssertionResult agrees_with_shape_function;
+  bool passed_checks;
+};
 
 // A tensor that is too large to exist claims to be on a GPU, which the CPU context refuses only
 // once the arguments have passed the checks that the shape function shares. If they do pass, the
 // shape function must accept them too, and give the output's sizes.
-testing::AssertionResult wild_call_agrees_with_its_shape_function(Random& random);
+WildVerdict make_wild_call(const RandomKind& kind, Random& random);
 
 }  // namespace sylvite_test

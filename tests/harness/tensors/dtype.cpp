@@ -1,4 +1,4 @@
-#include "support/dtype.h"
+#include "harness/tensors/dtype.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,9 +1,9 @@
-#include "support/expected.h"
+#include "harness/tensors/expected.h"
 
 #include <algorithm>
 #include <sstream>
 
-#include "support/failure.h"
+#include "harness/failure.h"
 
 namespace sylvite_test {
 namespace {

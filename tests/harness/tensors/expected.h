@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 

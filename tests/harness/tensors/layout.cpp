@@ -1,4 +1,4 @@
-#include "support/layout.h"
+#include "harness/tensors/layout.h"
 
 #include <algorithm>
 #include <cstdlib>

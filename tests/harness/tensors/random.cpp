@@ -1,4 +1,4 @@
-#include "support/random.h"
+#include "harness/tensors/random.h"
 
 #include <algorithm>
 #include <cmath>
@@ -29,6 +29,7 @@ double Random::real(double low, double high) {
 
 std::int64_t Random::size(std::int64_t most) {
   if (chance(0.03)) return 0;
+  most = std::min(most, most_size_);
   const double magnitude = real(0, std::log2(static_cast<double>(most + 1)));
   if (chance(0.7)) return static_cast<std::int64_t>(std::exp2(magnitude));
   const std::int64_t power_of_two = std::int64_t{1} << std::lround(magnitude);

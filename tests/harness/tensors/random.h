@@ -6,7 +6,7 @@
 #include <iterator>
 #include <span>
 
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
 
@@ -33,6 +33,9 @@ class Random {
   // Up to `most`, favouring small sizes and the neighbours of powers of two. Now and then 0.
   std::int64_t size(std::int64_t most);
 
+  // From now on, no size is larger.
+  void limit_sizes(std::int64_t most) { most_size_ = most; }
+
   // Sizes are drawn in a random order, so that each has its turn at being the large one.
   Shape shape_within(std::int64_t elements, std::int64_t rank);
 
@@ -57,6 +60,7 @@ class Random {
 
   std::span<const std::uint8_t> script_;
   std::uint64_t state_ = 0;
+  std::int64_t most_size_ = INT64_MAX;
 };
 
 }  // namespace sylvite_test

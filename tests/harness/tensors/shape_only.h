@@ -4,13 +4,18 @@
 #include <sylvite/sylvite.h>
 
 #include <cstdint>
-#include <list>
-#include <optional>
 #include <utility>
 
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 namespace sylvite_test {
+
+// Sizes that only a shape function takes: one that is not known, and four symbols.
+inline constexpr std::int64_t kUnknown = SYLVITE_UNKNOWN_SIZE;
+inline constexpr std::int64_t kP = -2;
+inline constexpr std::int64_t kQ = -3;
+inline constexpr std::int64_t kR = -4;
+inline constexpr std::int64_t kS = INT64_MIN;
 
 class ShapeOnly {
  public:
@@ -19,30 +24,15 @@ class ShapeOnly {
         view_({.ndim = static_cast<std::int32_t>(shape_.size()),
                .dtype = to_api(dtype),
                .shape = shape_.data()}) {}
-  explicit ShapeOnly(const std::optional<Tensor>& tensor)
-      : ShapeOnly(tensor ? tensor->dtype() : f32, tensor ? tensor->shape() : Shape()) {
-    absent_ = !tensor;
-  }
+  explicit ShapeOnly(const Tensor& tensor) : ShapeOnly(tensor.dtype(), tensor.shape()) {}
   ShapeOnly(const ShapeOnly&) = delete;
   ShapeOnly& operator=(const ShapeOnly&) = delete;
 
-  operator const sylvite_tensor*() const { return absent_ ? nullptr : &view_; }
+  operator const sylvite_tensor*() const { return &view_; }
 
  private:
   Shape shape_;
   sylvite_tensor view_;
-  bool absent_ = false;
-};
-
-// Hands out such arguments as Call hands out real ones.
-class ShapesOnly {
- public:
-  const sylvite_tensor* input(const std::optional<Tensor>& tensor) {
-    return arguments_.emplace_back(tensor);
-  }
-
- private:
-  std::list<ShapeOnly> arguments_;
 };
 
 }  // namespace sylvite_test

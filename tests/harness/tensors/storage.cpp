@@ -1,4 +1,4 @@
-#include "support/storage.h"
+#include "harness/tensors/storage.h"
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include "support/tensor.h"
+#include "harness/tensors/tensor.h"
 
 #include <algorithm>
 #include <stdexcept>

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "support/dtype.h"
-#include "support/layout.h"
-#include "support/storage.h"
+#include "harness/tensors/dtype.h"
+#include "harness/tensors/layout.h"
+#include "harness/tensors/storage.h"
 
 namespace sylvite_test {
 

@@ -1,0 +1,5 @@
+# Calls that are rare but must work: huge ones, and those that reach the least used kernels.
+target_sources(
+  sylvite_test_cases
+  PRIVATE huge_test.cpp
+          variants_test.cpp)
