@@ -37,7 +37,7 @@ if(CUDAToolkit_FOUND)
 else()
   target_sources(sylvite_test_support PRIVATE harness/no_device.cpp)
   message(STATUS "Leaving out the CUDA tests and the check for register spills: they need the CUDA "
-                 "toolkit, 12 or newer. The library still has its CUDA kernels.")
+                 "toolkit, 12 or newer.")
 endif()
 
 function(sylvite_add_test_program name archive)

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/backend.h"
+#include "harness/backend.h"
 
 namespace sylvite_test {
 namespace {
