@@ -13,18 +13,19 @@ function(sylvite_keep_copy program)
   set_target_properties(${program} PROPERTIES SYLVITE_COPY "${copy}")
 endfunction()
 
-# sylvite_program(<name> [<source>...])
+# sylvite_program(<name> [<source>...] [USES <program>])
 #
 # A program of generators, from <name>.cpp and the other sources beside the calling list, and the
 # schedules that have the same stems. It makes the kernels that are listed after it. An edit to one
-# program makes no other's kernels again.
+# program makes no other's kernels again. USES adds an earlier program's algorithms and schedules.
 function(sylvite_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" USES "")
   set(sylvite_current_program sylvite_generate_${name} PARENT_SCOPE)
   if(SYLVITE_PREBUILT_KERNELS)
     return()
   endif()
   set(sources "")
-  foreach(source ${name}.cpp ${ARGN})
+  foreach(source ${name}.cpp ${arg_UNPARSED_ARGUMENTS})
     list(APPEND sources "${CMAKE_CURRENT_LIST_DIR}/${source}")
     foreach(device cpu cuda)
       set(schedule "${CMAKE_CURRENT_LIST_DIR}/../../schedules/${device}/${source}")
@@ -36,13 +37,14 @@ function(sylvite_program name)
   add_library(sylvite_${name}_pipeline OBJECT EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(sylvite_${name}_pipeline PUBLIC sylvite_generator_support)
   target_precompile_headers(sylvite_${name}_pipeline REUSE_FROM sylvite_generator_support)
+  set(pipelines ${name} ${arg_USES})
+  list(TRANSFORM pipelines REPLACE ".+" "sylvite_\\0_pipeline")
   add_executable(sylvite_generate_${name} EXCLUDE_FROM_ALL)
-  target_link_libraries(sylvite_generate_${name} PRIVATE sylvite_${name}_pipeline Halide::Generator)
+  target_link_libraries(sylvite_generate_${name} PRIVATE ${pipelines} Halide::Generator)
   sylvite_keep_copy(sylvite_generate_${name})
 
   add_executable(sylvite_generate_${name}_signature EXCLUDE_FROM_ALL)
-  target_link_libraries(sylvite_generate_${name}_signature PRIVATE sylvite_${name}_pipeline
-                                                                   sylvite_write_signature)
+  target_link_libraries(sylvite_generate_${name}_signature PRIVATE ${pipelines} sylvite_write_signature)
 endfunction()
 
 # Compiles one kernel, and adds its object to the global property `objects`.

@@ -1,20 +1,62 @@
 # The kernels that run along a dimension with a state.
+
+# sylvite_scan_totals([PREFIX <prefix>] [FORM <form>] TYPES <type>...)
+#
+# The kernels that add up a form's sums, for a scan that is cut into segments or tiles.
+function(sylvite_scan_totals)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" PREFIX "")
+  set(each ${arg_UNPARSED_ARGUMENTS} BY_ARRAY)
+  sylvite_kernels(${arg_PREFIX}scan_sums totals ${each} TARGETS baseline STRICT)
+  list(APPEND each TARGETS cuda SET part_steps=4)
+  sylvite_kernels(${arg_PREFIX}blocked_scan_sums carries ${each} TILE 4 256)
+  foreach(job totals carries)
+    sylvite_kernels(${arg_PREFIX}blocked_scan_sums ${job} ${each} TILE 16 64)
+    sylvite_kernels(${arg_PREFIX}blocked_scan_sums ${job} ${each} TILE 1024 1)
+  endforeach()
+endfunction()
+
+# sylvite_scan_kernels([PREFIX <prefix>] [FORM <form>] TYPES <type>... [NO_TOTALS])
+#
+# All that a form needs to take any scan on any target. The prefix is SYLVITE_REGISTER_SCAN's.
+# NO_TOTALS is for a form whose sums are added by another's kernels.
+function(sylvite_scan_kernels)
+  cmake_parse_arguments(PARSE_ARGV 0 arg NO_TOTALS PREFIX "")
+  set(each ${arg_UNPARSED_ARGUMENTS} BY_ARRAY)
+  if(arg_PREFIX)
+    set(generators scan scan_sums blocked_scan blocked_scan_sums)
+    list(TRANSFORM generators PREPEND ${arg_PREFIX})
+    sylvite_keys(protocol/scan.h VARIANT ScanJob FORM ScanKind FOR ${generators})
+  endif()
+  set(on_cuda ${each} TARGETS cuda SET part_steps=8)
+  foreach(generator ${arg_PREFIX}scan ${arg_PREFIX}scan_sums)
+    sylvite_kernels(${generator} columns ${each} TARGETS baseline avx2 avx512 TILE 8 2 STRICT)
+  endforeach()
+  foreach(generator ${arg_PREFIX}blocked_scan ${arg_PREFIX}blocked_scan_sums)
+    sylvite_kernels(${generator} columns ${on_cuda} TILE 128 16)
+    sylvite_kernels(${generator} rows ${on_cuda} TILE 1024 1)
+  endforeach()
+  sylvite_kernels(${arg_PREFIX}blocked_scan rows ${on_cuda} TILE 64 16)
+  if(NOT arg_NO_TOTALS)
+    sylvite_scan_totals(${ARGN})
+  endif()
+endfunction()
+
 sylvite_program(scan angles.cpp blocked_scan.cpp close_sum.cpp exp_sum.cpp logcumsumexp.cpp
                 shifted_sum.cpp)
 sylvite_keys(protocol/scan.h VARIANT ScanJob FORM ScanKind
              FOR scan scan_sums blocked_scan blocked_scan_sums)
 
-# The forms are in protocol/logcumsumexp.h. `gradient` adds up its sums with the kernels of `shares`.
-set(cpu_scan TARGETS baseline avx2 avx512 TYPES ${wide_floats} BY_ARRAY)
+# The forms are in protocol/logcumsumexp.h.
+sylvite_scan_kernels(FORM complex TYPES ${wide_floats})
+sylvite_scan_kernels(FORM shares TYPES ${wide_floats})
+sylvite_scan_kernels(FORM gradient TYPES ${wide_floats} NO_TOTALS)
+
+# The real form is the usual one, so it has more kernels.
+sylvite_scan_totals(FORM real TYPES ${wide_floats})
+set(on_cpu FORM real TARGETS baseline avx2 avx512 TYPES ${wide_floats} BY_ARRAY)
 foreach(generator scan scan_sums)
-  sylvite_kernels(${generator} rows FORM real ${cpu_scan} TILE 16 2 SET prefetch_distance=32)
-  sylvite_kernels(${generator} columns FORM real ${cpu_scan} TILE 8 2 SET prefetch_distance=8)
-  foreach(form complex shares gradient)
-    sylvite_kernels(${generator} columns FORM ${form} ${cpu_scan} TILE 8 2 STRICT)
-  endforeach()
-endforeach()
-foreach(form real complex shares)
-  sylvite_kernels(scan_sums totals FORM ${form} TARGETS baseline TYPES ${wide_floats} BY_ARRAY STRICT)
+  sylvite_kernels(${generator} rows ${on_cpu} TILE 16 2 SET prefetch_distance=32)
+  sylvite_kernels(${generator} columns ${on_cpu} TILE 8 2 SET prefetch_distance=8)
 endforeach()
 
 # TILE: the steps and lanes of a block, in which a thread takes `part_steps`. Only the shapes that
@@ -36,20 +78,4 @@ foreach(layout rows vectors)
   sylvite_kernels(blocked_scan ${layout} ${narrow} TILE 1024 4)
   sylvite_kernels(blocked_scan ${layout} ${wide} TILE 128 16)
   sylvite_kernels(blocked_scan ${layout} ${wide} TILE 1024 2)
-endforeach()
-foreach(form complex shares gradient)
-  set(other FORM ${form} TARGETS cuda TYPES ${wide_floats} BY_ARRAY SET part_steps=8)
-  foreach(generator blocked_scan blocked_scan_sums)
-    sylvite_kernels(${generator} columns ${other} TILE 128 16)
-    sylvite_kernels(${generator} rows ${other} TILE 1024 1)
-  endforeach()
-  sylvite_kernels(blocked_scan rows ${other} TILE 64 16)
-endforeach()
-foreach(form real complex shares)
-  set(of_sums FORM ${form} TARGETS cuda TYPES ${wide_floats} BY_ARRAY SET part_steps=4)
-  sylvite_kernels(blocked_scan_sums carries ${of_sums} TILE 4 256)
-  foreach(job totals carries)
-    sylvite_kernels(blocked_scan_sums ${job} ${of_sums} TILE 16 64)
-    sylvite_kernels(blocked_scan_sums ${job} ${of_sums} TILE 1024 1)
-  endforeach()
 endforeach()

@@ -107,15 +107,7 @@ ScanForm form_named(const std::string& name, Type type) {
   return forms.at(name)(type);
 }
 
-using CpuValues = ScanGenerator<form_named, true>;
-using CpuSums = ScanGenerator<form_named, false>;
-using CudaValues = BlockedScanGenerator<form_named, true>;
-using CudaSums = BlockedScanGenerator<form_named, false>;
-
 }  // namespace
 }  // namespace sylvite::generators
 
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CpuValues, scan)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CpuSums, scan_sums)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CudaValues, blocked_scan)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CudaSums, blocked_scan_sums)
+SYLVITE_REGISTER_SCAN(sylvite::generators::form_named, )

@@ -180,3 +180,17 @@ class BlockedScanGenerator : public FormGenerator<BlockedScanGenerator<kFormName
 };
 
 }  // namespace sylvite::generators
+
+// Registers the four generators for the forms that the FormNamed `forms` gives. They are
+// <prefix>scan, <prefix>scan_sums, <prefix>blocked_scan and <prefix>blocked_scan_sums.
+#define SYLVITE_REGISTER_SCAN(forms, prefix)                                 \
+  namespace {                                                                \
+  using CpuValues = sylvite::generators::ScanGenerator<forms, true>;         \
+  using CpuSums = sylvite::generators::ScanGenerator<forms, false>;          \
+  using CudaValues = sylvite::generators::BlockedScanGenerator<forms, true>; \
+  using CudaSums = sylvite::generators::BlockedScanGenerator<forms, false>;  \
+  }                                                                          \
+  HALIDE_REGISTER_GENERATOR(CpuValues, prefix##scan)                         \
+  HALIDE_REGISTER_GENERATOR(CpuSums, prefix##scan_sums)                      \
+  HALIDE_REGISTER_GENERATOR(CudaValues, prefix##blocked_scan)                \
+  HALIDE_REGISTER_GENERATOR(CudaSums, prefix##blocked_scan_sums)

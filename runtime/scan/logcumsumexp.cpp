@@ -40,33 +40,12 @@ Sizes check_like_input(const Shape& other, const Shape& input) {
   return check_sizes(other, input.sizes);
 }
 
-// `tensors` are the operands and then the output, all of one shape and type.
 template <int kOperands, int N = kOperands + 2>
 ScanProblem<N> describe(const ScanDescription& form,
                         const std::array<const Tensor*, kOperands + 1>& tensors, int dim,
                         const Options& options) {
-  const Tensor& out = *tensors.back();
-  const std::int64_t parts = out.type.is_complex() ? 2 : 1;
-  ScanProblem<N> problem{.form = &form,
-                         .tensors = {},
-                         .part_strides = {},
-                         .steps = Loop<N>::once(),
-                         .scans = {},
-                         .exclusive = options.exclusive != 0};
-  for (int i = 0; i < N - 1; ++i) {
-    problem.tensors[kStepped<N>[i]] = {tensors[i]->data, out.type.part()};
-    problem.part_strides[kStepped<N>[i]] = 1;
-  }
-  for (int d = 0; d < out.rank(); ++d) {
-    Loop<N> loop{out.sizes[d], {}};
-    for (int i = 0; i < N - 1; ++i) loop.strides[kStepped<N>[i]] = tensors[i]->strides[d] * parts;
-    if (d == dim) {
-      problem.steps = loop;
-    } else {
-      problem.scans.push_back(loop);
-    }
-  }
-  problem.scans = collapse(problem.scans);
+  ScanProblem<N> problem = scan_along<kOperands>(form, tensors, dim);
+  problem.exclusive = options.exclusive != 0;
   if (options.reverse != 0) problem.turn_round();
   return problem;
 }

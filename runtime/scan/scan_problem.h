@@ -92,6 +92,36 @@ struct ScanProblem {
   }
 };
 
+// A scan with no initial state. `tensors` are the operands and then the output, all of one shape
+// and type.
+template <int kOperands, int N = kOperands + 2>
+ScanProblem<N> scan_along(const ScanDescription& form,
+                          const std::array<const Tensor*, kOperands + 1>& tensors, int dim) {
+  const Tensor& out = *tensors.back();
+  const std::int64_t parts = out.type.is_complex() ? 2 : 1;
+  ScanProblem<N> problem{.form = &form,
+                         .tensors = {},
+                         .part_strides = {},
+                         .steps = Loop<N>::once(),
+                         .scans = {},
+                         .exclusive = false};
+  for (int i = 0; i < N - 1; ++i) {
+    problem.tensors[kStepped<N>[i]] = {tensors[i]->data, out.type.part()};
+    problem.part_strides[kStepped<N>[i]] = 1;
+  }
+  for (int d = 0; d < out.rank(); ++d) {
+    Loop<N> loop{out.sizes[d], {}};
+    for (int i = 0; i < N - 1; ++i) loop.strides[kStepped<N>[i]] = tensors[i]->strides[d] * parts;
+    if (d == dim) {
+      problem.steps = loop;
+    } else {
+      problem.scans.push_back(loop);
+    }
+  }
+  problem.scans = collapse(problem.scans);
+  return problem;
+}
+
 template <const ScanDescription& kForm>
 using ScanProblemOf = ScanProblem<kForm.operands() + 2>;
 

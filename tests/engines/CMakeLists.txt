@@ -5,7 +5,9 @@ endif()
 
 function(sylvite_register_engine_tests program)
   sylvite_register_tests(${program} "-*/cuda")
-  sylvite_register_tests(${program} "*/cuda" PROPERTIES LABELS cuda)
+  if(SYLVITE_CUDA)
+    sylvite_register_tests(${program} "*/cuda" PROPERTIES LABELS cuda)
+  endif()
 endfunction()
 
 # sylvite_pipeline_tests(<name> <program> <source>...): tests that compile their own pipelines, with
@@ -26,13 +28,11 @@ sylvite_pipeline_tests(sylvite_pass_tests convert passes_test.cpp)
 target_link_libraries(sylvite_pass_tests PRIVATE GTest::gmock)
 
 # The archive hides the runtime's own names, so this is linked from the archive's parts.
-sylvite_untuned_objects(library sylvite avx512)
-get_property(tuned GLOBAL PROPERTY sylvite_objects_sylvite_tuned)
+get_target_property(library sylvite SYLVITE_OBJECTS)
 add_executable(sylvite_epilogue_tests epilogue_test.cpp)
 add_dependencies(sylvite_epilogue_tests sylvite)
 target_compile_options(sylvite_epilogue_tests PRIVATE -O0)
-target_link_libraries(sylvite_epilogue_tests PRIVATE sylvite_runtime_headers GTest::gtest_main ${library}
-                                                     $<TARGET_OBJECTS:sylvite_tuned> ${tuned})
+target_link_libraries(sylvite_epilogue_tests PRIVATE sylvite_runtime_headers GTest::gtest_main ${library})
 sylvite_register_engine_tests(sylvite_epilogue_tests)
 
 include(scan.cmake)

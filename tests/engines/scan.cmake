@@ -2,8 +2,7 @@
 sylvite_pipeline_tests(sylvite_scan_engine_tests scan scan_test.cpp)
 
 include(Kernels)
-sylvite_program(scan_gated)
-target_link_libraries(sylvite_generate_scan_gated PRIVATE sylvite_scan_pipeline)
+sylvite_program(scan_gated USES scan)
 set(generators gated_scan gated_scan_sums gated_blocked_scan gated_blocked_scan_sums)
 sylvite_keys(protocol/scan.h VARIANT ScanJob FORM ScanKind FOR ${generators})
 

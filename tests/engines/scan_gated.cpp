@@ -16,15 +16,7 @@ ScanForm gated(const std::string& /*name*/, Halide::Type type) {
   return form;
 }
 
-using CpuValues = ScanGenerator<gated, true>;
-using CpuSums = ScanGenerator<gated, false>;
-using CudaValues = BlockedScanGenerator<gated, true>;
-using CudaSums = BlockedScanGenerator<gated, false>;
-
 }  // namespace
 }  // namespace sylvite::generators
 
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CpuValues, gated_scan)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CpuSums, gated_scan_sums)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CudaValues, gated_blocked_scan)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::CudaSums, gated_blocked_scan_sums)
+SYLVITE_REGISTER_SCAN(sylvite::generators::gated, gated_)

@@ -24,8 +24,8 @@ if(SYLVITE_PKG_CONFIG)
   endif()
 endif()
 
-# The architecture page's operator, unless someone has followed the page and it is in the library.
-if(TRUE OR TARGET sylvite_generate_leaky_relu)
+# The worked example, unless someone has followed the page and it is in the library.
+if(SYLVITE_PREBUILT_KERNELS OR TARGET sylvite_generate_gated_cumsum)
   return()
 endif()
 if(NOT SYLVITE_CUDA)
@@ -35,22 +35,21 @@ endif()
 set(tree "${CMAKE_CURRENT_BINARY_DIR}/tree")
 execute_process(COMMAND ${check} extract "${tree}" COMMAND_ERROR_IS_FATAL ANY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-                                       "${PROJECT_SOURCE_DIR}/docs/architecture.md")
+                                       "${PROJECT_SOURCE_DIR}/docs/adding_an_operator.md")
 include_directories("${tree}")
-add_subdirectory("${tree}/generators" generators)
 
-sylvite_untuned_objects(library sylvite avx512)
-get_property(tuned GLOBAL PROPERTY sylvite_objects_sylvite_tuned)
+# The archive hides the runtime's own names, so this is linked from the archive's parts.
+get_target_property(library sylvite SYLVITE_OBJECTS)
 add_executable(sylvite_manual_operator_tests)
 add_dependencies(sylvite_manual_operator_tests sylvite)
-target_link_libraries(
-  sylvite_manual_operator_tests PRIVATE sylvite_runtime_headers sylvite_test_support GTest::gtest_main
-                                        ${library} $<TARGET_OBJECTS:sylvite_tuned> ${tuned})
+target_link_libraries(sylvite_manual_operator_tests PRIVATE sylvite_runtime_headers sylvite_test_cases
+                                                            sylvite_test_support GTest::gtest_main ${library})
 
-foreach(folder runtime tests)
-  file(READ "${tree}/${folder}/CMakeLists.txt" source)
-  string(STRIP "${source}" source)
-  target_sources(sylvite_manual_operator_tests PRIVATE "${tree}/${folder}/${source}")
+# The page adds its sources to the library and to all the tests. Here they go to this program alone.
+foreach(room runtime/scan tests/scan)
+  file(READ "${tree}/${room}/CMakeLists.txt" line)
+  string(REGEX MATCH "[a-z_]+\\.cpp" source "${line}")
+  target_sources(sylvite_manual_operator_tests PRIVATE "${tree}/${room}/${source}")
 endforeach()
 file(CONFIGURE OUTPUT api.h CONTENT "#include <sylvite/sylvite.h>
 extern \"C\" {
@@ -68,15 +67,20 @@ foreach(group IN LISTS groups)
 endforeach()
 set(SYLVITE_KERNEL_DIR "${tree}")
 include(Kernels)
-include("${tree}/generators/kernels.cmake")
-sylvite_write_kernel_table(leaky_relu)
-target_sources(sylvite_manual_operator_tests PRIVATE "${tree}/signatures/leaky_relu.h")
+include("${tree}/generators/scan/kernels.cmake")
+foreach(generator scan scan_sums blocked_scan blocked_scan_sums)
+  sylvite_write_kernel_table(gated_cumsum_${generator})
+endforeach()
 foreach(group IN LISTS groups)
   get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
-  target_sources(sylvite_manual_operator_tests PRIVATE ${kernels})
+  if(NOT group STREQUAL "avx512_tiles")
+    target_sources(sylvite_manual_operator_tests PRIVATE ${kernels})
+  endif()
   set_property(GLOBAL PROPERTY sylvite_objects_${group} ${set_aside_${group}})
 endforeach()
 
-sylvite_register_tests(sylvite_manual_operator_tests "-*/cuda" TEST_PREFIX manual.)
-sylvite_register_tests(sylvite_manual_operator_tests "*/cuda" TEST_PREFIX manual.
+# Its own random calls, and the quickest of the suites that its descriptor enters it in.
+set(shared "TensorView.*:StructSize.*:SymbolicShape.*:ShapeFunction.*:*Overlap.*/baseline")
+sylvite_register_tests(sylvite_manual_operator_tests "*GatedCumsum*:${shared}-*/cuda" TEST_PREFIX manual.)
+sylvite_register_tests(sylvite_manual_operator_tests "*GatedCumsum*/cuda" TEST_PREFIX manual.
                        PROPERTIES LABELS cuda)
