@@ -99,7 +99,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     const Expr nothing = undef(accumulator());
     if (can_round() && !using_autoscheduler()) {
       output(s.at()) = {select(rounds, nothing, value),
-                        select(rounds, round_to(type, value), undef(type))};
+                        select(rounds, round_sum(type, value), undef(type))};
     } else {
       output(s.at()) = {value, undef(output.types()[1])};
     }
