@@ -102,15 +102,15 @@ class BlockMultiplier : MatmulMethod {
     };
     const bool rounds = slice.is_last && sums_go == SumsGo::rounded;
     KernelBuffer nothing = zeros_as(zeros.type);
-    KernelBuffer sums =
-        rounds && slice.is_first ? zeros_as(zeros.type) : buffer(operands[kOut], block, kOut);
+    KernelBuffer sums = buffer(operands[kOut], block, kOut);
     KernelBuffer rounded =
         rounds ? buffer(out + out_block.start_of(part)[kOut], out_block.only(part), kOut)
                : zeros_as(kernel.input.bits == 16 ? kernel.input : zeros.type);
-    KernelBuffer b = buffer(operands[kB], block, kB);
     const Epilogue epilogue = slice.is_last ? plan_.epilogue : Epilogue{};
-    worker.run(kernel.run, buffer(operands[kA], block, kA), panels ? panels->buffer() : b,
-               slice.is_first ? nothing : sums, epilogue.least, rounds, sums, rounded);
+    worker.run(kernel.run, buffer(operands[kA], block, kA),
+               panels ? panels->buffer() : buffer(operands[kB], block, kB),
+               slice.is_first ? nothing : sums, epilogue.least, rounds, rounds ? nothing : sums,
+               rounded);
   }
 
   const MatmulPlan& plan_;

@@ -123,9 +123,10 @@ double kernel_cycles(const ProductKernelInfo& kernel, const View& v) {
          masked_stores + 60;
 }
 
-double cycles(const ProductKernelInfo& kernel, const View& v) {
+// Of the copies around the kernel, or of the cache misses that no copy prevents.
+double staging_cycles(const ProductKernelInfo& kernel, const View& v) {
   constexpr double kCall = 400;
-  double total = v.matrices * kernel_cycles(kernel, v);
+  double total = 0;
   if (needs_scratch_for_a(kernel, v)) {
     total += kCall + v.matrices_of_a * copy_cycles(v.k, v.m, v.a);
   } else if (!contiguous(v.k, v.a)) {
@@ -177,7 +178,10 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   double least = HUGE_VAL;
   const auto consider = [&](const MatmulKernel& kernel) {
     for (const View& v : views) {
-      const double time = suits(kernel, v) ? cycles(kernel, v) : HUGE_VAL;
+      if (!suits(kernel, v)) continue;
+      double time = v.matrices * kernel_cycles(kernel, v);
+      // Choosing is much of a small call, so a kernel that has lost already is costed no further.
+      if (time < least) time += staging_cycles(kernel, v);
       if (time >= least) continue;
       least = time;
       best = &kernel;
@@ -191,9 +195,11 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   if (best == nullptr) {
     // The dot-product instructions add kernels to AVX-512's, where other sets replace them.
     const Isa oldest = std::min(isa, Isa::avx512);
+    const DType type = views[0].type;
+    const bool may_be_widened = !views[0].fits;
     for (const MatmulKernel& kernel : matmul_kernels) {
-      if (kernel.target.isa != oldest && kernel.target.isa != isa) continue;
-      if (kernel.input == views[0].type || !views[0].fits) consider(kernel);
+      if (kernel.input != type && !may_be_widened) continue;
+      if (kernel.target.isa == oldest || kernel.target.isa == isa) consider(kernel);
     }
   }
   if (best == nullptr) unsupported("there is no kernel for ", views[0].type);

@@ -3,6 +3,7 @@
 import array
 import ctypes
 import multiprocessing
+from pathlib import Path
 
 import jax.numpy as jnp
 import pytest
@@ -110,6 +111,14 @@ PLAIN = [
     lambda a, packed: sylvite.pack_table(a, "rowwise_8bit", out=packed),
     lambda packed, out: sylvite.unpack_table(packed, "rowwise_8bit", out=out),
 ]
+
+
+def test_every_operator_of_the_plain_api_is_among_those_calls():
+    exported = (Path(__file__).parents[2] / "api" / "exported_symbols.txt").read_text().split()
+    shapes = (name.removeprefix("sylvite_") for name in exported if name.endswith("_shape"))
+    operators = {name.removesuffix("_shape") for name in shapes}
+    assert operators
+    assert operators <= {name for call in PLAIN for name in call.__code__.co_names}
 
 
 @pytest.mark.parametrize(("call", "name"), each_argument(PLAIN))
