@@ -7,6 +7,7 @@
 #include "runtime/product/matmul_method.h"
 #include "runtime/product/matmul_tasks.h"
 #include "runtime/product/panels.h"
+#include "runtime/staging/convert.h"
 #include "runtime/staging/stand_in.h"
 
 namespace sylvite::runtime {
@@ -117,7 +118,18 @@ class BlockMultiplier : MatmulMethod {
   bool sums_in_scratch_;
 };
 
-// A sum of nothing still has its epilogue, so it becomes the sum of one product of zeros.
+void write_zeros(Worker& worker, const MatmulPlan& p) {
+  double zero = 0;  // Its first half is also the f32 zero.
+  Loops<2> loops;
+  Loops<3> output = p.batch;
+  output.push_back(p.m);
+  output.push_back(p.n);
+  for (const Loop<3>& loop : output) loops.push_back({loop.extent, {0, loop.strides[kOut]}});
+  const Elements out = p.operands[kOut];
+  convert(worker, {reinterpret_cast<std::byte*>(&zero), accumulator_for(out.type)}, out, loops);
+}
+
+// Only a kernel can do an epilogue, so a sum of nothing that has one becomes one product of zeros.
 MatmulPlan with_zero_operands(MatmulPlan p) {
   static double zero = 0;  // It begins with the zero of every narrower type.
   for (const MatmulOperand t : {kA, kB}) {
@@ -139,9 +151,12 @@ double expected_nanoseconds(const MatmulPlan& p) {
 }  // namespace
 
 void matmul_cpu(Call& call, const MatmulPlan& plan) {
-  if (plan.k.extent == 0) return matmul_cpu(call, with_zero_operands(plan));
   Worker& leader = call.worker();
   leader.expect_work(expected_nanoseconds(plan));
+  if (plan.k.extent == 0) {
+    if (plan.epilogue == Epilogue{}) return write_zeros(leader, plan);
+    return matmul_cpu(call, with_zero_operands(plan));
+  }
 
   const MatmulMethod method = choose_method(plan, leader.target.isa);
   call.report_kernel(method.kernel.name);

@@ -10,12 +10,17 @@ sylvite_keys(protocol/scan.h VARIANT ScanJob FORM ScanKind FOR ${generators})
 function(sylvite_gated_kernel generator variant target rows vectors)
   set(name ${generator}_${variant}_${rows}x${vectors})
   sylvite_describe_kernel(${name} ${generator} ${variant} "" ${target} f32 ${rows} ${vectors})
-  sylvite_compile_kernel(sylvite_objects_gated gated ${name} sylvite_generate_scan_gated
-                         ${kernel_arguments} ${ARGN} target=${halide_target_${target}})
+  if(target STREQUAL "cuda" AND NOT SYLVITE_CUDA)
+    set(left_out ${left_out} ${name} PARENT_SCOPE)
+  else()
+    sylvite_compile_kernel(sylvite_objects_gated gated ${name} sylvite_generate_scan_gated
+                           ${kernel_arguments} ${ARGN} target=${halide_target_${target}})
+  endif()
   sylvite_add_kernel_row(${generator} "{${kernel_variant}, ${kernel_form}, ${kernel_types}}, ${kernel_facts}"
                          ByArraySignature ${name}_argv)
 endfunction()
 
+set(left_out "")
 # The tiles are small, so that short scans take several.
 foreach(sums "" _sums)
   sylvite_gated_kernel(gated_scan${sums} columns baseline 8 2 prefetch_distance=8)
@@ -42,4 +47,8 @@ add_dependencies(sylvite_scan_driver_tests sylvite)
 target_compile_options(sylvite_scan_driver_tests PRIVATE -O0)
 target_link_libraries(sylvite_scan_driver_tests PRIVATE sylvite_runtime_headers GTest::gtest_main
                                                         ${library} ${CMAKE_DL_LIBS})
+if(left_out)
+  sylvite_kernel_stubs(sylvite_gated_stubs ${left_out})
+  target_link_libraries(sylvite_scan_driver_tests PRIVATE sylvite_gated_stubs)
+endif()
 sylvite_register_engine_tests(sylvite_scan_driver_tests)

@@ -33,7 +33,8 @@ class Configuring(TestCase):
     def configure(self, *options, kernels=KERNELS):
         parts = "-DSYLVITE_BUILD_TESTS=OFF", "-DSYLVITE_BUILD_EXAMPLES=OFF"
         folders = f"-DSYLVITE_TUNING_DIR={self.results}", f"-DSYLVITE_PREBUILT_KERNELS={kernels}"
-        return cmake("-S", ROOT, "-B", self.build, "-GNinja", *parts, *folders, *options)
+        cuda = f"-DSYLVITE_CUDA={(KERNELS / 'cuda').is_dir()}"
+        return cmake("-S", ROOT, "-B", self.build, "-GNinja", *parts, *folders, cuda, *options)
 
     def make(self, target):
         status, printed = cmake("--build", self.build, "--target", target)
