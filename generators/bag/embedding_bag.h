@@ -71,7 +71,7 @@ struct EmbeddingBagSchedule {
 };
 
 // The consumer's loops are (column, bag), and it is an output of the pipeline.
-void schedule_cpu(EmbeddingBag& stages, Consumer consumer, const Halide::OutputImageParam& table,
+void schedule_cpu(EmbeddingBag& stages, Consumer out, const Halide::OutputImageParam& table,
                   const Halide::OutputImageParam& indices, const EmbeddingBagSchedule& schedule,
                   Halide::Pipeline pipeline);
 
@@ -85,7 +85,7 @@ struct CudaBagSchedule {
 };
 
 // The consumer's loops are (column in a vector, vector, bag, table).
-void schedule_cuda(EmbeddingBag& stages, Consumer consumer, const CudaBagSchedule& schedule,
+void schedule_cuda(EmbeddingBag& stages, Consumer out, const CudaBagSchedule& schedule,
                    Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -57,20 +57,20 @@ GroupedRows in_groups(const Halide::ImageParam& a, const Halide::Func& addend, i
 // stores an element twice, so any consumer may work in place.
 
 // For many rows, and b in panels: holds a tile of the result in registers for all of k.
-void schedule_cpu_packed(Matmul& stages, Consumer consumer, const Tile& tile);
+void schedule_cpu_packed(Matmul& stages, Consumer out, const Tile& tile);
 
 // The same for groups.
-void schedule_cpu_groups(Matmul& stages, GroupedRows& rows, Consumer consumer,
+void schedule_cpu_groups(Matmul& stages, GroupedRows& rows, Consumer out,
                          const Halide::OutputImageParam& a, const Tile& tile);
 
 // For few rows, where b is contiguous along n: reads b once, `tile.rows` of its rows at a time.
-void schedule_cpu_streaming(Matmul& stages, Consumer consumer, const Tile& tile);
+void schedule_cpu_streaming(Matmul& stages, Consumer out, const Tile& tile);
 
 // For few rows, where b is contiguous along k: `tile.rows` dot products at a time.
-void schedule_cpu_dot(Matmul& stages, Consumer consumer, const Tile& tile);
+void schedule_cpu_dot(Matmul& stages, Consumer out, const Tile& tile);
 
 // After any of those, compiles the kernel once for each value of a run-time condition.
-void schedule_both_ways(Consumer consumer, const Halide::Expr& condition);
+void schedule_both_ways(Consumer out, const Halide::Expr& condition);
 
 // A block of threads takes a square of the result, `side` wide, and stages slices of a and b in
 // shared memory. Both must be 0 from the end of k to the end of its last slice.
@@ -79,12 +79,12 @@ struct MatmulBlock {
   int side;
 };
 
-void schedule_cuda_tiled(Matmul& stages, Consumer consumer, Halide::Func a, Halide::Func b,
+void schedule_cuda_tiled(Matmul& stages, Consumer out, Halide::Func a, Halide::Func b,
                          const Halide::OutputImageParam& a_buffer,
                          const Halide::OutputImageParam& b_buffer, const MatmulBlock& block);
 
 // For matrices that are too small to fill a block: each thread reads its own tile's operands.
-void schedule_cuda_direct(Matmul& stages, Consumer consumer, int rows, int columns,
+void schedule_cuda_direct(Matmul& stages, Consumer out, int rows, int columns,
                           Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

@@ -44,7 +44,7 @@ void constrain_panels(Halide::OutputImageParam panels, const Halide::Expr& width
 Halide::Func read_panels(const Halide::ImageParam& panels, int group);
 
 // A panel is `vectors` vectors of `lanes` wide.
-void schedule_cpu(Panels& stages, const Halide::OutputImageParam& b, const Halide::Expr& vectors,
+void schedule_cpu(Panels& p, const Halide::OutputImageParam& b, const Halide::Expr& vectors,
                   int lanes, Halide::Pipeline pipeline);
 
 }  // namespace sylvite::generators

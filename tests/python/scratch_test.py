@@ -16,6 +16,7 @@ import sylvite
 import sylvite.torch as st
 
 MIB = 1 << 20
+M_ARENA_MAX = -8
 ELEMENTS = 5 * MIB  # A gradient of these takes 40 MiB of scratch.
 
 
@@ -123,6 +124,8 @@ def under_a_cap(name):
     x = kind.zeros(11 * MIB, dtype=kind.float32)
     column = x[: 5 * 1024].reshape(-1, 1)
     os.environ["OMP_NUM_THREADS"] = "1"  # malloc reserves 64 MiB for each other thread.
+    # When a request fails it tries to reserve that much again, and can at one address in 32.
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     sylvite.logcumsumexp_backward(x[:9], x[:9], 0)
     allow_mib_more(145)  # The largest call takes 44 for its result, and 88 of scratch.
     for elements in (10 * MIB, 11 * MIB):
