@@ -60,7 +60,7 @@ GroupedRows in_groups(const Halide::ImageParam& a, const Halide::Func& addend, i
 void schedule_cpu_packed(Matmul& stages, Consumer out, const Tile& tile);
 
 // The same for groups.
-void schedule_cpu_groups(Matmul& stages, GroupedRows& rows, Consumer out,
+void schedule_cpu_groups(Matmul& stages, GroupedRows& g, Consumer out,
                          const Halide::OutputImageParam& a, const Tile& tile);
 
 // For few rows, where b is contiguous along n: reads b once, `tile.rows` of its rows at a time.
