@@ -8,8 +8,12 @@ find_program(SYLVITE_LLD ld.lld)
 
 # The linkers with which a program of one operator is weighed.
 set(linkers bfd lld)
+get_property(tuned_kernels GLOBAL PROPERTY sylvite_objects_sylvite_tuned)
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
   message(STATUS "Leaving out the tests of a program's size: they need a Release build")
+  set(linkers "")
+elseif(tuned_kernels)
+  message(STATUS "Leaving out the tests of a program's size: every program carries the tuned kernels")
   set(linkers "")
 elseif(NOT SYLVITE_LLD)
   message(STATUS "Leaving out the tests of a program's size with lld: they need ld.lld")
