@@ -79,7 +79,7 @@ add_custom_target(sylvite_signatures DEPENDS ${signatures})
 # others wait for, since Make would run a command twice at once for two unrelated targets.
 foreach(group baseline avx2 avx512)
   get_property(objects GLOBAL PROPERTY sylvite_objects_${group})
-  list(FILTER objects INCLUDE REGEX "(_f32_${group}|/halide_runtime)\\.o$")
+  list(FILTER objects INCLUDE REGEX "((_f32|/narrow_indices.*)_${group}|/halide_runtime)\\.o$")
   set_property(GLOBAL APPEND PROPERTY sylvite_objects_f32 ${objects})
 endforeach()
 foreach(group f32 baseline avx2 avx512 avx512_tiles cuda)

@@ -11,4 +11,11 @@ enum class Pooling : std::uint8_t { sum, weighted, max, argmax, routed };
 // How a table is stored: as floats, or as the codes of docs/quantised_tables.md.
 enum class TableForm : std::uint8_t { plain, codes8, codes4 };
 
+// On the CPU, so many more indices can be read after the last that a kernel is given. They may have
+// any value, since they only steer prefetches.
+inline constexpr int kIndexRoom = 64;
+
+// The fewest indices that the kernel which copies them takes.
+inline constexpr int kFewestToNarrow = 32;
+
 }  // namespace sylvite::protocol

@@ -11,7 +11,8 @@ namespace sylvite::protocol {
 // From x to y. The fields are an ExpSum's; those of the other three are a ShiftedSum's.
 inline constexpr ScanDescription kRealScan{.name = ScanKind::real,
                                            .operand_parts = {1},
-                                           .empty_sum = {-0x1p62, 0, 0, -HUGE_VAL, -HUGE_VAL},
+                                           .empty_sum = {-0x1p62, 0, 0, -HUGE_VAL, -HUGE_VAL, 0, 0},
+                                           .never_falls = true,
                                            .has_rows_on_cpu = true,
                                            .has_16_bits_on_cuda = true,
                                            .overflow = Overflow::saturates};

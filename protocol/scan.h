@@ -35,6 +35,10 @@ struct ScanDescription {
   // An initial state gives this many of the first fields. The others start as the empty sum's.
   int initial_fields = fields();
 
+  // On the CPU, no value is then below the one before it, however the sums were rounded. Each scan
+  // keeps its last value after its sum's fields. This is for values of one part.
+  bool never_falls = false;
+
   // Without these kernels, the runtime copies rows into columns, and widens 16-bit floats.
   bool has_rows_on_cpu = false;
   bool has_16_bits_on_cuda = false;
@@ -43,6 +47,8 @@ struct ScanDescription {
   [[nodiscard]] constexpr int operands() const { return static_cast<int>(operand_parts.size()); }
   [[nodiscard]] constexpr int parts_of(int operand) const { return operand_parts.begin()[operand]; }
   [[nodiscard]] constexpr int fields() const { return static_cast<int>(empty_sum.size()); }
+  // How many numbers the CPU keeps for each scan.
+  [[nodiscard]] constexpr int slots() const { return fields() + (never_falls ? 1 : 0); }
 };
 
 }  // namespace sylvite::protocol

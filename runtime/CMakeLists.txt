@@ -15,6 +15,8 @@ target_compile_options(sylvite_runtime_headers
 add_dependencies(sylvite_runtime_headers sylvite_signatures)
 
 add_library(sylvite_runtime OBJECT)
+# A parent project may name no kind of build, which would leave the runtime slow and large.
+target_compile_options(sylvite_runtime PRIVATE $<$<CONFIG:>:-O2>)
 foreach(room core dispatch workers blas cuda context staging bag scan product rows)
   add_subdirectory(${room})
 endforeach()

@@ -3,9 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "generators/bag/table_format.h"
 #include "generators/common/elements.h"
-#include "generators/common/kernel_generator.h"
 #include "generators/common/maths.h"
 
 namespace sylvite::generators {
@@ -45,7 +43,8 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
     // Any value will do for an entry that does not count, except a constant: LLVM would then widen
     // inside each load's branch, and so wait for the load there.
     const Expr anything = reinterpret(field.type(), cast(UInt(field.type().bits()), s.group));
-    if (bags.group > 1) field = only_if(counts(s.member, s.group), field, anything);
+    if (bags.group > 1 && !bags.all_rows_exist)
+      field = only_if(counts(s.member, s.group), field, anything);
   }
   s.gathered(s.column, s.member, s.group, s.bag) = Tuple(loaded);
 
@@ -55,7 +54,8 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
     Member& m = members[i] = {counts(i, s.each_group), s.named(i, s.each_group),
                               bags.decode(loaded, s.column)};
     const Expr weight = bags.weight(s.each_group * bags.group + i, s.bag);
-    if (pooling == Pooling::weighted) m.value *= weight;
+    if (pooling == Pooling::weighted)
+      m.value = bags.group > 1 ? exact_mul(m.value, weight) : m.value * weight;
     if (pooling == Pooling::routed) m.counts = m.counts && loaded.back() == weight;
   }
   return members;
@@ -81,12 +81,16 @@ std::vector<Member> gather_pieces(EmbeddingBag& s, const Bags& bags, Pooling poo
   return members;
 }
 
-Fields take_in(const Fields& pool, const Member& m, Pooling pooling) {
+Fields take_in(const Fields& pool, const Member& m, Pooling pooling, bool is_in_group) {
   const Type type = m.value.type();
   if (pooling == Pooling::max) {
     return {running_max(pool[0], select(m.counts, m.value, constant(type, -HUGE_VAL)))};
   }
-  if (pooling != Pooling::argmax) return {pool[0] + select(m.counts, m.value, constant(type, 0))};
+  if (pooling != Pooling::argmax) {
+    // Fast-math would reorder a group, and the bits would then depend on where the bag starts.
+    const Expr term = select(m.counts, m.value, constant(type, 0));
+    return {is_in_group ? exact_add(pool[0], term) : pool[0] + term};
+  }
   const Expr wins = m.counts && (pool[1] < 0 || exact_less(pool[0], m.value) ||
                                  (is_nan(m.value) && !is_nan(pool[0])));
   return {select(wins, m.value, pool[0]), select(wins, m.row, pool[1])};
@@ -110,7 +114,7 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
   }
   for (const std::vector<Member>& members : loops) {
     Fields next = fields_at(pool);
-    for (const Member& member : members) next = take_in(next, member, pooling);
+    for (const Member& member : members) next = take_in(next, member, pooling, bags.group > 1);
     pool = Tuple(next);
   }
 
@@ -130,78 +134,4 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
   return s;
 }
 
-namespace {
-
-// For the CPU. The runtime has dropped the padding, and rounds 16-bit results itself.
-class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
- public:
-  GeneratorParam<Pooling> variant{"variant", Pooling::sum, kPoolings};
-  GeneratorParam<int> prefetch_distance{"prefetch_distance", 16};
-
-  Input<Buffer<void, 2>> table{"table"};
-  Input<Buffer<int64_t, 2>> winners{"winners"};  // Read only by `routed`.
-  Input<Buffer<int32_t, 1>> indices{"indices"};
-  Input<Buffer<void, 1>> weights{"weights"};
-  Input<Buffer<int32_t, 1>> bounds{"bounds"};
-  Input<Buffer<int32_t, 1>> sizes{"sizes"};
-  Input<bool> mean{"mean"};
-  Input<int> first_row{"first_row"};
-  Output<Buffer<void, 2>> output{"output"};
-
-  void configure() {
-    table.set_type(type);
-    weights.set_type(variant == Pooling::routed ? Int(32) : accumulator());
-    output.set_type(variant == Pooling::argmax ? Int(64) : accumulator());
-  }
-
-  void generate() {
-    const TableFormat format(form, type);
-    const int unit = format.columns_per_element();
-    const Expr width = (table.dim(0).extent() - format.trailer_bytes()) * unit;
-    const auto load = [&](const Expr& column, const Expr& named, const Expr& /*bag*/) {
-      const Expr row = unsafe_promise_clamped(named, 0, table.dim(1).max());
-      Fields loaded = format.load([&](const Expr& i) { return table(i, row); }, column, width);
-      if (variant == Pooling::routed) loaded.push_back(winners(column, row));
-      return loaded;
-    };
-    EmbeddingBag stages =
-        embedding_bag({.load = load,
-                       .decode = std::bind_front(&TableFormat::decode, format),
-                       .indices = indices,
-                       .weight = [&](const Expr& entry, const Expr&) { return weights(entry); },
-                       .entries = indices.dim(0).extent(),
-                       .begin = [&](const Expr& bag) { return bounds(bag); },
-                       .end = [&](const Expr& bag) { return bounds(bag + 1); },
-                       .size = [&](const Expr& bag) { return sizes(bag); },
-                       .mean = [&](const Expr&) -> Expr { return mean; },
-                       .first_row = [&](const Expr&) -> Expr { return first_row; }},
-                      variant, output.type());
-    output = stages.pooled;
-    start_at_zero(table, winners, indices, weights, bounds, sizes, output);
-    if (!using_autoscheduler()) allow_any_strides(table);
-    if (unit > 1) output.dim(0).set_extent(output.dim(0).extent() / unit * unit);
-
-    if (using_autoscheduler()) return estimate_sizes();
-    schedule_cpu(stages, Consumer::of(stages.pooled), ImageParam(table), ImageParam(indices),
-                 {.tile = tile(), .prefetch_distance = prefetch_distance}, get_pipeline());
-  }
-
- private:
-  void estimate_sizes() {
-    const auto [width, rows, bags, entries] = estimates<4>();
-    table.set_estimates({{0, width}, {0, rows}});
-    winners.set_estimates({{0, width}, {0, rows}});
-    indices.set_estimates({{0, entries}});
-    weights.set_estimates({{0, entries}});
-    bounds.set_estimates({{0, bags + 1}});
-    sizes.set_estimates({{0, bags}});
-    mean.set_estimate(false);
-    first_row.set_estimate(0);
-    output.set_estimates({{0, width}, {0, bags}});
-  }
-};
-
-}  // namespace
 }  // namespace sylvite::generators
-
-HALIDE_REGISTER_GENERATOR(sylvite::generators::EmbeddingBagGenerator, embedding_bag)

@@ -45,6 +45,8 @@ struct Bags {
   // Above 1, entries are taken in aligned groups of this many, so that their rows can be loaded
   // together, and a negative index is skipped. `indices` is then padded to whole groups.
   int group = 1;
+  // If there is no negative index, a group's rows are all loaded, without a branch for each.
+  bool all_rows_exist = false;
 
   // If these are given, a bag also takes in some results of pooling its parts, in order.
   OfBag pieces;
@@ -65,15 +67,21 @@ struct EmbeddingBag {
 
 EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Halide::Type output_type);
 
-struct EmbeddingBagSchedule {
-  Tile tile;
-  int prefetch_distance;  // In entries.
-};
+// On the CPU, the consumer's loops are (column, bag). A schedule works on whole tiles, so `load`
+// must give some value for the columns past a row's end. column_cover.h has the fastest way to do
+// that.
 
-// The consumer's loops are (column, bag), and it is an output of the pipeline.
-void schedule_cpu(EmbeddingBag& stages, Consumer out, const Halide::OutputImageParam& table,
-                  const Halide::OutputImageParam& indices, const EmbeddingBagSchedule& schedule,
-                  Halide::Pipeline pipeline);
+// Holds a tile of the result in registers for a whole bag.
+void schedule_cpu(EmbeddingBag& stages, Consumer out, const Tile& tile);
+
+// For entries in groups: reads each group's rows side by side, from end to end, and keeps the
+// result in the first-level cache. Threads share out the columns of very wide rows.
+void schedule_cpu_streaming(EmbeddingBag& stages, Consumer out, int lanes);
+
+// Once for a pipeline, after either of those. `distance` is in entries.
+void prefetch_ahead(const EmbeddingBag& stages, const Halide::OutputImageParam& table,
+                    const Halide::OutputImageParam& indices, int distance,
+                    Halide::Pipeline pipeline);
 
 struct CudaBagSchedule {
   int lanes;                        // The columns that a thread takes, as one aligned vector.

@@ -90,7 +90,35 @@ class DotsGenerator : public PlainGenerator<DotsGenerator> {
     start_at_zero(table, grad_out, rows, owners, sizes, dots);
     allow_any_strides(table, grad_out);
     if (for_cuda()) return schedule_cuda(stages, Func(dots));
-    schedule_cpu_dots(stages, dots, ImageParam(table), ImageParam(grad_out));
+    schedule_cpu_dots(stages, dots, ImageParam(table), ImageParam(grad_out), ImageParam(rows),
+                      get_pipeline());
+  }
+};
+
+// The gradient of max for long bags, on the CPU: adds each element of grad_out to the row of `sums`
+// that `targets` names, unless that is negative.
+class ScatterGenerator : public PlainGenerator<ScatterGenerator> {
+ public:
+  Input<Buffer<void, 2>> grad_out{"grad_out"};
+  Input<Buffer<int32_t, 2>> targets{"targets"};
+  Output<Buffer<void, 2>> sums{"sums"};
+
+  void configure() {
+    grad_out.set_type(type);
+    sums.set_type(type);
+  }
+
+  void generate() {
+    const Var column("column"), row("row");
+    RDom bag(0, targets.dim(1).extent(), "bag");
+    const Expr target = clamped_read(targets, {column, bag});
+    bag.where(target >= 0);
+    sums(column, row) = undef(type);
+    sums(column, unsafe_promise_clamped(target, 0, sums.dim(1).max())) += grad_out(column, bag);
+
+    start_at_zero(grad_out, targets, sums);
+    allow_any_strides(grad_out, sums);
+    schedule_cpu_scatter(sums);
   }
 };
 
@@ -99,3 +127,4 @@ class DotsGenerator : public PlainGenerator<DotsGenerator> {
 
 HALIDE_REGISTER_GENERATOR(sylvite::generators::TermsGenerator, embedding_bag_terms)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::DotsGenerator, embedding_bag_dots)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::ScatterGenerator, embedding_bag_scatter)

@@ -14,6 +14,10 @@ void schedule_cpu_terms(Halide::Func terms);
 // `dots` has one value for each entry.
 void schedule_cpu_dots(RowReduction& stages, Halide::Func dots,
                        const Halide::OutputImageParam& table,
-                       const Halide::OutputImageParam& grad_out);
+                       const Halide::OutputImageParam& grad_out,
+                       const Halide::OutputImageParam& rows, Halide::Pipeline pipeline);
+
+// `sums` is (column, row), and its update runs over the bags.
+void schedule_cpu_scatter(Halide::Func sums);
 
 }  // namespace sylvite::generators

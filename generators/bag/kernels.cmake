@@ -1,18 +1,25 @@
 # The kernels that gather rows and reduce them, and those that prepare and sort their entries.
-sylvite_program(embedding_bag bag_pieces.cpp embedding_bag_cuda.cpp embedding_bag_entries.cpp)
+sylvite_program(embedding_bag bag_pieces.cpp column_cover.cpp embedding_bag_cpu.cpp
+                embedding_bag_cuda.cpp embedding_bag_entries.cpp)
 sylvite_keys(protocol/bag.h VARIANT Pooling FORM TableForm FOR embedding_bag embedding_bag_cuda)
 
-sylvite_kernels(embedding_bag sum TARGETS baseline avx2 avx512 TYPES ${floats} TILE 1 8)
-sylvite_kernels(embedding_bag weighted TARGETS baseline avx2 avx512 TYPES ${floats} TILE 1 8)
-sylvite_kernels(embedding_bag max TARGETS baseline avx2 avx512 TYPES ${floats} TILE 1 8 STRICT)
-sylvite_kernels(embedding_bag argmax TARGETS baseline avx2 avx512 TYPES ${floats} TILE 1 4 STRICT)
+# TILE: the most vectors of a row that stay in registers. Each number up to that has its own loop.
+function(cpu_bags variant vectors)
+  set(common embedding_bag ${variant} ${ARGN})
+  sylvite_kernels(${common} TARGETS baseline TILE 1 4)
+  sylvite_kernels(${common} TARGETS avx2 avx512 TILE 1 ${vectors})
+endfunction()
+cpu_bags(sum 12 TYPES ${floats})
+cpu_bags(weighted 12 TYPES ${floats})
+cpu_bags(max 8 TYPES ${floats} STRICT)
+cpu_bags(argmax 4 TYPES ${floats} STRICT)
 sylvite_kernels(embedding_bag routed TARGETS baseline avx2 TYPES ${floats} TILE 1 4)
 foreach(form codes8 codes4)
-  set(quantised FORM ${form} TARGETS baseline avx2 avx512 TYPES u8)
-  sylvite_kernels(embedding_bag sum ${quantised} TILE 1 8)
-  sylvite_kernels(embedding_bag weighted ${quantised} TILE 1 8)
-  sylvite_kernels(embedding_bag max ${quantised} TILE 1 8 STRICT)
-  sylvite_kernels(embedding_bag argmax ${quantised} TILE 1 4 STRICT)
+  set(quantised FORM ${form} TYPES u8)
+  cpu_bags(sum 8 ${quantised})
+  cpu_bags(weighted 8 ${quantised})
+  cpu_bags(max 8 ${quantised} STRICT)
+  cpu_bags(argmax 4 ${quantised} STRICT)
 endforeach()
 
 # TILE: the rows that a thread loads together, and the columns that it takes of each. More than one
@@ -57,7 +64,11 @@ sylvite_program(embedding_bag_backward)
 sylvite_keys(protocol/bag.h VARIANT Pooling FOR embedding_bag_terms)
 sylvite_kernels(embedding_bag_terms weighted TARGETS baseline cuda TYPES ${wide_floats} STRICT)
 sylvite_kernels(embedding_bag_terms routed TARGETS baseline cuda TYPES i32)
+sylvite_kernels(embedding_bag_scatter all TARGETS baseline avx2 TYPES ${wide_floats})
 sylvite_kernels(embedding_bag_dots all TARGETS ${everywhere} TYPES ${outputs})
+
+sylvite_program(narrow_indices)
+sylvite_kernels(narrow_indices all TARGETS baseline avx2 TYPES i32 i64)
 
 sylvite_program(entry_order)
 # TILE: the runs that a pass merges, and the counts that one adds.

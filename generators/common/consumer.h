@@ -16,26 +16,18 @@ struct Consumer {
   Halide::Stage stage;  // The definition of `func` that reads the engine's results.
   // Its loops, in the order of the engine's own dimensions. The first is a pure Var.
   std::vector<Halide::VarOrRVar> loops;
-  // Whether it reads the memory that it writes. A schedule may then store no element twice.
-  bool in_place = false;
 
-  // For a function with the engine's own dimensions, whose memory is apart from all that it reads.
+  // For a function with the engine's own dimensions. No schedule stores an element twice, so the
+  // caller may pass one buffer as both an input and the output.
   static Consumer of(const Halide::Func& func) {
     const std::vector<Halide::Var> at = func.args();
     return {func, func, {at.begin(), at.end()}};
   }
 
-  // The same, where the caller may pass one buffer as both an input and the output.
-  static Consumer overwriting(const Halide::Func& func) {
-    Consumer consumer = of(func);
-    consumer.in_place = true;
-    return consumer;
-  }
-
   // For a function's last update, no two of whose iterations store to the same element.
   static Consumer updating(Halide::Func func, std::vector<Halide::VarOrRVar> loops) {
     return {func, func.update(func.num_update_definitions() - 1).allow_race_conditions(),
-            std::move(loops), true};
+            std::move(loops)};
   }
 
   [[nodiscard]] Halide::LoopLevel at(const Halide::VarOrRVar& loop) const { return {func, loop}; }

@@ -10,8 +10,11 @@ using namespace Halide;
 
 Convert convert(const Func& input, Type output_type, bool saturate) {
   Convert s;
-  const Expr value = input.type() == UInt(8) ? input(s.x, s.y, s.z) : widen(input(s.x, s.y, s.z));
-  s.converted(s.x, s.y, s.z) = (saturate ? round_to_finite : round_to)(output_type, value);
+  const Expr given = input(s.x, s.y, s.z);
+  s.converted(s.x, s.y, s.z) =
+      given.type() == output_type
+          ? given
+          : (saturate ? round_to_finite : round_to)(output_type, widen(given));
   return s;
 }
 

@@ -53,22 +53,31 @@ const Precision& precision_of(Type type) {
 
 Expr bits_of(const Expr& x) { return reinterpret(UInt(x.type().bits()), x); }
 
-// log(f) for f in [sqrt(1/2), sqrt(2)). f32 takes a polynomial in f - 1. f64 would need a long one,
-// so it pays for a division and takes the series of 2 atanh(s).
-Expr log_near_one(const Expr& f) {
-  const std::vector<double>& tail = precision_of(f.type()).log_tail;
-  const Expr one = constant(f.type(), 1);
-  const Expr r = exact_sub(f, one);
-  if (f.type().bits() == 32) return polynomial(r, tail) * exact_mul(r, r) + r;
-  const Expr s = r / exact_add(f, one);
+// Lowest power first. This takes the fewest instructions, but they form one long chain.
+Expr by_horner(const Expr& x, const std::vector<double>& coefficients) {
+  Expr value = constant(x.type(), coefficients.back());
+  for (auto i = std::ssize(coefficients) - 2; i >= 0; --i) {
+    value = value * x + constant(x.type(), coefficients[i]);
+  }
+  return value;
+}
+
+// log(1 + r) for 1 + r in [sqrt(1/2), sqrt(2)). f32 takes a polynomial in r. f64 would need a long
+// one, so it pays for a division and takes the series of 2 atanh(s).
+Expr log_near_one(const Expr& r) {
+  const std::vector<double>& tail = precision_of(r.type()).log_tail;
+  if (r.type().bits() == 32) return polynomial(r, tail) * exact_mul(r, r) + r;
+  const Expr s = r / exact_add(r, constant(r.type(), 2));
   return (polynomial(s * s, tail) * (s * s) + 2) * s;
 }
 
 // x - k ln 2
 Expr reduced(const Expr& x, const Expr& k) {
   const Precision& precision = precision_of(x.type());
-  return exact_sub(x, exact_mul(k, constant(x.type(), precision.ln2_high))) -
-         k * constant(x.type(), precision.ln2_low);
+  const Expr most = exact_sub(x, exact_mul(k, constant(x.type(), precision.ln2_high)));
+  const Expr low = constant(x.type(), precision.ln2_low);
+  // In f64, fast-math has been seen to join the two parts of ln 2 again.
+  return x.type().bits() == 64 ? exact_sub(most, exact_mul(k, low)) : most - k * low;
 }
 
 Expr exp_near_zero(const Expr& r) {
@@ -84,6 +93,24 @@ Expr exponent_former(Type type) {
 Expr power_from(const Expr& formed) {
   return reinterpret(formed.type(), bits_of(formed) << precision_of(formed.type()).fraction_bits);
 }
+
+// A positive, normal number as significand * 2^(biased - bias), where the split between binades is
+// at sqrt(1/2) and not at 1.
+struct Binade {
+  explicit Binade(const Expr& x) {
+    const Type type = x.type();
+    const int shift = precision_of(type).fraction_bits;
+    const double unit = std::ldexp(1, shift);
+    const Expr root_half = bits_of(constant(type, std::numbers::sqrt2 / 2));
+    const Expr moved = bits_of(x) + (bits_of(constant(type, 1)) - root_half);
+    significand = reinterpret(type, (moved & constant(UInt(type.bits()), unit - 1)) + root_half);
+    // Placing the exponent in the low bits of 2^shift converts it, which AVX2 cannot do for int64.
+    biased = reinterpret(type, (moved >> shift) | bits_of(constant(type, unit)));
+    bias = constant(type, unit + precision_of(type).exponent_bias);
+  }
+
+  Expr significand, biased, bias;
+};
 
 }  // namespace
 
@@ -114,17 +141,15 @@ Rounded add_to_larger(const Expr& a, const Expr& b) {
 
 Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
   const int count = static_cast<int>(coefficients.size());
-  Expr horner = constant(x.type(), coefficients.back());
-  for (int i = count - 2; i >= 0; --i) horner = horner * x + constant(x.type(), coefficients[i]);
-
-  // The same in x^2, over pairs of terms, has half the latency. Only a GPU hides that by itself.
+  // Horner's rule in x^2, over pairs of terms, has half the latency. Only a GPU hides that by
+  // itself.
   Expr value;
   for (int i = (count - 1) / 2 * 2; i >= 0; i -= 2) {
     Expr pair = constant(x.type(), coefficients[i]);
     if (i + 1 < count) pair += x * constant(x.type(), coefficients[i + 1]);
     value = value.defined() ? value * exact_mul(x, x) + pair : pair;
   }
-  return select(target_has_feature(Target::CUDA), horner, value);
+  return select(target_has_feature(Target::CUDA), by_horner(x, coefficients), value);
 }
 
 Scaled scaled_exp(const Expr& x) {
@@ -150,30 +175,52 @@ Expr flushed_exp(const Expr& x) {
   return exp_over(larger_or(constant(x.type(), lowest), x), constant(x.type(), 0));
 }
 
-Scaled normalised(const Scaled& value) {
-  const Type type = value.significand.type();
-  const Type integer = UInt(type.bits());
+Expr fused_exp_over(const Expr& x, const Expr& exponent) {
+  const Type type = x.type();
   const Precision& precision = precision_of(type);
-  const int shift = precision.fraction_bits;
+  const Expr ln2 = constant(type, std::numbers::ln2);
+  const Expr lowest = (exponent - precision.exponent_bias) * ln2;
+  const Expr finite = max(lowest, x);
+  const Expr former = exact_sub(exponent_former(type), exponent);
+  const Expr formed = finite * constant(type, std::numbers::log2e) + former;
+  const Expr k = exact_sub(formed, former);
+  // What ln 2 loses to rounding is a thirtieth of an ulp in f32, and too much to ignore in f64.
+  const Expr r = type.bits() == 32 ? finite - k * ln2 : reduced(finite, k);
+  return exact_mul((by_horner(r, precision.exp_tail) * r + 1) * r + 1, power_from(formed));
+}
 
-  // Write the significand as f * 2^j, moving the split between binades from 1 to sqrt(1/2).
-  const Expr root_half = bits_of(constant(type, std::numbers::sqrt2 / 2));
-  const Expr moved = bits_of(value.significand) + (bits_of(constant(type, 1)) - root_half);
-  const Expr fraction_mask = constant(integer, std::ldexp(1, shift) - 1);
-  const Expr f = reinterpret(type, (moved & fraction_mask) + root_half);
-  // Placing the biased j in the low bits of 2^shift converts it, which AVX2 cannot do for int64.
-  const double unit = std::ldexp(1, shift);
-  const Expr j = exact_sub(reinterpret(type, (moved >> shift) | bits_of(constant(type, unit))),
-                           constant(type, unit + precision.exponent_bias));
-  return {f, exact_add(value.exponent, j)};
+Scaled normalised(const Scaled& value) {
+  const Binade binade(value.significand);
+  return {binade.significand, exact_add(value.exponent, exact_sub(binade.biased, binade.bias))};
+}
+
+LogArgument log_argument(const Scaled& value) {
+  const Binade binade(value.significand);
+  const Expr one = constant(binade.significand.type(), 1);
+  return {exact_sub(binade.significand, one),
+          exact_sub(binade.biased, exact_sub(binade.bias, value.exponent))};
+}
+
+// The last product is exact, or fast-math would add k ln 2 first, and round twice at its size.
+Expr fused_log(const LogArgument& x) {
+  const Type type = x.r.type();
+  const bool is_f32 = type.bits() == 32;
+  const Expr s = is_f32 ? x.r : exact_div(x.r, exact_add(x.r, constant(type, 2)));
+  const Expr power = is_f32 ? s : exact_mul(s, s);
+  const Expr quotient = by_horner(power, precision_of(type).log_tail) * power + (is_f32 ? 1 : 2);
+  return x.k * constant(type, std::numbers::ln2) + exact_mul(quotient, s);
 }
 
 Expr scaled_log(const Scaled& value, const Expr& offset) {
   const auto [f, k] = normalised(value);
-  const Precision& precision = precision_of(f.type());
-  const Expr most = exact_mul(k, constant(f.type(), precision.ln2_high));
+  return log_of_parts(exact_sub(f, constant(f.type(), 1)), k, offset);
+}
+
+Expr log_of_parts(const Expr& r, const Expr& k, const Expr& offset) {
+  const Precision& precision = precision_of(r.type());
+  const Expr most = exact_mul(k, constant(r.type(), precision.ln2_high));
   return exact_add(offset.defined() ? exact_add(offset, most) : most,
-                   k * constant(f.type(), precision.ln2_low) + log_near_one(f));
+                   k * constant(r.type(), precision.ln2_low) + log_near_one(r));
 }
 
 Expr power_of_two(const Expr& exponent) {

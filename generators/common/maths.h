@@ -56,6 +56,21 @@ Scaled normalised(const Scaled& value);
 // The log of such a value. `offset` is added first, so that it may cancel without loss.
 Halide::Expr scaled_log(const Scaled& value, const Halide::Expr& offset = {});
 
+// The same for (1 + r) * 2^k, where 1 + r is such a significand. r may be too small to add to 1.
+Halide::Expr log_of_parts(const Halide::Expr& r, const Halide::Expr& k,
+                          const Halide::Expr& offset = {});
+
+// A shorter pair, for processors that fuse a multiplication with an addition, and for exponents
+// below 2^15 in size. The first is exp(x) / 2^exponent, for an x that is not NaN and cannot
+// overflow, and is 0 where it would be subnormal.
+Halide::Expr fused_exp_over(const Halide::Expr& x, const Halide::Expr& exponent);
+// The second is in two steps, which a schedule may give a loop each. It never steps down.
+struct LogArgument {
+  Halide::Expr r, k;  // As for log_of_parts().
+};
+LogArgument log_argument(const Scaled& value);
+Halide::Expr fused_log(const LogArgument& x);
+
 // 2^exponent for a whole exponent, or 0 if that would be subnormal.
 Halide::Expr power_of_two(const Halide::Expr& exponent);
 

@@ -19,7 +19,10 @@ constexpr double kLargestTotal = 0x1p60;
 Rounded plus(const Expr& first, const Rounded& sum, const Expr& x) {
   const Expr reach = constant(x.type(), kReach);
   const Expr near = max(smaller_or(x, first + reach), first - reach);  // NaN becomes too large.
-  return add_to_larger(sum.sum, exact_sub(exp_over(near, exponent_of_exp(first)), sum.excess));
+  // So does 0, since the terms beside it may have to be summed apart.
+  const Expr is_zero = reinterpret(UInt(x.type().bits()), x) << 1 == 0;
+  const Expr term = exp_over(select(is_zero, first + reach, near), exponent_of_exp(first));
+  return add_to_larger(sum.sum, exact_sub(term, sum.excess));
 }
 
 Expr holds(const Expr& first, const Expr& total) {
@@ -29,13 +32,11 @@ Expr holds(const Expr& first, const Expr& total) {
 
 Fields as_exp_sum(const Expr& first, const Rounded& total) {
   const Expr exponent = exponent_of_exp(first);
-  const Scaled scaled = normalised({total.sum, exponent});
-  const Expr excess = total.excess * power_of_two(exact_sub(exponent, scaled.exponent));
   // If only the first term counted, the bracket must still close on it.
   const Expr lone = !exact_less(exp_over(first, exponent), exact_sub(total.sum, total.excess));
   const Type type = first.type();
   const Expr runner_up = select(lone, constant(type, -HUGE_VAL), first + constant(type, kReach));
-  return ExpSum{scaled.exponent, scaled.significand, excess, first, runner_up}.fields();
+  return ExpSum::of_total(total, exponent, first, runner_up).fields();
 }
 
 Expr log_after(const Expr& first, const Fields& earlier, const Expr& sum, const Expr& first_sum) {
@@ -45,7 +46,12 @@ Expr log_after(const Expr& first, const Fields& earlier, const Expr& sum, const 
   const Expr common = max(before.exponent, exponent);
   const Expr shrink = power_of_two(exact_sub(before.exponent, common));
   const Expr later = sum * power_of_two(exact_sub(exponent, common)) - before.excess * shrink;
-  const Expr estimate = scaled_log({exact_add(exact_mul(before.sum, shrink), later), common});
+  const Expr small_scale = power_of_two(min(exponent, 0) + ExpSum::kSmallScale);
+  const Expr estimate = ExpSum{.exponent = common,
+                               .sum = exact_add(exact_mul(before.sum, shrink), later),
+                               .largest = before.largest,
+                               .small = {.sum = sum * small_scale + before.small.sum}}
+                            .estimate();
 
   // The estimate will not do if what came before is huge or NaN, when these terms change nothing,
   // or if the first term is all that there is so far, when the result must be exactly that.

@@ -7,6 +7,8 @@
 
 #include <vector>
 
+#include "generators/common/maths.h"
+
 namespace sylvite::generators {
 
 struct ExpSum {
@@ -19,12 +21,24 @@ struct ExpSum {
   Halide::Expr largest;  // NaN if any argument was.
   Halide::Expr runner_up;
 
+  // The terms of the negative arguments alone, times 2^kSmallScale so that they stay normal. If the
+  // largest argument is 0, the log is close to their sum, which `sum` has rounded away beside
+  // the 1.
+  static constexpr int kSmallScale = 64;
+  Rounded small;
+
   static ExpSum of(const Halide::Expr& x);
+  // From total * 2^exponent, a sum that was taken some other way. One that has a 0 for its largest
+  // argument must be at least sqrt(2).
+  static ExpSum of_total(const Rounded& total, const Halide::Expr& exponent,
+                         const Halide::Expr& largest, const Halide::Expr& runner_up);
   static ExpSum from_fields(const std::vector<Halide::Expr>& fields);
   [[nodiscard]] std::vector<Halide::Expr> fields() const;
 
   [[nodiscard]] ExpSum plus(const ExpSum& later) const;
   [[nodiscard]] Halide::Expr log() const;
+  // That, without regard to special values. It reads neither `runner_up` nor any excess.
+  [[nodiscard]] Halide::Expr estimate() const;
 };
 
 }  // namespace sylvite::generators

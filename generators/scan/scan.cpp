@@ -58,10 +58,18 @@ Fields current_term(Scan& s, const ScanForm& form, const Func& input) {
 
 }  // namespace
 
+Follower never_falling(Type type) {
+  const auto raise = [](const Follower::Step& step) {
+    return Fields(2, larger_or(step.stored[1], step.values[0]));
+  };
+  return {.types = {type, type}, .results = raise, .carried = 1};
+}
+
 Scan scan(const ScanForm& form, const ScanInputs& inputs, const Expr& exclusive,
           const Follower& follower) {
   Scan s;
   s.exclusive = exclusive;
+  s.carried = follower.carried;
   const std::vector<Type> value_types(form.description->value_parts, form.type);
   const Fields before =
       begin_scan(s, form, inputs, follower.results ? follower.types : value_types);

@@ -30,7 +30,13 @@ struct Follower {
 
   std::vector<Halide::Type> types;  // Of the results, each of which is an output.
   std::function<Fields(const Step& step)> results;
+  // So many of the last results have one slot for each scan, as the sums do. What is `stored` there
+  // is then the result of the step before.
+  int carried = 0;
 };
+
+// Raises each value to the one before it, which it carries in a second output.
+Follower never_falling(Halide::Type type);
 
 struct ScanInputs {
   Halide::Func elements;  // (lane, step, slab), and a Tuple if an element has several parts.
@@ -45,6 +51,7 @@ struct Scan {
   Halide::RDom each_step;
   Halide::Expr exclusive;  // Undefined if there are no values to give.
   int fields = 0;          // Of a sum.
+  int carried = 0;         // As in Follower.
   Halide::Func elements{"elements"};
   Halide::Func terms{"terms"};  // What each adds to the sum. Neither is defined in sums_of_sums.
   Halide::Func output{"scan"};
@@ -72,7 +79,8 @@ void schedule_cpu_columns(Scan& stages, const ScanSchedule& schedule, Halide::Pi
 // transposes every input that has been given stride 1 along the steps, and gathers from any other.
 void schedule_cpu_rows(Scan& stages, const ScanSchedule& schedule, Halide::Pipeline pipeline);
 
-// Gives the fields stride 0 along the steps. Both schedules do this, but an autoscheduler does not.
+// Gives the fields, and the carried results, stride 0 along the steps. Both schedules do this, but
+// an autoscheduler does not.
 void keep_one_sum_for_each_scan(const Scan& stages);
 
 // For a buffer whose first dimensions are the lanes and the steps.

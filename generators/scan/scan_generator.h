@@ -73,7 +73,8 @@ class ScanGenerator : public FormGenerator<ScanGenerator<kFormNamed, kValues>> {
     this->take_form(kFormNamed);
     const protocol::ScanDescription& description = *this->form_.description;
     if (in_rows()) this->require(description.has_rows_on_cpu, "has_rows_on_cpu");
-    const int outputs = description.fields() + (kValues ? description.value_parts : 0);
+    const int outputs =
+        kValues ? description.slots() + description.value_parts : description.fields();
     if (outputs > protocol::ScanDescription::kMostFieldsAndValueParts) {
       throw std::invalid_argument("this form needs a larger kMostFieldsAndValueParts");
     }
@@ -111,7 +112,9 @@ class ScanGenerator : public FormGenerator<ScanGenerator<kFormNamed, kValues>> {
     ScanInputs inputs{Halide::Func("whole"), this->operands_.front()->dim(1).extent()};
     inputs.elements(lane, step, slab) = Halide::Tuple(element);
     if (in_rows()) inputs.steps = inputs.steps / this->tile_rows * this->tile_rows;
-    if (kValues) return scan(this->form_, inputs, exclusive);
+    const bool never_falls = this->form_.description->never_falls;
+    const Follower follower = never_falls ? never_falling(this->type) : Follower{};
+    if (kValues) return scan(this->form_, inputs, exclusive, follower);
     return (this->of_sums() ? sums_of_sums : sums_of_elements)(this->form_, inputs);
   }
 

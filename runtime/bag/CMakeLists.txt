@@ -13,4 +13,5 @@ target_sources(
           entry_list.cpp
           entry_order_cpu.cpp
           entry_order_cuda.cpp
+          max_gradient.cpp
           table_format.cpp)

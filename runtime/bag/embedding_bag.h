@@ -51,6 +51,8 @@ struct BagProblem : BagEntries {
   TableFormat format;
   // For the gradient of max. An element counts only if its entry's weight, an int32, is here too.
   const Tensor* winners = nullptr;
+  // On the CPU, the row of `out` that each bag goes to, if that is not its own number.
+  const std::int64_t* out_rows = nullptr;
   // Where `out` is in an output that several tables share.
   std::int64_t first_column = 0;
   std::int64_t column_stride = 0;

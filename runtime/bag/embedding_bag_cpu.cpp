@@ -10,6 +10,7 @@
 #include "runtime/bag/embedding_bag_pooling.h"
 #include "runtime/core/index_faults.h"
 #include "runtime/core/layout.h"
+#include "runtime/staging/convert.h"
 
 namespace sylvite::runtime {
 
@@ -17,6 +18,9 @@ namespace {
 
 // It sets the order of additions, so it may not depend on the thread count.
 constexpr std::int64_t kSegmentEntries = 2048;
+
+// From this many on average, wide rows are worth reading several at a time.
+constexpr std::int64_t kLongBagEntries = 8;
 
 // What each segment pooled to, and from how many entries.
 struct Partials {
@@ -27,6 +31,7 @@ struct Partials {
 // One table's share of the call's scratch.
 struct Table {
   const BagProblem* problem;
+  Matrix rows;
   const std::int64_t* starts;
   std::int64_t chunk_cost;
   std::int64_t segments;
@@ -104,9 +109,12 @@ const char* pool_task(Worker& worker, const Task& task) {
                      std::min(starts[bag + 1], chunk.end), bag);
   }
 
-  const Matrix table = Matrix::of(p.weight);
-  PoolingOptions pooling{
-      .variant = p.pooling(), .format = p.format, .winners = p.winners, .tuned = p.tuned};
+  const Matrix& table = task.table->rows;
+  PoolingOptions pooling{.variant = p.pooling(),
+                         .format = p.format,
+                         .winners = p.winners,
+                         .tuned = p.tuned,
+                         .has_long_bags = starts[p.bags] >= kLongBagEntries * p.bags};
   if (task.segment >= 0) {
     partials.counts[task.segment] = entries.sizes[0];
     return pool(worker, pooling, table, entries, partials.rows.slice(task.segment, 1));
@@ -121,13 +129,13 @@ const char* pool_task(Worker& worker, const Task& task) {
   }
   pooling.mean = p.mode == BagMode::mean;
   return pool(worker, pooling, table, entries,
-              Matrix::of(p.out).slice(chunk.first_bag, chunk.bags));
+              Matrix::result_of(p).slice(chunk.first_bag, chunk.bags));
 }
 
 // A long bag's partial results are themselves a table, with one bag.
 void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
                    const Partials& partials) {
-  const LeasedArray<std::int32_t> rows(worker.scratch, partials.rows.rows);
+  const LeasedArray<std::int32_t> rows(worker.scratch, partials.rows.rows + protocol::kIndexRoom);
   std::array<std::int32_t, 2> bounds{};
   std::int32_t size = 0;
   for (std::int32_t segment = 0; segment < partials.rows.rows; ++segment) {
@@ -140,7 +148,7 @@ void pool_segments(Worker& worker, const BagProblem& p, std::int64_t bag,
   pool(worker,
        {.variant = p.mode == BagMode::max ? Pooling::max : Pooling::sum,
         .mean = p.mode == BagMode::mean},
-       partials.rows, entries, Matrix::of(p.out).slice(bag, 1));
+       partials.rows, entries, Matrix::result_of(p).slice(bag, 1));
 }
 
 // Checks the offsets, and returns how many bytes the call will move.
@@ -150,10 +158,36 @@ double read_tables(std::span<const BagProblem> problems, std::int64_t* starts, T
     in_lookup(p.number, [&] { read_bag_starts(p, starts); });
     if (p.offset2bag) write_offset2bag(*p.offset2bag, starts[p.bags], p.indices.count, -1);
     bytes += static_cast<double>(cost_of_first(p.bags, starts)) * static_cast<double>(row_bytes(p));
-    *tables++ = {.problem = &p, .starts = starts};
+    *tables++ = {.problem = &p, .rows = Matrix::of(p.weight), .starts = starts};
     starts += p.bags + 1;
   }
   return bytes;
+}
+
+// The kernel reads a row with gaps one column at a time, so a small table of such rows is copied
+// if each is named several times. Returns 0 for any other.
+std::int64_t bytes_of_copy(const Table& table) {
+  constexpr std::int64_t kMostBytes = 64 << 20;
+  constexpr std::int64_t kLineBytes = 64;
+  const Matrix& rows = table.rows;
+  const std::int64_t elements = rows.rows * rows.columns;
+  const bool pays = rows.column_stride != 1 && rows.columns > 2 &&
+                    table.starts[table.problem->bags] >= 2 * rows.rows &&
+                    elements <= kMostBytes / rows.first.type.bytes();
+  return pays ? ceil_div(elements * rows.first.type.bytes(), kLineBytes) * kLineBytes : 0;
+}
+
+void copy_rows_with_gaps(Worker& leader, std::span<Table> tables, std::byte* room) {
+  for (Table& table : tables) {
+    const std::int64_t bytes = bytes_of_copy(table);
+    if (bytes == 0) continue;
+    const Matrix from = table.rows;
+    table.rows = Matrix::dense({room, from.first.type}, from.rows, from.columns);
+    convert(
+        leader, from.first, table.rows.first,
+        {{from.columns, {from.column_stride, 1}}, {from.rows, {from.row_stride, from.columns}}});
+    room += bytes;
+  }
 }
 
 }  // namespace
@@ -166,6 +200,11 @@ const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> proble
   const double bytes = read_tables(problems, starts.data(), tables.data());
   constexpr double kBytesPerNanosecond = 10;
   leader.expect_work(bytes / kBytesPerNanosecond);
+
+  std::int64_t copied_bytes = 0;
+  for (const Table& table : tables) copied_bytes += bytes_of_copy(table);
+  const Lease copies(leader.scratch, u8, copied_bytes);
+  copy_rows_with_gaps(leader, tables, copies.data);
 
   std::int64_t room = 0;
   for (Table& table : tables) {
@@ -194,7 +233,7 @@ const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> proble
   }
 
   const char* first_kernel = "";
-  leader.parallel_for(end - tasks.data(), [&](Worker& worker, std::int64_t i) {
+  leader.parallel_in_runs(end - tasks.data(), [&](Worker& worker, std::int64_t i) {
     const char* const kernel =
         in_lookup(tasks[i].table->problem->number, [&] { return pool_task(worker, tasks[i]); });
     if (i == 0) first_kernel = kernel;

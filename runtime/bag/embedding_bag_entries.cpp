@@ -6,7 +6,9 @@
 #include <type_traits>
 
 #include "runtime/core/index_faults.h"
+#include "runtime/dispatch/kernel.h"
 #include "runtime/staging/convert.h"
+#include "tables/narrow_indices.h"
 
 namespace sylvite::runtime {
 
@@ -49,31 +51,38 @@ void read_once(const From* from, std::int64_t stride, std::int64_t count, To* to
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-// Whether all are below `limit` and none is negative. It has no branch, so that it vectorises.
-template <class Index>
-bool narrow(const Index* indices, std::int64_t count, std::int64_t limit, std::int32_t* rows) {
-  using Unsigned = std::make_unsigned_t<Index>;
-  Unsigned signs = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    const auto index = static_cast<Unsigned>(indices[i]);
-    signs |= index | (static_cast<Unsigned>(limit - 1) - index);
-    rows[i] = static_cast<std::int32_t>(index);
-  }
-  return static_cast<Index>(signs) >= 0;
+// Whether all of `count` contiguous indices are below `limit`, and none is negative.
+bool narrow(Worker& worker, Elements indices, std::int64_t count, std::int64_t limit,
+            std::int32_t* rows) {
+  const auto as_unsigned = [](auto* first) {
+    return Elements{reinterpret_cast<std::byte*>(first), u32};
+  };
+  std::uint32_t largest = 0;
+  worker.run(find_kernel(narrow_indices_kernels, worker.target, {.input = indices.type}).run,
+             KernelBuffer(indices, {{count, 1}}), KernelBuffer(as_unsigned(rows), {{count, 1}}),
+             KernelBuffer(as_unsigned(&largest), {}));
+  return largest < limit;
 }
 
 // An unsigned index is read as signed: one that this makes negative is past the end of any table.
 template <class Index>
-void read_rows_of_run(const BagEntries& p, const Run& run, std::int32_t* rows) {
+void read_rows_of_run(Worker& worker, const BagEntries& p, const Run& run, std::int32_t* rows) {
+  const Elements indices{(p.indices.elements() + run.offset).data, sizeof(Index) == 4 ? i32 : i64};
+  if (run.stride == 1 && run.count >= protocol::kFewestToNarrow && run.count <= kMaxTiledExtent &&
+      narrow(worker, indices, run.count, p.total_rows, rows)) {
+    return;
+  }
+  // This is also the way to a message, which must name the very value that failed.
   std::array<Index, 512> copy;
-  const Index* const indices = p.indices.elements().as<const Index>() + run.offset;
   for (std::int64_t done = 0; done < run.count; done += std::ssize(copy)) {
     const std::int64_t count = std::min(std::ssize(copy), run.count - done);
-    read_once(indices + done * run.stride, run.stride, count, copy.data());
-    if (narrow(copy.data(), count, p.total_rows, rows + done)) continue;
+    read_once(indices.as<const Index>() + done * run.stride, run.stride, count, copy.data());
     for (std::int64_t i = 0; i < count; ++i) {
-      check_row(run.entry + done + i, p.bag_length(), copy[i], p.indices.type, p.total_rows,
-                p.is_window());
+      if (copy[i] < 0 || copy[i] >= p.total_rows) {
+        check_row(run.entry + done + i, p.bag_length(), copy[i], p.indices.type, p.total_rows,
+                  p.is_window());
+      }
+      rows[done + i] = static_cast<std::int32_t>(copy[i]);
     }
   }
 }
@@ -145,16 +154,18 @@ void read_bag_starts(const BagEntries& p, std::int64_t* starts) {
   }
 }
 
-void read_rows(const BagEntries& p, std::int64_t begin, std::int64_t end, std::int32_t* rows) {
+void read_rows(Worker& worker, const BagEntries& p, std::int64_t begin, std::int64_t end,
+               std::int32_t* rows) {
   const auto read =
       p.indices.type.bits == 64 ? read_rows_of_run<std::int64_t> : read_rows_of_run<std::int32_t>;
   for_each_run(p.indices, begin, end,
-               [&](const Run& run) { read(p, run, rows + (run.entry - begin)); });
+               [&](const Run& run) { read(worker, p, run, rows + (run.entry - begin)); });
 }
 
 ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64_t* starts,
                            const Chunk& chunk)
-    : integers_(worker.scratch, 2 * chunk.bags + 1 + (chunk.end - chunk.begin) + 1),
+    : integers_(worker.scratch,
+                2 * chunk.bags + 1 + (chunk.end - chunk.begin) + 1 + protocol::kIndexRoom),
       widened_weights_(worker.scratch, p.weights_type(),
                        p.per_sample_weights ? chunk.end - chunk.begin + 1 : 0) {
   bags = chunk.bags;
@@ -168,7 +179,7 @@ ChunkEntries::ChunkEntries(Worker& worker, const BagProblem& p, const std::int64
     bounds[bag] = static_cast<std::int32_t>(starts[chunk.first_bag + bag] - chunk.begin);
   }
   bounds[bags] = static_cast<std::int32_t>(chunk.end - chunk.begin);
-  read_rows(p, chunk.begin, chunk.end, rows);
+  read_rows(worker, p, chunk.begin, chunk.end, rows);
   if (p.per_sample_weights) read_weights(worker, *p.per_sample_weights, chunk, weights);
 
   if (p.padding_row) {

@@ -17,7 +17,8 @@ namespace sylvite::runtime {
 void read_bag_starts(const BagEntries& p, std::int64_t* starts);
 
 // Writes the rows, of the whole table, that the entries from `begin` up to `end` name.
-void read_rows(const BagEntries& p, std::int64_t begin, std::int64_t end, std::int32_t* rows);
+void read_rows(Worker& worker, const BagEntries& p, std::int64_t begin, std::int64_t end,
+               std::int32_t* rows);
 
 // Some whole bags, or a segment of one long bag.
 struct Chunk {

@@ -2,12 +2,27 @@
 #include "runtime/bag/embedding_bag_gradients.h"
 
 #include "runtime/bag/entry_order.h"
+#include "runtime/bag/max_gradient.h"
+#include "runtime/staging/zeros.h"
 #include "tables/embedding_bag_dots.h"
 #include "tables/embedding_bag_terms.h"
 
 namespace sylvite::runtime {
 
 namespace {
+
+double expected_nanoseconds(const BagGradients& p) {
+  const double zeros = p.dense ? static_cast<double>(p.dense->count) : 0;
+  return (static_cast<double>(p.indices.count) * static_cast<double>(p.grad_out.sizes[1] + 16) +
+          zeros) /
+         4;
+}
+
+// The CPU's kernels are fast only on contiguous rows, and read each row of grad_out many times.
+Plane::Copy copy_for(const Worker& worker, const Tensor& grad_out) {
+  const bool is_strided = !worker.on_cuda() && grad_out.sizes[1] > 1 && grad_out.strides[1] != 1;
+  return is_strided ? Plane::Copy::always : Plane::Copy::if_need_be;
+}
 
 // The bags, and the factors, of the entries in the order of their keys.
 class Terms {
@@ -33,12 +48,12 @@ class Terms {
                KernelBuffer(factors_, {{count_, 1}}));
   }
 
-  // Row i of `gradient` adds up the terms from bounds[i] to bounds[i + 1].
-  const char* add_up(Worker& worker, const BagGradients& p, Elements bounds,
-                     const Tensor& gradient) const {
-    if (gradient.empty()) return "";
-    const Plane grad_out(worker, p.grad_out, StandIn::For::input);
-    const std::int64_t groups = gradient.sizes[0];
+  // Group i has the terms from bounds[i] to bounds[i + 1]. Its sum goes to row i of `gradient`, or
+  // to rows[i] if those are given.
+  const char* add_up(Worker& worker, const BagGradients& p, Elements bounds, std::int64_t groups,
+                     const Tensor& gradient, const std::int64_t* rows = nullptr) const {
+    if (gradient.empty() || groups == 0) return "";
+    const Plane grad_out(worker, p.grad_out, StandIn::For::input, copy_for(worker, p.grad_out));
     BagProblem sums{{.indices = {"indices", bags_, {count_}, {1}},
                      .offsets = Tensor("offsets", bounds, {groups + 1}, {1}),
                      .bags = groups,
@@ -47,6 +62,7 @@ class Terms {
                     grad_out.matrix(),
                     gradient,
                     p.scale_by_frequency ? BagMode::mean : BagMode::sum};
+    sums.out_rows = rows;
     if (are_weighted_) sums.per_sample_weights = Tensor("factors", factors_, {count_}, {1});
 
     std::optional<Plane> max_indices;
@@ -68,14 +84,29 @@ class Terms {
 };
 
 const char* dense_gradient(Worker& worker, const BagGradients& p, const EntryList& entries) {
+  if (pays_to_scatter(worker, p)) return scatter_dense_gradient(worker, p, entries);
   const Lease storage(worker.scratch, i64, room_for_keys(entries));
   const SortedKeys sorted = entry_order(worker).sort(worker, entries, p.rows, nullptr, storage);
-  const Lease bounds(worker.scratch, i32, p.rows + 1);
-  entry_order(worker).group_all_rows(worker, sorted, p.rows, bounds);
-  return Terms(worker, p, entries, sorted).add_up(worker, p, bounds, *p.dense);
+  if (worker.on_cuda() || p.rows <= entries.count()) {
+    const Lease bounds(worker.scratch, i32, p.rows + 1);
+    entry_order(worker).group_all_rows(worker, sorted, p.rows, bounds);
+    return Terms(worker, p, entries, sorted).add_up(worker, p, bounds, p.rows, *p.dense);
+  }
+
+  // Most rows get nothing, and must cost neither scratch nor more than their zeros.
+  const Lease bounds(worker.scratch, i32, sorted.count);
+  const Elements named = sorted.spare;
+  std::int64_t groups = 0;
+  kCpuEntryOrder.group_named_rows(worker, sorted, {"rows", named, {sorted.count}, {1}},
+                                  {"count", {reinterpret_cast<std::byte*>(&groups), i64}, {}, {}},
+                                  bounds);
+  clear(worker, *p.dense);
+  return Terms(worker, p, entries, sorted)
+      .add_up(worker, p, bounds, groups, *p.dense, named.as<std::int64_t>());
 }
 
 const char* sparse_gradient(Worker& worker, const BagGradients& p, const EntryList& entries) {
+  if (pays_to_scatter(worker, p)) return scatter_sparse_gradient(worker, p, entries);
   std::optional<Winners> winners;
   if (p.max_indices) winners.emplace(Winners{*p.max_indices, p.first_row});
   const Lease storage(worker.scratch, i64, room_for_keys(entries));
@@ -86,7 +117,7 @@ const char* sparse_gradient(Worker& worker, const BagGradients& p, const EntryLi
       entry_order(worker).group_named_rows(worker, sorted, *p.sparse_rows, *p.sparse_count, bounds);
   const Tensor& values = *p.sparse_values;
   return Terms(worker, p, entries, sorted)
-      .add_up(worker, p, bounds,
+      .add_up(worker, p, bounds, groups,
               {values.name, values.elements(), {groups, values.sizes[1]}, values.strides});
 }
 
@@ -95,7 +126,7 @@ const char* weights_gradient(Worker& worker, const BagGradients& p, const EntryL
   // There is no kernel for a grad_out that is narrower than the table's stand-in.
   const bool narrower = p.grad_out.type.bits < table.first().type.bits;
   const Plane grad_out(worker, p.grad_out, StandIn::For::input,
-                       narrower ? Plane::Copy::always : Plane::Copy::if_need_be);
+                       narrower ? Plane::Copy::always : copy_for(worker, p.grad_out));
   const auto& kernel = find_kernel(embedding_bag_dots_kernels, worker.target,
                                    {.input = table.first().type, .output = grad_out.first().type});
   const Lease dots(worker.scratch, accumulator_for(kernel.input), entries.count());
@@ -120,8 +151,7 @@ const char* compute_gradients(Worker& worker, const BagGradients& p) {
   const EntryList entries(worker, p, {.owners = true, .sizes = p.mode == BagMode::mean},
                           cuda::Culprit::embedding_bag_backward);
   const auto afresh = [&](auto gradient) {
-    worker.expect_work(static_cast<double>(entries.count()) *
-                       static_cast<double>(p.grad_out.sizes[1] + 16) / 4);
+    worker.expect_work(expected_nanoseconds(p));
     return gradient(worker, p, entries);
   };
   const char* kernel = "";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "runtime/dispatch/kernel.h"
 #include "runtime/dispatch/tuning.h"
@@ -41,7 +42,7 @@ void run(Worker& worker, const BagKernel& kernel, const PoolingOptions& pooling,
         KernelBuffer(or_unread(winners.first), {{columns, 1}, {rows, winners.row_stride}}),
         integers(entries.rows, count), KernelBuffer(or_unread(entries.weights), {{count, 1}}),
         integers(entries.bounds, entries.bags + 1), integers(entries.sizes, entries.bags),
-        pooling.mean, pooling.first_row,
+        pooling.mean, pooling.first_row, pooling.has_long_bags,
         KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
   }
 }
@@ -68,17 +69,36 @@ const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& ta
     if (tuned.variant == pooling.variant) kernel = tuned;
   }
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
-  if (to.first.type == result && (to.column_stride == 1 || to.columns == 1) &&
-      std::abs(to.row_stride) <= kMaxExtent) {
+  if (to.first.type == result && to.places == nullptr &&
+      (to.column_stride == 1 || to.columns == 1) && std::abs(to.row_stride) <= kMaxExtent) {
     run(worker, kernel, pooling, table, entries, to);
     return kernel.name;
   }
 
   const Lease dense(worker.scratch, result, to.rows * to.columns);
   run(worker, kernel, pooling, table, entries, Matrix::dense(dense, to.rows, to.columns));
-  convert(worker, dense, to.first,
-          {{to.columns, {1, to.column_stride}}, {to.rows, {to.columns, to.row_stride}}});
+  write_rows(worker, dense, to);
   return kernel.name;
+}
+
+void write_rows(Worker& worker, Elements dense, const Matrix& to) {
+  if (to.places == nullptr) {
+    return convert(worker, dense, to.first,
+                   {{to.columns, {1, to.column_stride}}, {to.rows, {to.columns, to.row_stride}}});
+  }
+  const DType type = to.first.type;
+  const Lease rounded(worker.scratch, type, type == dense.type ? 0 : to.rows * to.columns);
+  if (rounded.data != nullptr) {
+    write_rows(worker, dense, Matrix::dense(rounded, to.rows, to.columns));
+    dense = rounded;
+  }
+  const std::int64_t run = to.column_stride == 1 ? to.columns : 1;
+  for (std::int64_t row = 0; row < to.rows; ++row) {
+    for (std::int64_t column = 0; column < to.columns; column += run) {
+      std::memcpy((to.first + (to.places[row] * to.row_stride + column * to.column_stride)).data,
+                  (dense + (row * to.columns + column)).data, run * type.bytes());
+    }
+  }
 }
 
 }  // namespace sylvite::runtime

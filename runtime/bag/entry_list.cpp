@@ -22,9 +22,11 @@ EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
     : count_(checked_count(worker, entries)),
       owners_room_(room_for(wanted.owners, count_)),
       sizes_room_(room_for(wanted.sizes, entries.bags)),
-      rows_(worker.scratch, i32, worker.on_cuda() ? 0 : room_for(true, count_)),
+      rows_(worker.scratch, i32,
+            worker.on_cuda() ? 0 : room_for(true, count_) + protocol::kIndexRoom),
       owners_(worker.scratch, i64, owners_room_),
-      sizes_(worker.scratch, i64, sizes_room_) {
+      sizes_(worker.scratch, i64, sizes_room_),
+      starts_(worker.scratch, worker.on_cuda() ? 0 : entries.bags + 1) {
   if (!worker.on_cuda()) {
     list_on_cpu(worker, entries, wanted);
     return;
@@ -38,12 +40,12 @@ EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
 
 void EntryList::list_on_cpu(Worker& worker, const BagEntries& entries, Wanted wanted) const {
   using protocol::kSkipped;
-  const LeasedArray<std::int64_t> starts(worker.scratch, entries.bags + 1);
-  read_bag_starts(entries, starts.data());
+  std::int64_t* const starts = starts_.data();
+  read_bag_starts(entries, starts);
   const std::int64_t end = starts[entries.bags];
   auto* const rows = rows_.as<std::int32_t>();
   auto* const owners = owners_.as<std::int64_t>();
-  read_rows(entries, 0, end, rows);
+  read_rows(worker, entries, 0, end, rows);
   std::fill(rows + end, rows + count_, kSkipped);
   if (wanted.owners) std::fill(owners + end, owners + count_, -1);
 

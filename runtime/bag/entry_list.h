@@ -25,6 +25,9 @@ class EntryList {
   // As int64: each entry's bag, or -1.
   [[nodiscard]] Elements owners() const { return owners_; }
 
+  // On the CPU: the entry at which each bag starts, and the one at which the last ends.
+  [[nodiscard]] const std::int64_t* starts() const { return starts_.data(); }
+
   // Each has an element even if there are none, or they were not wanted.
   [[nodiscard]] KernelBuffer rows_buffer() const {
     return {rows(), {{std::max<std::int64_t>(count_, 1), 1}}};
@@ -37,6 +40,7 @@ class EntryList {
 
   std::int64_t count_, owners_room_, sizes_room_;
   Lease rows_, owners_, sizes_;
+  LeasedArray<std::int64_t> starts_;
   std::optional<PreparedEntries> prepared_;
 };
 

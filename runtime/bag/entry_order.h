@@ -47,6 +47,10 @@ inline const EntryOrder& entry_order(const Worker& worker) {
   return worker.on_cuda() ? kCudaEntryOrder : kCpuEntryOrder;
 }
 
+// The CPU's sort, of only the entries whose mark is not 0.
+SortedKeys sort_marked(const EntryList& entries, std::int64_t rows, const std::int32_t* marks,
+                       Elements storage);
+
 inline std::int64_t room_for_keys(const EntryList& entries) { return 2 * (entries.count() + 1); }
 
 }  // namespace sylvite::runtime

@@ -38,16 +38,13 @@ void sort_by_row(Keys& keys, Keys& spare, std::int64_t rows) {
   }
 }
 
-SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
-                const Winners* winners, Elements storage) {
+template <class Keeps>
+SortedKeys sort_some(const EntryList& entries, std::int64_t rows, Elements storage, Keeps keeps) {
   auto* const first = storage.as<std::int64_t>();
   std::size_t count = 0;
   for (std::int64_t entry = 0; entry < entries.count(); ++entry) {
     const std::int64_t row = entries.rows().as<std::int32_t>()[entry];
-    if (row >= 0 &&
-        (winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row))) {
-      first[count++] = row << 32 | entry;
-    }
+    if (row >= 0 && keeps(entry, row)) first[count++] = row << 32 | entry;
   }
 
   Keys keys(first, count);
@@ -60,6 +57,13 @@ SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
   }
   *std::to_address(keys.end()) = std::int64_t{INT32_MAX} << 32;
   return {storage + (keys.data() - first), std::ssize(keys) + 1, storage + (spare.data() - first)};
+}
+
+SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
+                const Winners* winners, Elements storage) {
+  return sort_some(entries, rows, storage, [&](std::int64_t entry, std::int64_t row) {
+    return winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row);
+  });
 }
 
 void group_all_rows(Worker& /*worker*/, const SortedKeys& sorted, std::int64_t rows,
@@ -86,6 +90,12 @@ std::int64_t group_named_rows(Worker& /*worker*/, const SortedKeys& sorted, cons
 }
 
 }  // namespace
+
+SortedKeys sort_marked(const EntryList& entries, std::int64_t rows, const std::int32_t* marks,
+                       Elements storage) {
+  return sort_some(entries, rows, storage,
+                   [&](std::int64_t entry, std::int64_t /*row*/) { return marks[entry] != 0; });
+}
 
 const EntryOrder kCpuEntryOrder{sort, group_all_rows, group_named_rows};
 

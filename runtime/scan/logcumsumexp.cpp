@@ -80,13 +80,15 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
       key.push_back(along);
       key.add_flag(given.reverse != 0);
     };
-    with_tuned_kernel(TunedOperator::logcumsumexp, call.worker().target, x.type, spell_out,
-                      [&](const TunedKernel* tuned) {
-                        // After a refusal, a scan in place could not start again.
-                        const bool is_safe = tuned && !(tuned->autoscheduled && problem.in_place());
-                        problem.tuned = is_safe ? tuned : nullptr;
-                        call.report_kernel(run_scan(call.worker(), problem));
-                      });
+    with_tuned_kernel(
+        TunedOperator::logcumsumexp, call.worker().target, x.type, spell_out,
+        [&](const TunedKernel* tuned) {
+          // After a refusal, a scan in place could not start again.
+          const bool is_safe = tuned && !(tuned->autoscheduled && problem.in_place());
+          problem.tuned = is_safe ? tuned : nullptr;
+          const bool has_fast_path = !call.on_cuda() && !x.type.is_complex();
+          call.report_kernel((has_fast_path ? real_scan_cpu : run_scan<3>)(call.worker(), problem));
+        });
   });
 }
 

@@ -23,6 +23,9 @@ const char* run_scan(Worker& worker, const ScanProblem<N>& problem) {
                           : scan_cpu(worker, kCpuScans, problem);
 }
 
+// On the fast path, as far as it can take the problem.
+const char* real_scan_cpu(Worker& leader, const ScanProblemOf<protocol::kRealScan>& p);
+
 // The operands are x and the incoming gradient, and the output is dx.
 const char* logcumsumexp_backward(Worker& leader, const ScanProblemOf<protocol::kSharesScan>& p);
 

@@ -171,11 +171,15 @@ class BlockScanner : public ScanKernels {
                                        along(slabs, t),
                                        {form().parts_of(t), block.part_strides[t]}});
     }
-    arguments.add_each(form().fields(), sums.first, sums.field_stride,
-                       {{lanes, 1}, {block.steps.extent, 0}, {slabs.extent, lanes}});
+    const auto add_slots = [&](int first, int count) {
+      arguments.add_each(count, sums.first + first * sums.field_stride, sums.field_stride,
+                         {{lanes, 1}, {block.steps.extent, 0}, {slabs.extent, lanes}});
+    };
+    add_slots(0, form().fields());
     if (writes == Writes::values) {
       arguments.add_each(form().value_parts, block.tensors[kOut], block.part_strides[kOut],
                          {along(block.lanes, kOut), along(block.steps, kOut), along(slabs, kOut)});
+      if (form().never_falls) add_slots(form().fields(), 1);
     }
     arguments.run(worker, kernel);
   }

@@ -10,11 +10,13 @@
 #include "runtime/scan/scan_kernels.h"
 #include "runtime/scan/scan_plan.h"
 #include "runtime/scan/scan_problem.h"
+#include "runtime/scan/scan_seams.h"
 
 namespace sylvite::runtime {
 
-template <int N>
-void scan_in_strips(Worker& leader, const BlockScanner<N>& scanner, const ScanBlock<N>& block,
+// A Scanner is a BlockScanner, or extends one with a scan() of its own.
+template <int N, class Scanner>
+void scan_in_strips(Worker& leader, const Scanner& scanner, const ScanBlock<N>& block,
                     const Loops<N>& rest) {
   // Where memory runs along the steps a strip is as narrow as can be, unless they are few.
   const bool adjacent =
@@ -25,7 +27,7 @@ void scan_in_strips(Worker& leader, const BlockScanner<N>& scanner, const ScanBl
   const std::int64_t lanes =
       round_up(std::max<std::int64_t>(bytes / scanner.type().bytes(), 1), scanner.width());
   const std::int64_t strips = ceil_div(block.lanes.extent, lanes);
-  leader.parallel_for(strips * iterations(rest), [&](Worker& worker, std::int64_t i) {
+  leader.parallel_in_runs(strips * iterations(rest), [&](Worker& worker, std::int64_t i) {
     const ScanBlock<N> strip =
         block.moved(offsets_at(rest, i / strips)).some_lanes(i % strips * lanes, lanes);
     const EmptySums sums(worker, scanner, round_up(strip.lanes.extent, scanner.width()));
@@ -70,13 +72,13 @@ void scan_as_columns(Worker& leader, const BlockScanner<N>& scanner, const ScanB
 }
 
 // Totals each segment, scans the totals, then scans each segment from the sum before it.
-template <int N>
-void scan_in_segments(Worker& leader, const BlockScanner<N>& scanner, const ScanBlock<N>& block,
+template <int N, class Scanner>
+void scan_in_segments(Worker& leader, const Scanner& scanner, const ScanBlock<N>& block,
                       std::int64_t length) {
   const std::int64_t segments = block.lanes.extent;
   const std::int64_t width = scanner.width();
   const auto for_each_strip = [&](const Sums& sums, Writes writes) {
-    leader.parallel_for(segments / width, [&](Worker& worker, std::int64_t strip) {
+    leader.parallel_in_runs(segments / width, [&](Worker& worker, std::int64_t strip) {
       scanner.scan(worker, block.some_lanes(strip * width, width), sums + strip * width, writes);
     });
   };
@@ -93,6 +95,25 @@ void scan_in_segments(Worker& leader, const BlockScanner<N>& scanner, const Scan
   leftover.lanes.extent = 1;
   leftover.steps.extent = length - segments * block.steps.extent;
   scanner.scan(leader, leftover, before + segments, Writes::values);
+  if (!scanner.form().never_falls) return;
+  mend_seams(block.tensors[kOutput<N>], {length, block.steps.strides[kOutput<N>]},
+             block.steps.extent);
+}
+
+// Running out of memory halfway would leave the input half scanned, so all is allocated first.
+inline void prepare_in_place(Worker& leader, int blocks, std::int64_t bytes) {
+  leader.reserve_on_every_thread(blocks, bytes);
+  leader.overwrites_input = true;
+}
+
+// For a plan of strips or of segments. `length` is that of a whole scan.
+template <int N, class Scanner>
+void scan_as_planned(Worker& leader, const Scanner& scanner, const ScanPlan<N>& plan,
+                     const ScanBlock<N>& block, std::int64_t length) {
+  if (plan.method == ScanMethod::strips) return scan_in_strips(leader, scanner, block, plan.rest);
+  leader.outer_for(iterations(plan.rest), [&](Worker& worker, std::int64_t i) {
+    scan_in_segments(worker, scanner, block.moved(offsets_at(plan.rest, i)), length);
+  });
 }
 
 // Returns the name of its main kernel.
@@ -102,25 +123,12 @@ const char* scan_cpu(Worker& leader, const ScanTables& tables, const ScanProblem
   const BlockScanner<N> scanner(leader.target, tables, problem);
   const ScanPlan<N> plan = plan_scan(problem, scanner.width());
   const ScanBlock<N> block{problem.tensors, problem.part_strides, plan.lanes, plan.steps};
-  if (problem.in_place()) {
-    // Running out of memory halfway would leave the input half scanned. A thread holds at most the
-    // tiles and two sets of sums.
-    const bool in_segments = plan.method == ScanMethod::segments;
-    leader.reserve_on_every_thread(3, scanner.largest_block(in_segments ? plan.lanes.extent : 0));
-    leader.overwrites_input = true;
-  }
-  switch (plan.method) {
-    case ScanMethod::columns:
-      scan_as_columns(leader, scanner, block, plan.rest);
-      break;
-    case ScanMethod::strips:
-      scan_in_strips(leader, scanner, block, plan.rest);
-      break;
-    case ScanMethod::segments:
-      leader.outer_for(iterations(plan.rest), [&](Worker& worker, std::int64_t i) {
-        scan_in_segments(worker, scanner, block.moved(offsets_at(plan.rest, i)),
-                         problem.steps.extent);
-      });
+  // A thread holds at most the tiles and two sets of sums.
+  if (problem.in_place()) prepare_in_place(leader, 3, scanner.largest_block(plan.segments()));
+  if (plan.method == ScanMethod::columns) {
+    scan_as_columns(leader, scanner, block, plan.rest);
+  } else {
+    scan_as_planned(leader, scanner, plan, block, problem.steps.extent);
   }
   return scanner.name_for(block);
 }

@@ -1,6 +1,7 @@
 #include "runtime/scan/scan_kernels.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "runtime/dispatch/tuning.h"
@@ -19,12 +20,13 @@ void clear(const Sums& sums, const ScanDescription& form) {
   for (const double field : form.empty_sum) {
     next = std::fill_n(next, sums.field_stride, static_cast<T>(field));
   }
+  if (form.never_falls) std::fill_n(next, sums.field_stride, static_cast<T>(-HUGE_VAL));
 }
 
 }  // namespace
 
 EmptySums::EmptySums(Worker& worker, const ScanKernels& kernels, std::int64_t lanes)
-    : storage_(worker.scratch, kernels.type(), kernels.form().fields() * (lanes + kFieldSkew)) {
+    : storage_(worker.scratch, kernels.type(), kernels.form().slots() * (lanes + kFieldSkew)) {
   first = storage_;
   field_stride = lanes + kFieldSkew;
   (kernels.type() == f32 ? clear<float> : clear<double>)(*this, kernels.form());
@@ -64,7 +66,7 @@ std::int64_t ScanKernels::steps_in_tile_of_rows() const {
 
 std::int64_t ScanKernels::largest_block(std::int64_t segments) const {
   const std::int64_t strip = kScanStripBytes + width_ * type_.bytes();
-  const std::int64_t sums = form_.fields() * (strip + (segments + kFieldSkew) * type_.bytes());
+  const std::int64_t sums = form_.slots() * (strip + (segments + kFieldSkew) * type_.bytes());
   // A tile has at least 8 steps, and is rounded up by as many.
   const std::int64_t tile = std::max(kScanTileBytes, 8 * strip) + 8 * strip;
   const int parts =

@@ -22,6 +22,10 @@ struct ScanPlan {
   Loop<N> lanes;  // For segments, these are one scan's segments.
   Loop<N> steps;  // For segments, within a segment; the scan has a few more after the last.
   Loops<N> rest;
+
+  [[nodiscard]] std::int64_t segments() const {
+    return method == ScanMethod::segments ? lanes.extent : 0;
+  }
 };
 
 inline constexpr std::int64_t kLongestSegment = 2048;

@@ -1,1 +1,1 @@
-target_sources(sylvite_runtime PRIVATE convert.cpp)
+target_sources(sylvite_runtime PRIVATE convert.cpp zeros.cpp)

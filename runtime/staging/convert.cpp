@@ -6,10 +6,11 @@
 namespace sylvite::runtime {
 
 void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, Overflow overflow) {
-  // Kernels leave the bits alone when the type is the same, so integers can borrow theirs.
+  // Kernels leave the bits alone when the type is the same, so other types can borrow theirs.
   if (from.type.code == SYLVITE_INT) {
     from.type = to.type = from.type == i8 ? u8 : DType{SYLVITE_FLOAT, from.type.bits};
   }
+  if (from.type == f16 && to.type == f16) from.type = to.type = bf16;
 
   const Loop<2>* const too_long = std::ranges::find_if(
       loops, [](const Loop<2>& loop) { return loop.extent > kMaxTiledExtent; });
@@ -47,12 +48,17 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
     room /= taken.extent;
     return taken;
   };
-  const Loop<2> x = take(false);
+  Loop<2> x = take(false);
   if (!worker.on_cuda()) room = kMaxTiledExtent;  // There, x is no part of the count.
   // Where the source is contiguous along another loop than the destination, it is a transpose.
   Loop<2> y = take(true);
   if (y.extent == 1) y = take(false);
   const Loop<2> z = take(false);
+  // On the CPU, a few elements at a time are slower than a long loop that scatters them.
+  constexpr std::int64_t kFewElements = 4, kCachedRows = 1 << 11;
+  if (!worker.on_cuda() && x.extent <= kFewElements && y.extent > x.extent &&
+      y.extent <= kCachedRows)
+    std::swap(x, y);
 
   if (to.type != f16) overflow = Overflow::to_infinity;
   const auto& kernel = find_kernel(convert_kernels, worker.target,

@@ -2,6 +2,8 @@
 // here.
 #pragma once
 
+#include <optional>
+
 #include "runtime/core/layout.h"
 #include "runtime/staging/convert.h"
 #include "runtime/workers/scratch.h"
@@ -10,7 +12,7 @@
 namespace sylvite::runtime {
 
 // Dense scratch that stands in for a tensor which a kernel cannot address. It has the tensor's
-// unexpanded size, and 16-bit floats become f32.
+// unexpanded size, and 16-bit floats become f32 unless a type is given.
 class StandIn {
  public:
   enum class For : bool { input, output };
@@ -18,9 +20,10 @@ class StandIn {
   // Points `elements`, and stride `t` of each loop, at the scratch, which is contiguous along the
   // first loop. An input is copied in.
   template <int N>
-  StandIn(Worker& worker, For role, Elements& elements, int t, const LoopPointers<N>& loops)
+  StandIn(Worker& worker, For role, Elements& elements, int t, const LoopPointers<N>& loops,
+          std::optional<DType> type = {})
       : original_(elements),
-        scratch_(worker.scratch, elements.type.bits == 16 ? f32 : elements.type,
+        scratch_(worker.scratch, type.value_or(elements.type.bits == 16 ? f32 : elements.type),
                  lay_out(t, loops)) {
     elements = scratch_;
     if (role == For::input) convert(worker, original_, scratch_, copy_);

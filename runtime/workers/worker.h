@@ -4,6 +4,7 @@
 
 #include <sylvite/sylvite.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <exception>
@@ -37,6 +38,15 @@ class Worker {
     }
     share_out(count, &body, [](const void* erased, Worker& worker, std::int64_t i) {
       (*static_cast<const Body*>(erased))(worker, i);
+    });
+  }
+
+  // The same for a body that prefetches for the next i, which the same thread then mostly gets.
+  template <class Body>
+  void parallel_in_runs(std::int64_t count, const Body& body) {
+    const std::int64_t run = std::clamp<std::int64_t>(count / 8 / threads(), 1, 16);
+    parallel_for((count + run - 1) / run, [&](Worker& worker, std::int64_t task) {
+      for (std::int64_t i = task * run; i < std::min((task + 1) * run, count); ++i) body(worker, i);
     });
   }
 

@@ -1,5 +1,5 @@
-// Three ways to copy, chosen from the strides: whole vectors, square blocks transposed in
-// registers, or single elements.
+// Four ways to copy, chosen from the strides: whole vectors, square blocks transposed in registers,
+// gathered vectors, or single elements.
 #include "generators/common/convert.h"
 
 #include "schedules/passes/transpose.h"
@@ -24,8 +24,11 @@ void schedule_cpu(Convert& s, const OutputImageParam& input, int lanes, Pipeline
   };
 
   const Expr writes_vectors = output.dim(0).stride() == 1 && output.dim(0).extent() >= lanes;
-  Stage dense = s.converted.specialize(writes_vectors && input.dim(0).stride() == 1);
-  in_parallel_bands(dense.split(s.x, s.x, lane, lanes).vectorize(lane), s.y, 1);
+  const auto in_vectors = [&](const Expr& condition) {
+    Stage stage = s.converted.specialize(condition);
+    in_parallel_bands(stage.split(s.x, s.x, lane, lanes).vectorize(lane), s.y, 1);
+  };
+  for (const int stride : {1, 0}) in_vectors(writes_vectors && input.dim(0).stride() == stride);
 
   // Squares follow the side whose rows lie far apart, so as to finish with each cache line there.
   Stage squares = s.converted.specialize(writes_vectors && input.dim(1).stride() == 1 &&
@@ -35,6 +38,7 @@ void schedule_cpu(Convert& s, const OutputImageParam& input, int lanes, Pipeline
   in_parallel_bands(in_squares(squares), s.y, lanes);
   transpose_loads(pipeline, {input}, across.name());
 
+  in_vectors(writes_vectors);
   in_parallel_bands(s.converted, s.y, 1);
 }
 

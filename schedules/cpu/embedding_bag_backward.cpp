@@ -1,5 +1,7 @@
 #include "generators/bag/embedding_bag_backward.h"
 
+#include "schedules/passes/prefetch.h"
+
 namespace sylvite::generators {
 
 using namespace Halide;
@@ -11,8 +13,9 @@ void schedule_cpu_terms(Func terms) {
 }
 
 void schedule_cpu_dots(RowReduction& s, Func dots, const OutputImageParam& table,
-                       const OutputImageParam& grad_out) {
-  constexpr int kEntriesPerTask = 2048;
+                       const OutputImageParam& grad_out, const OutputImageParam& rows,
+                       Pipeline pipeline) {
+  constexpr int kEntriesPerTask = 2048, kPrefetchDistance = 12;
   const Var entry = dots.args().front();
   const Var task("task");
   dots.split(entry, task, entry, kEntriesPerTask, TailStrategy::GuardWithIf)
@@ -20,6 +23,19 @@ void schedule_cpu_dots(RowReduction& s, Func dots, const OutputImageParam& table
       .never_partition_all();
   dots.specialize(table.dim(0).stride() == 1 && grad_out.dim(0).stride() == 1);
   schedule_cpu(s, LoopLevel(dots, entry));
+  prefetch_whole_rows(pipeline, {entry.name(), table, rows, kPrefetchDistance});
+}
+
+// Threads take their own columns, so each sum is added up in the order of the bags.
+void schedule_cpu_scatter(Func sums) {
+  constexpr int kColumnsPerTask = 16;
+  const Var column = sums.args().front();
+  const Var task("task");
+  sums.update()
+      .split(column, task, column, kColumnsPerTask, TailStrategy::GuardWithIf)
+      .reorder(column, sums.rvars().front(), task)
+      .parallel(task)
+      .never_partition_all();
 }
 
 }  // namespace sylvite::generators

@@ -28,7 +28,13 @@ Buffers sums_of(const Scan& s) {
   return {outputs.begin(), outputs.begin() + s.fields};
 }
 
+// Those that have an element at each step.
 Buffers results_of(const Scan& s) {
+  const Buffers outputs = s.output.output_buffers();
+  return {outputs.begin() + s.fields, outputs.end() - s.carried};
+}
+
+Buffers all_but_sums_of(const Scan& s) {
   const Buffers outputs = s.output.output_buffers();
   return {outputs.begin() + s.fields, outputs.end()};
 }
@@ -65,7 +71,7 @@ Loops tile_scan(Scan& s, const ScanSchedule& schedule, Pipeline& pipeline) {
         .vectorize(s.lane);
   }
   if (s.exclusive.defined()) {
-    split_off_results(pipeline, l.step.name(), tile.rows, sums_of(s), results_of(s));
+    split_off_results(pipeline, l.step.name(), tile.rows, sums_of(s), all_but_sums_of(s));
   }
   return l;
 }
@@ -98,7 +104,9 @@ void prefetch_ahead(const Scan& s, const std::vector<Func>& stages, int steps, P
 }  // namespace
 
 void keep_one_sum_for_each_scan(const Scan& s) {
-  for (OutputImageParam& field : sums_of(s)) field.dim(1).set_stride(0);
+  Buffers outputs = s.output.output_buffers();
+  outputs.erase(outputs.begin() + s.fields, outputs.end() - s.carried);
+  for (OutputImageParam& slot : outputs) slot.dim(1).set_stride(0);
 }
 
 void schedule_cpu_columns(Scan& s, const ScanSchedule& schedule, Pipeline pipeline) {

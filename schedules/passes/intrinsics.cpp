@@ -24,6 +24,9 @@ Expr exact_sub(const Expr& a, const Expr& b) {
 Expr exact_mul(const Expr& a, const Expr& b) {
   return intrinsic(Call::strict_mul, a.type(), {a, b});
 }
+Expr exact_div(const Expr& a, const Expr& b) {
+  return intrinsic(Call::strict_div, a.type(), {a, b});
+}
 Expr exact_less(const Expr& a, const Expr& b) { return intrinsic(Call::strict_lt, Bool(), {a, b}); }
 
 Expr only_if(const Expr& condition, const Expr& value, const Expr& otherwise) {

@@ -15,6 +15,7 @@ Halide::Expr constant(Halide::Type type, double value);
 Halide::Expr exact_add(const Halide::Expr& a, const Halide::Expr& b);
 Halide::Expr exact_sub(const Halide::Expr& a, const Halide::Expr& b);
 Halide::Expr exact_mul(const Halide::Expr& a, const Halide::Expr& b);
+Halide::Expr exact_div(const Halide::Expr& a, const Halide::Expr& b);
 Halide::Expr exact_less(const Halide::Expr& a, const Halide::Expr& b);
 
 // A select that does not evaluate `value`, and so makes none of its loads, unless it has to.

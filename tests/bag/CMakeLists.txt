@@ -22,5 +22,6 @@ target_sources(
           embedding_bag_test.cpp
           embedding_bag_window_test.cpp
           limits_test.cpp
+          long_bags_test.cpp
           memory_test.cpp
           shapes_test.cpp)

@@ -70,7 +70,7 @@ const Registered kBackward({.name = "embedding_bag_backward",
                             .large_calls = large,
                             .queued_calls = queued,
                             .calls_with_bad_data = with_bad_data,
-                            .kernels_without_avx512 = {"routed", "dots"}});
+                            .kernels_without_avx512 = {"routed", "dots", "scatter"}});
 
 }  // namespace
 }  // namespace sylvite_test

@@ -238,6 +238,16 @@ TEST_P(EmbeddingBag, AwkwardWideWidths) {
   }
 }
 
+// The CPU has a loop for each number of vectors in a tile, and moves the last vector back.
+TEST_P(EmbeddingBag, EveryNumberOfVectorsInOneTileAndInSeveral) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (std::int64_t width = 67; width <= 420; width += 7) {
+      if (!is_sampled(17)) continue;
+      ASSERT_TRUE(every_reduction_matches({dtype, {3, width}}, Bags({2, 0, 3})));
+    }
+  }
+}
+
 TEST_P(EmbeddingBag, EveryLayoutOfTableAndOutput) {
   for (const Dtype dtype : {bf16, f32}) {
     for (const Layout table : kLayouts) {

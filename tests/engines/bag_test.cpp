@@ -59,7 +59,8 @@ class AfterTheBag : public JitTest {
       schedule_cuda(stages_, consumer, {.lanes = kCudaLanes}, pipeline);
     } else {
       const Tile tile{.rows = 1, .vectors = 2, .lanes = 8};
-      schedule_cpu(stages_, consumer, inputs_.table, inputs_.indices, {tile, 16}, pipeline);
+      schedule_cpu(stages_, consumer, tile);
+      prefetch_ahead(stages_, inputs_.table, inputs_.indices, 16, pipeline);
     }
     return pipeline;
   }
@@ -67,7 +68,7 @@ class AfterTheBag : public JitTest {
   // Runs on a matrix of old values, which `alias` also reads if it is given.
   Buffer<float> run(Pipeline& pipeline, int width, int rows, ImageParam* alias = nullptr) {
     inputs_.table.set(Buffer<float>(width, kRows).fill(element));
-    inputs_.indices.set(Buffer<int>(kBounds.back()).fill(row_of));
+    inputs_.indices.set(Buffer<int>(kBounds.back() + protocol::kIndexRoom).fill(row_of));
     inputs_.bounds.set(Buffer<int>(kBags + 1).fill([](int bag) { return kBounds[bag]; }));
     const Buffer<float> matrix = Buffer<float>(width, rows).fill(old_value);
     Buffer<float> out = as_consumer_has_it(matrix);
@@ -103,7 +104,7 @@ TEST_P(AfterTheBag, AStageThatOverwritesItsInputStepsEachColumnOnce) {
   ImageParam old(Float(32), on_cuda() ? 4 : 2, "old");
   start_at_zero(old);
   out_(at<Var>(row_)) = old(at<Var>(row_)) - 2 * stages_.pooled(column(), row_);
-  Pipeline pipeline = schedule(Consumer::overwriting(out_));
+  Pipeline pipeline = schedule(Consumer::of(out_));
   for (const int width : widths()) {
     const Buffer<float> out = run(pipeline, width, kBags, &old);
     out.for_each_element([&](int x, int bag) {

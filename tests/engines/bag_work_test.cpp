@@ -39,8 +39,7 @@ TEST_P(BagWork, IsOneIterationForEachEntry) {
   auto& [table, indices, weights, bounds] = inputs;
   EmbeddingBag stages = inputs.stages(GetParam());
   Pipeline pipeline(stages.pooled);
-  schedule_cpu(stages, Consumer::of(stages.pooled), table, indices,
-               {.tile = kTile, .prefetch_distance = 16}, pipeline);
+  schedule_cpu(stages, Consumer::of(stages.pooled), kTile);
   count_loops_that_read(pipeline, table);
   const Target target = get_host_target().with_feature(Target::LargeBuffers);
 

@@ -60,7 +60,9 @@ TEST_F(Passes, FailIfTheyChangeNothing) {
       {"keep_pages_wide", [](Pipeline& p) { keep_pages_wide(p, 20); }},
       {"merge_repeated_branches", merge_repeated_branches},
       {"prefetch_gathered_rows",
-       [&](Pipeline& p) { prefetch_gathered_rows(p, input_, indices_, 8); }},
+       [&](Pipeline& p) { prefetch_gathered_rows(p, {"absent", input_, indices_, 8}); }},
+      {"prefetch_whole_rows",
+       [&](Pipeline& p) { prefetch_whole_rows(p, {"absent", input_, indices_, 8}); }},
       {"prefetch_streams", [&](Pipeline& p) { prefetch_streams(p, input_, 64); }},
       {"split_off_results", [](Pipeline& p) { split_off_results(p, "absent", 8, {}, {}); }},
       {"transpose_loads", [&](Pipeline& p) { transpose_loads(p, {input_}, "absent"); }},
@@ -117,8 +119,9 @@ TEST_F(Passes, TransposingRefusesWhatIsNotASquare) {
 TEST_F(Passes, PrefetchingRefusesRowsThatNoIndexNames) {
   out_(x_, y_) = input_(x_, y_);
   out_.vectorize(x_, 8);
-  EXPECT_THAT(failure([&](Pipeline& p) { prefetch_gathered_rows(p, input_, indices_, 8); }),
-              HasSubstr("the loop finds its row in indices"));
+  EXPECT_THAT(
+      failure([&](Pipeline& p) { prefetch_gathered_rows(p, {x_.name(), input_, indices_, 8}); }),
+      HasSubstr("the loop finds its row in indices"));
 }
 
 TEST_F(Passes, SplittingRefusesAStateThatMoves) {

@@ -19,7 +19,8 @@ struct PlainBags {
     using Halide::Expr;
     const auto always = [](const Expr& value) { return [value](const Expr&) { return value; }; };
     const auto load = [&](const Expr& column, const Expr& row, const Expr& /*bag*/) {
-      return Fields{table(column, unsafe_promise_clamped(row, 0, table.height() - 1))};
+      return Fields{table(min(column, table.width() - 1),
+                          unsafe_promise_clamped(row, 0, table.height() - 1))};
     };
     return embedding_bag({.load = load,
                           .decode = [](const Fields& loaded, const Expr&) { return loaded[0]; },

@@ -165,7 +165,7 @@ TEST_P(AfterTheProduct, AStageThatOverwritesItsInputStepsEachElementOnce) {
   check(
       [](Func& out, const Matmul& s, const ImageParam& old) {
         out(s.at()) = 3 * old(s.at()) - s.result(s.at());
-        return Consumer::overwriting(out);
+        return Consumer::of(out);
       },
       [](float product, float old) { return 3 * old - product; });
 }

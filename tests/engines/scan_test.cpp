@@ -289,8 +289,7 @@ TEST_P(BlockedScanTest, GateFollows) {
 }
 
 TEST_P(BlockedScanTest, GateFollowsIntoItsOwnBuffer) {
-  expect_after([&](const Func& h) { return Consumer::overwriting(times_gate(h).func); }, gated_at,
-               true);
+  expect_after([&](const Func& h) { return Consumer::of(times_gate(h).func); }, gated_at, true);
 }
 
 TEST_P(BlockedScanTest, UpdateInPlaceFollows) {

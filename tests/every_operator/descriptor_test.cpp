@@ -14,7 +14,8 @@ namespace {
 
 // Every exported function is an operator or its shape function, except for these.
 bool is_housekeeping(const std::string& name) {
-  return name.starts_with("context_") || name == "last_error" || name == "version";
+  return name.starts_with("context_") || name == "last_error" || name == "version" ||
+         name == "use_huge_pages";
 }
 
 TEST(Descriptor, EveryExportedOperatorHasOne) {

@@ -5,7 +5,7 @@ set(most_files 28)
 
 # A room includes only its own headers, and those listed for it.
 set(families bag scan product rows)
-set(may_include_schedules/passes Halide)
+set(may_include_schedules/passes Halide protocol)
 set(may_include_generators/common Halide protocol schedules/passes)
 set(below "")
 foreach(room core dispatch workers blas cuda context staging)

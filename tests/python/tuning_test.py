@@ -85,9 +85,10 @@ def calls(dtype):
     most = 2**31 - 1
     yield Case("matmul", dtype, ((3, 5, 40), (40, 7)))
     yield Case("matmul", dtype, ((most, most, 9), (2, 1, 50, 9)), transpose_b=True)
+    yield Case("matmul", dtype, ((500, 3, 3), (500, 3, 1)))
     if dtype == "i8":
         return
-    for width, mode in ((64, "sum"), (33, "mean"), (most, "max")):
+    for width, mode in ((64, "sum"), (33, "mean"), (700, "sum"), (most, "max")):
         yield Case("embedding_bag", dtype, ((most, width), (2, most)), mode=mode)
     yield Case("logcumsumexp", dtype, ((most,) * 16,), dim=14, reverse=True)
     for steps, lanes in product((1, 17, 64, 100, 256, 257, 1024, 2048, 2049, 4097), (1, 48)):
@@ -153,6 +154,28 @@ def test_a_result_of_0_1_takes_its_call(drivers, tmp_path, path):
 @frozen(on_cuda=True)
 def test_a_result_of_0_1_takes_its_simulated_call(drivers, tmp_path, path):
     recipe = format_1.read(path)
+    check_call(recipe, compile_candidate(recipe, tmp_path, 600))
+
+
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [
+        # Each side of the rule by which a scan takes the fast path, which the tuner repeats.
+        (Case("logcumsumexp", "f32", ((9, 16),)), "rows"),
+        (Case("logcumsumexp", "f16", ((40, 15),)), "columns"),
+        (Case("logcumsumexp", "bf16", ((128, 8),), dim=0), "columns"),
+        (Case("logcumsumexp", "f32", ((127, 8),), dim=0), "columns"),
+        (Case("logcumsumexp", "f64", ((200, 7),), dim=0), "columns"),
+        (Case("embedding_bag", "f32", ((70000, 100), (30, 20))), "sum"),
+        (Case("matmul", "bf16", ((500, 3, 3), (500, 3, 1))), "batched"),
+    ],
+)
+def test_the_first_candidate_takes_its_call(drivers, tmp_path, case, kind):
+    if "avx2" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this processor lacks AVX2")
+    first = candidates(case, "avx2", 2)[0]
+    assert first.variant == kind
+    recipe = first.recipe(case, "avx2")
     check_call(recipe, compile_candidate(recipe, tmp_path, 600))
 
 

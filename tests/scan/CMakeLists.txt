@@ -10,6 +10,8 @@ target_sources(
   sylvite_test_cases
   PRIVATE logcumsumexp_backward_test.cpp
           logcumsumexp_complex_test.cpp
+          logcumsumexp_fast_path_test.cpp
+          logcumsumexp_near_zero_test.cpp
           logcumsumexp_runs_test.cpp
           logcumsumexp_test.cpp
           shapes_test.cpp)

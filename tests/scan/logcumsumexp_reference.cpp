@@ -55,6 +55,9 @@ struct Prefix {
     }
     sum.scale(factor);
     sum.add(std::exp(x - shift));
+    if (x < 0) negative_terms.add(std::exp(Wide{x}));
+    zeros += x == 0 ? 1 : 0;
+    has_positive = has_positive || x > 0;
     ++finite_entries;
     return factor;
   }
@@ -62,14 +65,24 @@ struct Prefix {
   [[nodiscard]] Bounded log(Dtype dtype) const {
     if (non_finite != 0) return {non_finite};
     if (finite_entries <= 1) return {shift};
-    const Wide y = shift + std::log(sum.value());
-    return {y, logcumsumexp_tolerance(dtype, static_cast<double>(y))};
+    const bool is_led_by_zero = zeros > 0 && !has_positive;
+    const Wide y = is_led_by_zero
+                       ? std::log1p(negative_terms.value() + static_cast<Wide>(zeros - 1))
+                       : shift + std::log(sum.value());
+    const double tolerance = logcumsumexp_tolerance(dtype, static_cast<double>(y));
+    if (!is_led_by_zero || y <= std::exp(-60)) return {y, tolerance};
+    return {y, std::min(tolerance, 16 * ulp(dtype, static_cast<double>(y)))};
   }
 
   double non_finite = 0;  // Becomes +inf, or NaN for good.
   std::int64_t finite_entries = 0;
   Wide shift = -kInf;
   CompensatedSum<Wide> sum;  // Of exp(x - shift).
+
+  // Where the largest entry is 0, the result must also be accurate relative to itself.
+  CompensatedSum<Wide> negative_terms;
+  std::int64_t zeros = 0;
+  bool has_positive = false;
 };
 
 class ComplexPrefix {
@@ -237,6 +250,20 @@ double logcumsumexp_tolerance(Dtype dtype, double y) {
   const double unit = ulp(dtype, std::max(std::abs(y), 1.0));
   if (dtype == f64) return 8 * unit;
   return dtype == f32 ? 4 * unit : unit;
+}
+
+void check_never_falls(const Tensor& actual, const LogcumsumexpArguments& arguments) {
+  const Values y = actual.values();
+  scan_each_sequence(arguments, [&](const auto& positions, const std::vector<Bounded>&) {
+    const auto falls = [&](std::int64_t from, std::int64_t to) { return y[to] < y[from]; };
+    const auto step = std::ranges::adjacent_find(positions, falls);
+    if (step == positions.end()) return;
+    std::ostringstream message;
+    message.precision(17);
+    message << "out steps down from " << y[step[0]] << " to " << y[step[1]] << " at element "
+            << step[1];
+    throw Failure(message.str());
+  });
 }
 
 void check_complex_logarithms(const Tensor& actual, const Expected& expected) {

@@ -64,6 +64,8 @@ Expected LogcumsumexpTester::reference(Dtype /*out*/) const {
 void LogcumsumexpTester::check_result(const Expected& expected) const {
   if (is_complex(result().dtype())) return check_complex_logarithms(result(), expected);
   check_matches(grad_out_ ? "grad_input" : "out", result(), expected);
+  if (!grad_out_ && context().device().type == SYLVITE_DEVICE_CPU)
+    check_never_falls(result(), arguments_);
 }
 
 LogcumsumexpTester BackendTest::logcumsumexp(const Tensor& input, std::int64_t dim) const {

@@ -8,12 +8,13 @@ from itertools import groupby, product
 from math import prod
 
 from tools.tuning.case import DTYPE_BYTES, SIZE_LIMIT, Case, text
-from tools.tuning.kernels import ALGORITHMS
+from tools.tuning.kernels import ALGORITHMS, quick_layout
 from tools.tuning.recipe import Recipe
 
 CPU_AUTOSCHEDULERS = ("Mullapudi2016", "Li2018", "Adams2019")
 MANUAL_BEFORE_AUTOSCHEDULERS = 4  # So that a short budget reaches both.
 MOST_ROWS_UNPACKED = 16
+MOST_TINY_RESULTS = 64  # Of one matrix, for the batched kernel. It also bounds k here.
 SCAN_STRIP_BYTES = 2048  # The runtime's kScanStripBytes.
 
 
@@ -62,10 +63,15 @@ def cpu_products(case: Case, isa: str) -> list[Candidate]:
     has_dot = isa == "avx512_dot"
     forms = {"i8": "quads" if has_dot else "pairs", "bf16": "pairs" * has_dot}
     packed = [Candidate("packed", tile, forms.get(case.dtype, "")) for tile in tiles]
-    if min(product_sizes(case)[:2]) > MOST_ROWS_UNPACKED:
+    n, m, k, batch, _ = product_sizes(case)
+    shorter = sorted((n, m, batch))[:2]  # The longest becomes the vectors' lanes.
+    is_tiny = prod(shorter) <= MOST_TINY_RESULTS and k <= MOST_TINY_RESULTS
+    has_batched = is_tiny and isa != "baseline" and case.dtype != "i8"
+    batched = [Candidate("batched", (1, vectors)) for vectors in (2, 1, 4) if has_batched]
+    if min(n, m) > MOST_ROWS_UNPACKED:
         return packed
     unpacked = product(product((4, 8, 2), (1, 2, 4)), ("streaming", "dot"))
-    return [Candidate(variant, tile) for tile, variant in unpacked] + packed
+    return batched + [Candidate(variant, tile) for tile, variant in unpacked] + packed
 
 
 def pooling(case: Case) -> str:
@@ -73,13 +79,29 @@ def pooling(case: Case) -> str:
 
 
 def cpu_bags(case: Case, _isa: str) -> list[Candidate]:
-    return [
+    """The default streams rows from 1024 bytes, so the other choice is tried."""
+    row_bytes = case.shapes[0][1] * DTYPE_BYTES[case.dtype]
+    threshold = 256 if row_bytes < 1024 else 8192
+    other_way = f"prefetch_distance=16 streamed_bytes={threshold}"
+    streaming = [Candidate(pooling(case), (1, 12), settings=other_way)] * (256 <= row_bytes < 8192)
+    return streaming + [
         Candidate(pooling(case), (1, vectors), settings=f"prefetch_distance={distance}")
-        for vectors, distance in product((8, 16, 4), (16, 32, 8, 64, 4))
+        for vectors, distance in product((12, 16, 8, 4), (32, 8, 16, 64, 4))
     ]
 
 
-def cpu_scans(case: Case, _isa: str) -> list[Candidate]:
+def quick_scans(layout: str) -> list[Candidate]:
+    """A tile is the steps in a group, and the size of a block. Prefetching is on or off."""
+    groups = (16, 8) if layout == "rows" else (8, 16, 4)
+    return [
+        Candidate(layout, (group, size), "real", f"prefetch_distance={distance}")
+        for group, distance, size in product(groups, (16, 0), (4, 1, 2))
+    ]
+
+
+def cpu_scans(case: Case, isa: str) -> list[Candidate]:
+    if quick := quick_layout(case, isa):
+        return quick_scans(quick)
     shape, dim = case.shapes[0], case.scan_dim
     in_rows = prod(shape[dim + 1 :]) == 1 and not case.reverse and DTYPE_BYTES[case.dtype] > 2
     layout, steps = ("rows", (16, 32, 8)) if in_rows else ("columns", (8, 16, 4, 32))

@@ -85,7 +85,8 @@ def bag_patterns(recipe: Recipe, call: Case) -> Patterns:
         return Patterns(variant, f"[248]x(1|{16 // DTYPE_BYTES[recipe.dtype]})")
     if recipe.algorithms:
         return autoscheduled(recipe, variant, f"{width}x{rows}x1x{SIZE}")
-    return Patterns(variant, "1x(4|8|16)", settings="prefetch_distance=(4|8|16|32|64)")
+    settings = "prefetch_distance=(4|8|16|32|64)( streamed_bytes=(256|8192))?"
+    return Patterns(variant, "1x(4|8|12|16)", settings=settings)
 
 
 def cuda_scan_tiles(recipe: Recipe, steps: int) -> str:
@@ -128,6 +129,8 @@ def product_patterns(recipe: Recipe, call: Case) -> Patterns:
         return Patterns("direct", "[1248]x[124]")
     if recipe.variant == "packed":
         return packed_patterns(recipe)
+    if recipe.variant == "batched" and recipe.dtype != "i8":
+        return Patterns("batched", "1x[124]")
     return Patterns("streaming|dot", "[248]x[124]")
 
 

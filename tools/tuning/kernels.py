@@ -5,6 +5,7 @@ the tables here in step, so that stored results still make kernels that the runt
 """
 
 from dataclasses import dataclass, field
+from math import prod
 
 from tools.tuning.case import Case
 from tools.tuning.format_1 import call_of
@@ -12,7 +13,7 @@ from tools.tuning.recipe import Recipe
 
 # What an autoscheduler is given. Raise the revision when a tuned operator's algorithm changes, and
 # the build will tell users which of their kernels no run has seen.
-ALGORITHMS = "halide-21.0.0 revision-2"
+ALGORITHMS = "halide-21.0.0 revision-3"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Generator:
 BAG = Generator("embedding_bag", "embedding_bag", "Pooling", "TableForm")
 CUDA_BAG = Generator("embedding_bag", "embedding_bag_cuda", "Pooling", "TableForm")
 SCAN = Generator("scan", "scan", "ScanJob", "ScanKind", {"f16": "f32", "bf16": "f32"}, True)
+QUICK_SCAN = Generator("quick_scan", "quick_scan", "ScanJob", "")
 CUDA_SCAN = Generator("scan", "blocked_scan", "ScanJob", "ScanKind", by_array=True)
 PRODUCT = Generator("matmul", "matmul", "ProductMethod", "Grouping")
 CUDA_PRODUCT = Generator("matmul", "matmul_cuda", "ProductMethod", "Grouping", {"i8": "i8:i32"})
@@ -59,17 +61,39 @@ KERNELS = {
     ("matmul", "cpu", "packed", "quads"): Kernel(PRODUCT, "packed", "quads"),
     ("matmul", "cpu", "streaming", ""): Kernel(PRODUCT, "streaming"),
     ("matmul", "cpu", "dot", ""): Kernel(PRODUCT, "dot"),
+    ("matmul", "cpu", "batched", ""): Kernel(PRODUCT, "batched"),
     ("matmul", "cuda", "tiled", ""): Kernel(CUDA_PRODUCT, "tiled"),
     ("matmul", "cuda", "direct", ""): Kernel(CUDA_PRODUCT, "direct"),
 }
 # A key of a recipe's settings, and the generator's parameter that it sets today.
 PARAMETERS = {
     "prefetch_distance": "prefetch_distance",
+    "streamed_bytes": "streamed_bytes",
     "part_steps": "part_steps",
     "autoscheduler": "autoscheduler",
     "autoscheduler.parallelism": "autoscheduler.parallelism",
     "estimated": "estimated",
 }
+
+
+def quick_layout(call: Case, isa: str) -> str | None:
+    """How a row-major scan takes the fast path, by runtime/scan/quick_scan.cpp's rule."""
+    shape, dim = call.shapes[0], call.scan_dim
+    steps, lanes = shape[dim], prod(shape[dim + 1 :])
+    if isa in ("baseline", "cuda") or steps < 16:
+        return None
+    if lanes == 1:
+        return "rows"
+    return "columns" if lanes >= 8 and lanes * steps >= 1024 else None
+
+
+def kernel_of(recipe: Recipe) -> Kernel:
+    """A manual schedule of a scan is for the kernel that takes the call's ordinary values."""
+    is_manual_scan = recipe.operator == "logcumsumexp" and not recipe.autoscheduler
+    if is_manual_scan and (layout := quick_layout(call_of(recipe), recipe.isa)):
+        return Kernel(QUICK_SCAN, layout)
+    device = "cuda" if recipe.isa == "cuda" else "cpu"
+    return KERNELS[recipe.operator, device, recipe.variant, recipe.form]
 
 
 def name_of(recipe: Recipe) -> str:
@@ -88,14 +112,14 @@ def call_key(call: Case) -> list[str]:
 
 def description(recipe: Recipe) -> list[str]:
     """For a valid recipe, the arguments of sylvite_describe_tuned_kernel in cmake/Tunings.cmake."""
-    device = "cuda" if recipe.isa == "cuda" else "cpu"
-    kernel = KERNELS[recipe.operator, device, recipe.variant, recipe.form]
+    kernel = kernel_of(recipe)
     generator, name = kernel.generator, name_of(recipe)
     key = ", ".join(call_key(call_of(recipe)))
+    form_key = ["FORM", generator.form_enum] if generator.form_enum else []
     keywords = {
         "PROGRAM": [generator.program],
         "ENTRY": [f"{name}_argv" if generator.by_array else name],
-        "KEYS": ["VARIANT", generator.variant_enum, "FORM", generator.form_enum],
+        "KEYS": ["VARIANT", generator.variant_enum, *form_key],
         "TARGET": [recipe.isa],
         "TYPE": [generator.types.get(recipe.dtype, recipe.dtype)],
         "TILE": recipe.tile.split("x"),

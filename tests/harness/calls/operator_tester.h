@@ -74,6 +74,8 @@ class OperatorTester {
   // `name` is the C function's, without "sylvite_".
   explicit OperatorTester(std::string name, Context context = {});
 
+  [[nodiscard]] const Context& context() const { return context_; }
+
   std::string name_;
 
  private:
