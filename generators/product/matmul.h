@@ -59,7 +59,11 @@ GroupedRows in_groups(const Halide::ImageParam& a, const Halide::Func& addend, i
 // For many rows, and b in panels: holds a tile of the result in registers for all of k.
 void schedule_cpu_packed(Matmul& stages, Consumer out, const Tile& tile);
 
-// The same for groups.
+// After that, where a is a buffer: the tiles of one row of them fetch the next rows of a.
+void prefetch_rows_of_a(const Halide::OutputImageParam& a, const Tile& tile,
+                        Halide::Pipeline pipeline);
+
+// The same as schedule_cpu_packed, for groups.
 void schedule_cpu_groups(Matmul& stages, GroupedRows& g, Consumer out,
                          const Halide::OutputImageParam& a, const Tile& tile);
 
@@ -69,8 +73,18 @@ void schedule_cpu_streaming(Matmul& stages, Consumer out, const Tile& tile);
 // For few rows, where b is contiguous along k: `tile.rows` dot products at a time.
 void schedule_cpu_dot(Matmul& stages, Consumer out, const Tile& tile);
 
-// After any of those, compiles the kernel once for each value of a run-time condition.
-void schedule_both_ways(Consumer out, const Halide::Expr& condition);
+// For many tiny matrices: a vector holds the same element of several of them. `a` and `b` are what
+// the product reads, and each of their elements is gathered just once.
+struct Batched {
+  Halide::Func stage;
+  Halide::Expr batch_stride;  // Of the buffer behind it. 0 and 1 get loops of their own.
+};
+void schedule_cpu_batched(Matmul& stages, Consumer out, const Batched& a, const Batched& b,
+                          const Tile& tile);
+
+// After any of those, compiles the kernel once for each value of a run-time condition. Returns the
+// consumer for when it holds.
+Consumer schedule_both_ways(Consumer out, const Halide::Expr& condition);
 
 // A block of threads takes a square of the result, `side` wide, and stages slices of a and b in
 // shared memory. Both must be 0 from the end of k to the end of its last slice.

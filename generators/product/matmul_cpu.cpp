@@ -18,13 +18,14 @@ namespace {
 class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
  public:
   using Method = protocol::ProductMethod;
-  GeneratorParam<Method> variant{
-      "variant",
-      Method::packed,
-      {{"packed", Method::packed}, {"streaming", Method::streaming}, {"dot", Method::dot}}};
+  GeneratorParam<Method> variant{"variant",
+                                 Method::packed,
+                                 {{"packed", Method::packed},
+                                  {"streaming", Method::streaming},
+                                  {"dot", Method::dot},
+                                  {"batched", Method::batched}}};
 
-  // Except in groups, a holds no 16-bit floats: each of its elements is broadcast many times, so
-  // the runtime widens it once beforehand.
+  // Where each element of a is broadcast many times, the runtime has widened it beforehand.
   Input<Buffer<void, 4>> a{"a"};
   Input<Buffer<>> b{"b"};                   // Or its panels.
   Input<Buffer<void, 4>> addend{"addend"};  // May be the first output.
@@ -34,7 +35,9 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   Output<Func> output{"output", 4};
 
   void configure() {
-    a.set_type(group() > 1 || type.value() == Int(8) ? type.value() : accumulator());
+    const bool broadcasts_a =
+        group() == 1 && (variant == Method::packed || variant == Method::streaming);
+    a.set_type(broadcasts_a && type.value() != Int(8) ? accumulator() : type.value());
     b.set_type(takes_panels() ? panel_type(type, group()) : type.value());
     b.set_dimensions(takes_panels() ? 6 : 4);
     addend.set_type(accumulator());
@@ -56,9 +59,19 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       Matmul s = matmul_by_panels(repeating_last(a, 1), read_panels(b, 1), tile().columns(), addend,
                                   depth());
       schedule_cpu_packed(s, finish(s), tile());
+      prefetch_rows_of_a(ImageParam(a), tile(), get_pipeline());
     } else if (variant == Method::streaming) {
       Matmul s = matmul(widened(a), with_spare_columns(b, get_target()), addend, depth());
       schedule_cpu_streaming(s, finish(s), tile());
+    } else if (variant == Method::batched) {
+      const Batched left{repeating_last(a, 2), a.dim(2).stride()};
+      const Batched right{repeating_last(b, 2), b.dim(2).stride()};
+      Matmul s = matmul(left.stage, right.stage, addend, depth());
+      const Consumer out = finish(s);
+      schedule_cpu_batched(s, out, left, right, tile());
+      allow_any_strides(b, addend, buffer(0), buffer(1));
+      if (can_round()) shorten_usual_cases(schedule_both_ways(out, rounds), buffer(1));
+      shorten_usual_cases(out, buffer(0));
     } else {
       const int lanes = tile().columns();
       Matmul s = matmul(in_whole_vectors(widened(a), 0, depth(), lanes),
@@ -85,12 +98,19 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     return lambda(x, y, batch, outer, widen(operand(x, y, batch, outer)));
   }
 
-  // A tile at the edge repeats the operand's last row or column, and is stored only in part.
+  // A tile at the edge repeats the operand's last row, column or matrix, and is stored only in
+  // part.
   static Func repeating_last(const ImageParam& operand, int d) {
     const Var x("x"), y("y"), batch("batch"), outer("outer");
     std::vector<Expr> at = {x, y, batch, outer};
-    at[d] = min(at[d], operand.dim(d).max());
+    at[d] = min(d == 2 ? likely(at[d]) : at[d], operand.dim(d).max());
     return lambda(x, y, batch, outer, widen(operand(at)));
+  }
+
+  // The first slice adds to zeros, and a batch of dot products has a contiguous result.
+  void shorten_usual_cases(const Consumer& out, const OutputImageParam& result) {
+    const Consumer first_slice = schedule_both_ways(out, addend.dim(2).stride() == 0);
+    schedule_both_ways(first_slice, result.dim(2).stride() == 1);
   }
 
   // Halide stores nothing for an undef, so each call writes only one of the two buffers.
@@ -104,7 +124,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
       output(s.at()) = {value, undef(output.types()[1])};
     }
     start_at_zero(buffer(0));
-    return Consumer::overwriting(output);
+    return Consumer::of(output);
   }
 
   // Such a kernel takes b as it is and all of k, uses the threads itself, and never rounds.

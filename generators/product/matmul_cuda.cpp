@@ -57,7 +57,7 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
       has_addend.set_estimate(false);
       return estimate_product(estimates<6>(), a, b, addend, output);
     }
-    const Consumer out = Consumer::overwriting(output);
+    const Consumer out = Consumer::of(output);
     if (direct) return schedule_cuda_direct(stages, out, tile_rows, tile_vectors, get_pipeline());
     schedule_cuda_tiled(stages, out, whole_a, whole_b, ImageParam(a), ImageParam(b),
                         {.side = tile_rows});

@@ -4,9 +4,12 @@ target_sources(
           matmul_backward.cpp
           matmul_blas.cpp
           matmul_blocks.cpp
+          matmul_costs.cpp
           matmul_cpu.cpp
           matmul_cuda.cpp
           matmul_method.cpp
           matmul_plan.cpp
+          matmul_run.cpp
           matmul_tasks.cpp
-          panels.cpp)
+          panels.cpp
+          partial_sums.cpp)

@@ -1,132 +1,26 @@
-// Brings a MatmulPlan to the CPU kernels. What they cannot take as it is goes through scratch, a
-// bounded block at a time.
+// The first step of a product on the CPU: decides how its sums are taken, which depends on the
+// shape alone. A long sum with few results is cut into parts for the threads, and a gradient's many
+// small terms are computed as a batch.
 #include <algorithm>
-#include <optional>
+#include <utility>
 
 #include "runtime/product/matmul.h"
-#include "runtime/product/matmul_method.h"
-#include "runtime/product/matmul_tasks.h"
-#include "runtime/product/panels.h"
-#include "runtime/staging/convert.h"
-#include "runtime/staging/stand_in.h"
+#include "runtime/product/matmul_run.h"
+#include "runtime/product/partial_sums.h"
+#include "runtime/staging/zeros.h"
 
 namespace sylvite::runtime {
 
 namespace {
 
-// These keep the row of zeros short, and an autoscheduled kernel's count of tasks within int32.
-constexpr BlockLimits kLargestBlock{.columns = 1 << 15, .elements = 1 << 30, .rows = 1 << 30};
-constexpr BlockSizes kWholeBlock{kMaxExtent, kMaxExtent, kMaxExtent, kMaxExtent};
-constexpr std::int64_t kScratchColumns = 1 << 10;
-constexpr std::int64_t kScratchElements = 1 << 19;
-// With a short k, packing b for each block costs less than leaving the cache.
-constexpr std::int64_t kShortDepth = 64;
-constexpr std::int64_t kCachedElements = 1 << 15;
+constexpr double kCyclesPerNanosecond = 3;
+// Around each call of a kernel, and to write and then read one partial result.
+constexpr double kCallCycles = 700, kPartialCycles = 0.6;
 
-// What one slice of k reads and writes. Its output is where the wide sums are.
-struct Slice {
-  Operands operands;
-  MatmulBlock block;
-  bool is_first;
-  bool is_last;
-};
-
-class BlockMultiplier : MatmulMethod {
- public:
-  BlockMultiplier(const MatmulMethod& method, const MatmulPlan& plan)
-      : MatmulMethod(method),
-        plan_(plan),
-        sums_in_scratch_(
-            sums_go == SumsGo::through_scratch ||
-            (sums_go == SumsGo::rounded && (plan.k.extent > depth || !plan.sums.empty()))) {}
-
-  [[nodiscard]] BlockLimits limits() const {
-    BlockLimits most = kLargestBlock;
-    if (a_through_scratch) most.rows = std::max<std::int64_t>(kScratchElements / depth, 8);
-    if (!sums_in_scratch_) return most;
-    most.columns = kScratchColumns;
-    most.elements = depth <= kShortDepth ? kCachedElements : kScratchElements;
-    return most;
-  }
-
-  void operator()(Worker& worker, const Operands& operands, const MatmulBlock& block) const {
-    Operands wide = operands;
-    MatmulBlock wide_block = block;
-    std::optional<StandIn> sums;
-    if (sums_in_scratch_) {
-      sums.emplace(
-          worker, StandIn::For::output, wide[kOut], kOut,
-          LoopPointers<3>{&wide_block.n, &wide_block.m, &wide_block.batch, &wide_block.outer});
-    }
-    const Lease zeros(worker.scratch, accumulator_for(operands[kOut].type), block.n.extent);
-    std::fill_n(zeros.data, block.n.extent * zeros.type.bytes(), std::byte{});
-
-    for_each_term(plan_.sums, wide, [&](const Term& term) {
-      for (std::int64_t done = 0; done < block.k.extent; done += depth) {
-        Slice slice{term.operands + block.k.at(done), wide_block, term.is_first && done == 0,
-                    term.is_last && done + depth >= block.k.extent};
-        MatmulBlock& cut = slice.block;
-        cut.k.extent = std::min(depth, block.k.extent - done);
-        std::optional<StandIn> a;
-        if (a_through_scratch) {
-          a.emplace(worker, StandIn::For::input, slice.operands[kA], kA,
-                    LoopPointers<3>{&cut.k, &cut.m, &cut.batch, &cut.outer});
-        }
-        const BlockSizes task =
-            autoscheduled ? kWholeBlock : choose_task_size(kernel, cut, worker.threads());
-        worker.parallel_for(cut.count_parts(task), [&](Worker& thread, std::int64_t i) {
-          run_task(thread, slice, cut.part(task, i), zeros, operands[kOut], block);
-        });
-      }
-    });
-    if (sums && sums_go == SumsGo::through_scratch) sums->write_back(worker);
-  }
-
- private:
-  // `out` and `out_block` are the block's true output.
-  void run_task(Worker& worker, const Slice& slice, const BlockPart& part, Elements zeros,
-                Elements out, const MatmulBlock& out_block) const {
-    const MatmulBlock block = slice.block.only(part);
-    const Operands operands = slice.operands + slice.block.start_of(part);
-    std::optional<Panels> panels;
-    if (kernel.variant == ProductMethod::packed && !autoscheduled) {
-      panels.emplace(worker, kernel, operands[kB], block);
-    }
-
-    // The row of zeros is the first slice's addend, and stands in for an output that is not
-    // written.
-    const auto zeros_as = [&](DType type) {
-      return KernelBuffer({zeros.data, type}, {{block.n.extent, 1},
-                                               {block.m.extent, 0},
-                                               {block.batch.extent, 0},
-                                               {block.outer.extent, 0}});
-    };
-    const bool rounds = slice.is_last && sums_go == SumsGo::rounded;
-    KernelBuffer nothing = zeros_as(zeros.type);
-    KernelBuffer sums = buffer(operands[kOut], block, kOut);
-    KernelBuffer rounded =
-        rounds ? buffer(out + out_block.start_of(part)[kOut], out_block.only(part), kOut)
-               : zeros_as(kernel.input.bits == 16 ? kernel.input : zeros.type);
-    const Epilogue epilogue = slice.is_last ? plan_.epilogue : Epilogue{};
-    worker.run(kernel.run, buffer(operands[kA], block, kA),
-               panels ? panels->buffer() : buffer(operands[kB], block, kB),
-               slice.is_first ? nothing : sums, epilogue.least, rounds, rounds ? nothing : sums,
-               rounded);
-  }
-
-  const MatmulPlan& plan_;
-  bool sums_in_scratch_;
-};
-
-void write_zeros(Worker& worker, const MatmulPlan& p) {
-  double zero = 0;  // Its first half is also the f32 zero.
-  Loops<2> loops;
-  Loops<3> output = p.batch;
-  output.push_back(p.m);
-  output.push_back(p.n);
-  for (const Loop<3>& loop : output) loops.push_back({loop.extent, {0, loop.strides[kOut]}});
-  const Elements out = p.operands[kOut];
-  convert(worker, {reinterpret_cast<std::byte*>(&zero), accumulator_for(out.type)}, out, loops);
+void clear_output(Worker& worker, const MatmulPlan& p) {
+  Loops<1> loops = {{p.m.extent, {p.m.strides[kOut]}}, {p.n.extent, {p.n.strides[kOut]}}};
+  for (const Loop<3>& loop : p.batch) loops.push_back({loop.extent, {loop.strides[kOut]}});
+  write_zeros(worker, p.operands[kOut], loops);
 }
 
 // Only a kernel can do an epilogue, so a sum of nothing that has one becomes one product of zeros.
@@ -140,33 +34,132 @@ MatmulPlan with_zero_operands(MatmulPlan p) {
   return p;
 }
 
-double expected_nanoseconds(const MatmulPlan& p) {
-  // Thin products are bound by reading their operands.
-  const auto padded = [](const Loop<3>& loop) { return static_cast<double>(loop.extent + 4); };
-  constexpr double kMultipliesPerNanosecond = 40;
-  return padded(p.m) * padded(p.n) * padded(p.k) *
-         static_cast<double>(iterations(p.batch) * iterations(p.sums)) / kMultipliesPerNanosecond;
+double real(std::int64_t count) { return static_cast<double>(count); }
+
+struct Costed {
+  MatmulPlan plan;
+  MatmulMethod method;
+
+  [[nodiscard]] bool batches_terms() const {
+    return !plan.sums.empty() && method.cycles < 4 * kCallCycles &&
+           kPartialCycles * real(plan.results()) < kCallCycles / 2;
+  }
+  [[nodiscard]] double cycles() const {
+    const double around = batches_terms() ? kPartialCycles * real(plan.results()) : kCallCycles;
+    return (method.cycles + around) * real(iterations(plan.sums));
+  }
+};
+
+Costed costed(const Worker& worker, const MatmulPlan& plan) {
+  return {plan, choose_method(plan, worker.target.isa)};
+}
+
+// The longest of a gradient's sums may lie badly in memory.
+Costed with_best_k(const Worker& worker, const MatmulPlan& plan) {
+  Costed best = costed(worker, plan);
+  if (plan.sums.empty()) return best;
+  MatmulPlan other = plan;
+  for (Loop<3>& sum : other.sums) {
+    std::swap(other.k, sum);
+    if (!other.k.fits_kernel()) continue;
+    if (const Costed trial = costed(worker, other); trial.cycles() < best.cycles()) best = trial;
+  }
+  return best;
+}
+
+Loop<3>& longest_sum(MatmulPlan& p) {
+  return *std::ranges::max_element(p.sums, {}, &Loop<3>::extent);
+}
+
+// `loop` is one of the plan's own.
+void keep_part(MatmulPlan& p, Loop<3>& loop, std::int64_t part, std::int64_t parts) {
+  const std::int64_t first = loop.extent * part / parts;
+  p.operands = p.operands + loop.at(first);
+  loop.extent = loop.extent * (part + 1) / parts - first;
+}
+
+// Adds the terms up a batch at a time, into a wide output.
+const char* add_in_batches(Worker& worker, MatmulPlan p) {
+  constexpr std::int64_t kCachedResults = 1 << 13;
+  const std::int64_t terms = longest_sum(p).extent;
+  const std::int64_t batches = ceil_div(terms, ceil_div(kCachedResults, p.results()));
+  const char* kernel = "";
+  for (std::int64_t i = 0; i < batches; ++i) {
+    MatmulPlan batch = p;
+    keep_part(batch, longest_sum(batch), i, batches);
+    Loop<3> each_term = batch.sums.take(&longest_sum(batch));
+    const PartialSums partial(worker, p, each_term.extent);
+    partial.redirect(batch, 0);
+    each_term.strides[kOut] = p.results();
+    batch.batch.push_back(each_term);
+    const MatmulMethod method = choose_method(batch, worker.target.isa);
+    run_method(worker, batch, method);
+    partial.add_up(worker, /*adds_to_output=*/i > 0);
+    kernel = method.kernel.name;
+  }
+  return kernel;
+}
+
+// 1 unless the results are too few to share out, or the terms are to be batched.
+std::int64_t choose_parts(Costed& c) {
+  constexpr std::int64_t kMostParts = 64, kMostPartials = 1 << 18, kShortestPart = 256;
+  constexpr double kCyclesInPart = 60'000;
+  MatmulPlan& p = c.plan;
+  const std::int64_t depth = p.k.extent * iterations(p.sums);
+  const bool is_long = depth >= 8 * std::max(p.m.extent, p.n.extent) && iterations(p.batch) < 8;
+  if (c.method.autoscheduled || p.operands[kA].type == i8 || !(is_long || c.batches_terms()))
+    return 1;
+  const std::int64_t pieces = p.sums.empty() ? p.k.extent / kShortestPart : longest_sum(p).extent;
+  const auto wanted =
+      static_cast<std::int64_t>(std::min(c.cycles() / kCyclesInPart, real(kMostParts)));
+  const std::int64_t most =
+      std::min({wanted, pieces, depth / kShortestPart, kMostPartials / p.results()});
+  // A power of two comes out even on most numbers of threads.
+  return static_cast<std::int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(most, 1))));
+}
+
+const char* multiply_in_parts(Worker& leader, const Costed& whole, std::int64_t parts) {
+  const PartialSums partial(leader, whole.plan, parts);
+  const char* kernel = "";
+  leader.parallel_for(parts, [&](Worker& worker, std::int64_t i) {
+    MatmulPlan p = whole.plan;
+    keep_part(p, p.sums.empty() ? p.k : longest_sum(p), i, parts);
+    partial.redirect(p, i);
+    const char* name = nullptr;
+    if (whole.batches_terms()) {
+      name = add_in_batches(worker, p);
+    } else {
+      const MatmulMethod method = choose_method(p, worker.target.isa);
+      run_method(worker, p, method);
+      name = method.kernel.name;
+    }
+    if (i == 0) kernel = name;
+  });
+  leader.expect_work(real(parts * whole.plan.results()) * kPartialCycles / kCyclesPerNanosecond);
+  partial.add_up(leader, /*adds_to_output=*/false);
+  return kernel;
 }
 
 }  // namespace
 
 void matmul_cpu(Call& call, const MatmulPlan& plan) {
   Worker& leader = call.worker();
-  leader.expect_work(expected_nanoseconds(plan));
   if (plan.k.extent == 0) {
-    if (plan.epilogue == Epilogue{}) return write_zeros(leader, plan);
+    leader.expect_work(real(plan.results()) / 4);
+    if (plan.epilogue == Epilogue{}) return clear_output(leader, plan);
     return matmul_cpu(call, with_zero_operands(plan));
   }
 
-  const MatmulMethod method = choose_method(plan, leader.target.isa);
-  call.report_kernel(method.kernel.name);
-  MatmulPlan p = method.transposed ? plan.transposed() : plan;
-  std::optional<StandIn> b;
-  if (std::max(std::abs(p.n.strides[kB]), std::abs(p.k.strides[kB])) > kMaxExtent) {
-    b.emplace(leader, StandIn::For::input, p.operands[kB], kB, p.loops(p.k, p.n));
+  Costed c = with_best_k(leader, plan);
+  leader.expect_work(c.cycles() / kCyclesPerNanosecond);
+  constexpr std::int64_t kFewestToBatch = 8;
+  const std::int64_t parts = choose_parts(c);
+  if (parts > 1 || (c.batches_terms() && iterations(c.plan.sums) >= kFewestToBatch)) {
+    return call.report_kernel(multiply_in_parts(leader, c, parts));
   }
-  const BlockMultiplier multiplier(method, p);
-  for_each_block(leader, p, multiplier.limits(), multiplier);
+  call.report_kernel(c.method.kernel.name);
+  run_method(leader, c.plan, c.method);
 }
 
 }  // namespace sylvite::runtime

@@ -31,9 +31,12 @@ struct MatmulPlan {
   Loops<3> sums;  // Further loops to sum over. Only a gradient has them.
   Epilogue epilogue;
   const TunedKernel* tuned = nullptr;
+  bool adds_to_output = false;  // On the CPU, and for a wide output.
 
   // Those two, and then all of `batch` and `sums`.
   LoopPointers<3> loops(Loop<3>& first, Loop<3>& second);
+
+  [[nodiscard]] std::int64_t results() const { return m.extent * n.extent * iterations(batch); }
 
   // Whether a kernel can address one matrix of each operand.
   [[nodiscard]] bool fits_kernel() const {
@@ -42,6 +45,8 @@ struct MatmulPlan {
 
   // The same product, as out^T = b^T x a^T.
   [[nodiscard]] MatmulPlan transposed() const;
+  // The same product, with the longest loop over its output as the first of its batch.
+  [[nodiscard]] MatmulPlan batched() const;
 };
 
 // `loops` walk the output, one for each dimension. Any over which b stays put can serve as m, so a

@@ -59,10 +59,20 @@ std::int64_t matrices_in_task(const ProductKernelInfo& kernel, const MatmulBlock
   return std::min(enough, ceil_div(kMostPanelBytes, panel_bytes(kernel, columns, block.k.extent)));
 }
 
+BlockSizes batched_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block,
+                             int threads) {
+  const std::int64_t tasks = threads == 1 ? 1 : 4 * threads;
+  const std::int64_t cuts = ceil_div(tasks, block.outer.extent);
+  return {block.n.extent, block.m.extent,
+          round_up(ceil_div(block.batch.extent, cuts), kernel.tile_columns()),
+          ceil_div(block.outer.extent, tasks)};
+}
+
 }  // namespace
 
 BlockSizes choose_task_size(const ProductKernelInfo& kernel, const MatmulBlock& block,
                             int threads) {
+  if (kernel.variant == ProductMethod::batched) return batched_task_size(kernel, block, threads);
   constexpr std::int64_t kMostOfEach = 1 << 20;
   const bool packed = kernel.variant == ProductMethod::packed;
   const std::int64_t tile_columns =

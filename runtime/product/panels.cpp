@@ -18,12 +18,22 @@ std::int64_t distinct(const Loop<3>& loop) { return loop.strides[kB] == 0 ? 1 : 
 
 }  // namespace
 
-bool needs_no_packing(const ProductKernelInfo& kernel, const MatmulBlock& block) {
+bool can_serve_as_panels(const ProductKernelInfo& kernel, const Loop<3>& n, const Loop<3>& m,
+                         const Loop<3>& k, MatmulOperand b) {
+  if (kernel.form != Grouping::plain || kernel.input != panel_type(kernel) || n.strides[b] != 1)
+    return false;
+  const std::int64_t row_bytes = std::abs(k.strides[b]) * kernel.input.bytes();
   // All that b spans then stays in the first-level cache, and no two of its lines compete there.
-  constexpr std::int64_t kMostBytes = 16 << 10;
-  return kernel.form == Grouping::plain && kernel.input == panel_type(kernel) &&
-         block.n.strides[kB] == 1 && block.n.extent % kernel.tile_columns() == 0 &&
-         block.k.extent * std::abs(block.k.strides[kB]) <= kMostBytes / kernel.input.bytes();
+  constexpr std::int64_t kCachedBytes = 16 << 10;
+  // Or b is about as narrow as a panel, or is read too seldom to repay a copy.
+  constexpr std::int64_t kNearbyBytes = 512;
+  return k.extent * row_bytes <= kCachedBytes || row_bytes <= kernel.tile_bytes() ||
+         (m.extent <= 2 * kernel.tile_rows && row_bytes <= kNearbyBytes);
+}
+
+bool needs_no_packing(const ProductKernelInfo& kernel, const MatmulBlock& block) {
+  return block.n.extent % kernel.tile_columns() == 0 &&
+         can_serve_as_panels(kernel, block.n, block.m, block.k, kB);
 }
 
 std::int64_t panel_bytes(const ProductKernelInfo& kernel, std::int64_t columns,

@@ -6,7 +6,10 @@
 
 namespace sylvite::runtime {
 
-// Whether the kernel can take b's own memory for its panels, and loses nothing by that.
+// Whether the kernel can take b's own memory for its whole panels, and loses nothing by that.
+bool can_serve_as_panels(const ProductKernelInfo& kernel, const Loop<3>& n, const Loop<3>& m,
+                         const Loop<3>& k, MatmulOperand b);
+// And whether all the block's panels are whole.
 bool needs_no_packing(const ProductKernelInfo& kernel, const MatmulBlock& block);
 
 // Of one matrix's panels.

@@ -1,6 +1,8 @@
-// Four schedules for one product. All guard their edges and none recomputes an element, because
+// Five schedules for one product. All guard their edges and none recomputes an element, because
 // the addend may be the output itself.
 #include "generators/product/matmul.h"
+
+#include "schedules/passes/prefetch.h"
 
 namespace sylvite::generators {
 
@@ -51,6 +53,10 @@ Loops keep_tile_in_registers(Matmul& s, Consumer& out, const Tile& tile) {
 void schedule_cpu_packed(Matmul& s, Consumer out, const Tile& tile) {
   keep_tile_in_registers(s, out, tile);
   s.product.update().reorder(s.n, s.m, s.k).vectorize(s.n, tile.lanes).unroll(s.n).unroll(s.m);
+}
+
+void prefetch_rows_of_a(const OutputImageParam& a, const Tile& tile, Pipeline pipeline) {
+  prefetch_next_rows(pipeline, "tile_n", a, tile.rows);
 }
 
 void schedule_cpu_groups(Matmul& s, GroupedRows& g, Consumer out, const OutputImageParam& a,
@@ -120,6 +126,34 @@ void schedule_cpu_dot(Matmul& s, Consumer out, const Tile& tile) {
   s.product.update().atomic().vectorize(ki).vectorize(s.n);
 }
 
-void schedule_both_ways(Consumer out, const Expr& condition) { out.stage.specialize(condition); }
+void schedule_cpu_batched(Matmul& s, Consumer out, const Batched& a, const Batched& b,
+                          const Tile& tile) {
+  const VarOrRVar n = out.loops[0], m = out.loops[1], batch = out.loops[2], outer = out.loops[3];
+  const VarOrRVar group = part_of(batch, "group"), lane = part_of(batch, "lane");
+  out.stage.split(batch, group, lane, tile.columns(), kGuard)
+      .reorder(lane, n, m, group, outer)
+      .vectorize(lane)
+      .never_partition({n, m, outer});
+  s.product.compute_at(out.at(n))
+      .store_in(MemoryType::Register)
+      .bound_extent(s.batch, tile.columns())
+      .vectorize(s.batch);
+  s.product.update().reorder(s.batch, s.k).vectorize(s.batch);
+
+  for (auto [stage, batch_stride] : {a, b}) {
+    const std::vector<Var> at = stage.args();
+    stage.compute_at(out.at(group))
+        .hoist_storage_root()
+        .bound_extent(at[2], tile.columns())
+        .reorder_storage(at[2], at[0], at[1], at[3])
+        .reorder(at[2], at[0], at[1])
+        .vectorize(at[2]);
+    for (const int stride : {0, 1}) stage.specialize(batch_stride == stride);
+  }
+}
+
+Consumer schedule_both_ways(Consumer out, const Expr& condition) {
+  return {out.func, out.stage.specialize(condition), out.loops};
+}
 
 }  // namespace sylvite::generators

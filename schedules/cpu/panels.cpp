@@ -51,7 +51,13 @@ void schedule_cpu(Panels& p, const OutputImageParam& b, const Expr& vectors, int
     in_squares(p, p.packed.specialize(b.dim(1).stride() == 1 && b.dim(1).extent() >= side), side);
     transpose_loads(pipeline, {b}, "across");
   }
-  p.packed.never_partition_all();
+  // Otherwise each vector is gathered. Only the last panel can reach past b's end.
+  const Var lane("lane");
+  p.packed.split(p.column, p.column, lane, lanes, TailStrategy::RoundUp)
+      .reorder(p.member, lane, p.group, p.column)
+      .unroll(p.member)
+      .vectorize(lane)
+      .never_partition(p.group, p.panel);
 }
 
 }  // namespace sylvite::generators

@@ -13,4 +13,5 @@ target_sources(
           matmul_int8_test.cpp
           matmul_test.cpp
           memory_test.cpp
-          shapes_test.cpp)
+          shapes_test.cpp
+          thin_and_tiny_test.cpp)

@@ -42,6 +42,7 @@ Calls large(Dtype dtype, Random& random) {
   add(calls, product({20, 1, 17, 33}, {12, 33, 19}));
   add(calls, product({500, 600}, {600}));
   add(calls, product({600}, {600, 500}));
+  add(calls, product({9001, 2, 3}, {9001, 3, 2}));
 
   const Tensor bytes = random.integers({i8, {90, 301}}, -128, 127);
   add(calls, MatmulTester({}, bytes, bytes).transpose_b());
@@ -70,7 +71,8 @@ const Registered kMatmul({.name = "matmul",
                                            {"AnyInt8Product", 100, any_int8_product}},
                           .has_product = true,
                           .large_calls = large,
-                          .queued_calls = queued});
+                          .queued_calls = queued,
+                          .kernels_without_avx512 = {"batched"}});
 
 // ---- matmul_backward ----
 
