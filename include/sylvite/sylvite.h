@@ -279,6 +279,11 @@ sylvite_status sylvite_embedding_bag_tables_shape(
     const sylvite_bag_lookup* lookups, int64_t count, sylvite_shape* out,
     const sylvite_embedding_bag_tables_options* options);
 
+/* Asks the system to move the memory that `table` spans to huge pages, now or as it is first
+ * written, so that lookups in it miss the TLB less. No value or address changes. Where the system
+ * refuses, and for a table on CUDA, it does nothing and succeeds. */
+sylvite_status sylvite_use_huge_pages(const sylvite_tensor* table);
+
 /* ---- embedding_renorm ---- */
 
 typedef struct sylvite_embedding_renorm_options {

@@ -352,6 +352,10 @@ inline void embedding_bag_tables(const std::vector<BagLookup>& lookups, const Vi
                                              detail::Argument(out, "out"), nullptr));
 }
 
+inline void use_huge_pages(const View& table) {
+  detail::check(sylvite_use_huge_pages(detail::Argument(table)));
+}
+
 inline void embedding_renorm(const View& weight, const View& indices, double max_norm,
                              double norm_type, const EmbeddingRenormOptions& options = {},
                              sylvite_context* context = nullptr) {

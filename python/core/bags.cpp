@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "python/core/array.h"
+#include "python/core/gil.h"
 #include "python/core/operators.h"
 #include "python/core/runner.h"
 
@@ -161,6 +162,11 @@ nb::tuple embedding_renorm_shape(const Array& weight, const Array& indices, doub
   return to_python(out);
 }
 
+void use_huge_pages(const Array& table) {
+  const WithoutGil while_copying;
+  check(sylvite_use_huge_pages(table));
+}
+
 template <auto Convert>
 void convert_table(const Array& from, TableFormat format, const Output& to, Runner* runner) {
   run(runner, from.device(), [&](sylvite_context* context) {
@@ -216,6 +222,7 @@ void define_bags(nb::module_& module) {
   module.def("embedding_renorm", embedding_renorm, "weight"_a, "indices"_a, "max_norm"_a,
              "norm_type"_a, "total_rows"_a = 0, "first_row"_a = 0, context);
   module.def("embedding_renorm_shape", embedding_renorm_shape);
+  module.def("use_huge_pages", use_huge_pages);
   module.def("pack_table", convert_table<sylvite_pack_table>, "weight"_a, "format"_a, "packed"_a,
              context);
   module.def("pack_table_shape", converted_shape<sylvite_pack_table_shape>);

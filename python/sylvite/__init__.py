@@ -24,6 +24,7 @@ from sylvite._logcumsumexp import (
     logcumsumexp_shape,
 )
 from sylvite._matmul import matmul, matmul_backward, matmul_backward_shape, matmul_shape
+from sylvite._pages import use_huge_pages
 from sylvite._quantised import pack_table, pack_table_shape, unpack_table, unpack_table_shape
 from sylvite._renorm import embedding_renorm, embedding_renorm_shape
 from sylvite._shapes import Shape
@@ -55,5 +56,6 @@ __all__ = [
     "release_scratch",
     "unpack_table",
     "unpack_table_shape",
+    "use_huge_pages",
 ]
 _public.publish(__name__)

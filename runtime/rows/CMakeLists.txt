@@ -1,1 +1,1 @@
-target_sources(sylvite_runtime PRIVATE embedding_renorm.cpp pack_table.cpp)
+target_sources(sylvite_runtime PRIVATE embedding_renorm.cpp huge_pages.cpp pack_table.cpp)

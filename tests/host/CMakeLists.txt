@@ -7,7 +7,8 @@ function(sylvite_add_host_tests name)
   sylvite_register_tests(${name} "*" PROPERTIES LABELS host)
 endfunction()
 
-sylvite_add_host_tests(sylvite_host_tests caller_test.cpp concurrency_test.cpp process_test.cpp)
+sylvite_add_host_tests(sylvite_host_tests caller_test.cpp concurrency_test.cpp huge_pages_test.cpp
+                       process_test.cpp)
 
 add_library(sylvite_plugin MODULE plugin.c)
 target_link_libraries(sylvite_plugin PRIVATE sylvite::sylvite)

@@ -20,6 +20,7 @@ from sylvite.distributed._guards import refuse_wrapper, watch_for_data_parallel
 from sylvite.distributed._lookup import ShardedLookup
 from sylvite.distributed._overwrites import RowsReport, Sample, check_rows, report_rows, sample_of
 from sylvite.distributed._placement import own_part_of, own_rows
+from sylvite.torch._modules import prefer_huge_pages
 from sylvite.torch._private import HasOwnStateDict, hide_from_dynamo
 
 
@@ -74,6 +75,7 @@ class ShardedEmbeddingBag(HasOwnStateDict):
     def reset_parameters(self) -> None:
         if self.weight.is_meta:
             return
+        prefer_huge_pages(self.weight)
         # Ranks are usually seeded alike, and must not all draw the same rows.
         seed = int(torch.randint(2**62, (), device="cpu")) + self.first_row
         self.weight.normal_(generator=torch.Generator(self.weight.device).manual_seed(seed))

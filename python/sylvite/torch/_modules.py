@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from sylvite import _core
 from sylvite.torch._functions import embedding_bag, embedding_bag_tables
 
 
@@ -33,8 +34,19 @@ def _needs_its_hooks(table: nn.EmbeddingBag) -> bool:
     return (is_subclass and hasattr(table, "unshard")) or "weight" in table.__dict__
 
 
+def prefer_huge_pages(weight: Tensor) -> None:
+    """For a table that is about to be filled. One with no memory of its own is left alone."""
+    is_plain = type(weight) in (Tensor, nn.Parameter) and weight.is_cpu and weight.is_contiguous()
+    if is_plain and (memory := _core.borrow(weight.detach(), False)):
+        _core.prefer_huge_pages(memory)
+
+
 class EmbeddingBag(nn.EmbeddingBag):
     """`torch.nn.EmbeddingBag`, with the same arguments, state dict and `from_pretrained`."""
+
+    def reset_parameters(self) -> None:
+        prefer_huge_pages(self.weight)
+        super().reset_parameters()
 
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
