@@ -7,7 +7,8 @@ import argparse
 import os
 from pathlib import Path
 
-from peers.workloads import matching, read_workloads
+from peers import draws
+from peers.workloads import Workload, matching, read_workloads
 
 HELD_TO_AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -39,6 +40,14 @@ def make_parser() -> argparse.ArgumentParser:
     option("--filter", default="", help="a regular expression for workload names")
     option("--threads", type=int, default=len(os.sched_getaffinity(0)))
     option("--rounds", type=int, default=9, help="turns that each contestant gets")
+    option(
+        "--seeds",
+        type=int,
+        nargs="+",
+        default=draws.RECORDED_SEEDS,
+        metavar="N",
+        help="for --sweep",
+    )
     option("--avx2", action="store_true", help="hold Sylvite and the peers to AVX2")
     workspace = Path(__file__).parents[1] / ".dev"
     results, library = workspace / "results", workspace / "build/bench/libsylvite_shared.so"
@@ -46,8 +55,15 @@ def make_parser() -> argparse.ArgumentParser:
     option("--output", type=Path, default=results, metavar="FOLDER", help="default: %(default)s")
     option = parser.add_mutually_exclusive_group().add_argument
     option("--sweep", action="store_true", help="run random shapes in place of the workloads")
+    option("--widths", action="store_true", help="run sums of bags at every width up to 512")
     option("--growth", action="store_true", help="compare each workload with ten times its size")
     return parser
+
+
+def chosen_workloads(arguments: argparse.Namespace) -> list[Workload]:
+    if arguments.sweep:
+        return draws.random_workloads(arguments.seeds)
+    return draws.every_width() if arguments.widths else read_workloads()
 
 
 def main() -> None:
@@ -60,8 +76,7 @@ def main() -> None:
     from peers import comparison, growth, machine, saving, sweep, trial  # noqa: PLC0415
 
     try:
-        every = sweep.random_workloads() if arguments.sweep else read_workloads()
-        workloads = matching(every, arguments.filter)
+        workloads = matching(chosen_workloads(arguments), arguments.filter)
     except ValueError as error:
         parser.error(str(error))
     library = trial.Library(arguments.library, threads=arguments.threads, avx2=arguments.avx2)
@@ -69,7 +84,7 @@ def main() -> None:
         growth.print_growth(workloads, library, arguments.rounds)
         return
     ceilings = machine.measure_machine(library)
-    if arguments.sweep:
+    if arguments.sweep or arguments.widths:
         results = sweep.sweep(workloads, ceilings, library)
     else:
         results = comparison.compare(workloads, ceilings, library, arguments.rounds)

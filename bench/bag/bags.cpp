@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <random>
 
 namespace sylvite::bench {
@@ -38,6 +39,12 @@ void place_offsets(std::span<std::int64_t> offsets, std::int64_t count, bool ske
 }
 
 }  // namespace
+
+BagMode mode_of(const Workload& workload) {
+  const std::map<std::string, BagMode> modes = {
+      {"sum", BagMode::sum}, {"mean", BagMode::mean}, {"max", BagMode::max}};
+  return workload.has("mode") ? modes.at(workload.text("mode")) : BagMode::sum;
+}
 
 Bags::Bags(Trial& trial, const Sizes& sizes, const std::string& suffix)
     : sizes_(sizes),

@@ -47,6 +47,9 @@ class Bags {
   Array indices_, offsets_;
 };
 
+// From the setting `mode`. It is a sum unless that says otherwise.
+BagMode mode_of(const Workload& workload);
+
 }  // namespace sylvite::bench
 
 #endif  // SYLVITE_BENCH_BAG_BAGS_H_

@@ -1,6 +1,5 @@
 // The workloads of embedding_bag and embedding_bag_tables.
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -15,10 +14,7 @@ namespace sylvite::bench {
 namespace {
 
 EmbeddingBagOptions options_of(const Workload& workload) {
-  const std::map<std::string, BagMode> modes = {
-      {"sum", BagMode::sum}, {"mean", BagMode::mean}, {"max", BagMode::max}};
-  EmbeddingBagOptions options{.mode = modes.at(workload.text("mode")),
-                              .table_format = format_of(workload)};
+  EmbeddingBagOptions options{.mode = mode_of(workload), .table_format = format_of(workload)};
   if (workload.has("padding_idx")) options.padding_idx = std::stoll(workload.text("padding_idx"));
   return options;
 }

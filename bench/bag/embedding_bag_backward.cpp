@@ -1,6 +1,8 @@
-// The workloads of embedding_bag_backward: each gradient of a sum.
+// The workloads of embedding_bag_backward: each of its gradients. Under max the indices do not
+// rotate, since max_indices goes with them.
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,20 +18,39 @@ struct Inputs {
       : table(Table::input(trial, "table", trial.workload().shape("table"))),
         bags(trial),
         width(table.width()),
-        grad_out(trial.input("grad_out", {bags.size(), width})) {}
+        grad_out(trial.input("grad_out", {bags.size(), width})),
+        mode(mode_of(trial.workload())) {
+    if (mode != BagMode::max) return;
+    max_indices = trial.input("max_indices", {bags.size(), width}, "i64");
+    for (std::int64_t i = 0; i < max_indices->size(); ++i) {
+      const auto rows = bags.entries(i / width);
+      const auto value = [&](std::int64_t row) { return table.value(row, i % width); };
+      max_indices->set(i,
+                       rows.empty() ? -1 : static_cast<double>(std::ranges::max(rows, {}, value)));
+    }
+  }
 
   // `row_bytes` is what the call reads or writes of whole rows.
   void set_call(Trial& trial, const EmbeddingBagGradients& gradients,
                 std::int64_t row_bytes) const {
-    trial.call = [*this, gradients, context = trial.context()](std::int64_t turn) {
-      embedding_bag_backward(grad_out.view(), table.view(), bags.indices(turn), bags.offsets(),
-                             gradients, {}, context);
+    EmbeddingBagOptions options{.mode = mode};
+    if (max_indices) options.max_indices = max_indices->view();
+    trial.call = [*this, gradients, options, context = trial.context()](std::int64_t turn) {
+      embedding_bag_backward(grad_out.view(), table.view(), bags.indices(max_indices ? 0 : turn),
+                             bags.offsets(), gradients, options, context);
     };
     trial.work = {"bytes", row_bytes, row_bytes + grad_out.bytes() + bags.bytes()};
   }
 
   [[nodiscard]] double entry_gradient(std::int64_t entry, std::int64_t column) const {
-    return grad_out.get(bags.bag_of(entry) * width + column);
+    const std::int64_t bag = bags.bag_of(entry);
+    const auto own = bags.entries(bag);
+    const double gradient = grad_out.get(bag * width + column);
+    if (!max_indices)
+      return mode == BagMode::mean ? gradient / static_cast<double>(own.size()) : gradient;
+    const auto winner =
+        std::ranges::find(own, static_cast<std::int64_t>(max_indices->get(bag * width + column)));
+    return std::to_address(winner) == &bags.entries()[entry] ? gradient : 0;
   }
 
   [[nodiscard]] Expected table_gradient(std::int64_t row, std::int64_t column) const {
@@ -48,6 +69,8 @@ struct Inputs {
   Bags bags;
   std::int64_t width;
   Array grad_out;
+  BagMode mode;
+  std::optional<Array> max_indices;
 };
 
 void define_dense(Trial& trial, const Inputs& in) {

@@ -41,7 +41,8 @@ def unpack(root: Path) -> None:
 
 
 def sized_workloads(root: Path, card: Card, quick: bool) -> list[Workload]:
-    workloads = read_workloads(root / "workloads.txt")
+    listed = read_workloads(root / "workloads.txt")
+    workloads = [workload for workload in listed if "cpu_only" not in workload.settings]
     if quick:
         workloads = [shrunk(workload, QUICK_LARGEST_SIZE) for workload in workloads]
     cache_bytes = QUICK_CACHE_BYTES if quick else card.cache_bytes

@@ -11,7 +11,7 @@ from peers.contest import Peer, Peers, quantised
 from peers.trial import Trial
 
 aten = torch.ops.aten
-SUM = 0  # PyTorch's number for the mode.
+MODES = ("sum", "mean", "max")  # In the order of PyTorch's numbers for them.
 MOST_JAX_SETS = 1024  # Each takes a while to convert.
 
 
@@ -67,14 +67,16 @@ def embedding_bag_backward(trial: Trial) -> Peers:
     """What PyTorch's autograd calls. It is given what its forward pass would have saved."""
     table, grad_out = trial["table"], trial["grad_out"]
     sets, offsets = trial["indices"].unbind(), trial["offsets"]
-    entries, no_max_indices = torch.arange(len(sets[0]), device=table.device), offsets[:0]
+    mode = trial.workload.settings.get("mode", "sum")
+    sets, max_indices = (sets[:1], trial["max_indices"]) if mode == "max" else (sets, offsets[:0])
+    entries = torch.arange(len(sets[0]), device=table.device)
     offset2bag = torch.bucketize(entries, offsets, right=True) - 1
     bag_size = offsets.diff(append=entries[-1:] + 1)
-    options = len(table), False, SUM, None
+    options = len(table), False, MODES.index(mode), None
 
     def dense(turn: int) -> torch.Tensor:
         return aten._embedding_bag_dense_backward.default(
-            grad_out, sets[turn % len(sets)], offset2bag, bag_size, no_max_indices, *options
+            grad_out, sets[turn % len(sets)], offset2bag, bag_size, max_indices, *options
         )
 
     def sparse(turn: int) -> torch.Tensor:
@@ -90,7 +92,7 @@ def embedding_bag_backward(trial: Trial) -> Peers:
 
     def per_sample_weights(turn: int) -> torch.Tensor:
         return aten._embedding_bag_per_sample_weights_backward.default(
-            grad_out, table, sets[turn % len(sets)], offsets, offset2bag, SUM
+            grad_out, table, sets[turn % len(sets)], offsets, offset2bag, MODES.index(mode)
         )
 
     gradients = {

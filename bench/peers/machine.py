@@ -1,7 +1,7 @@
 """The processor and its measured ceilings."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from peers.trial import Library
@@ -20,6 +20,26 @@ class Machine:
     def has_avx512(self) -> bool:
         return "avx512f" in self.flags
 
+    def with_peaks(self, seen: dict[str, float]) -> "Machine":
+        """With each peak raised to the rate that was seen for its type, if that is higher."""
+        peaks = {name: max(peak, seen.get(name, 0)) for name, peak in self.fma_peak.items()}
+        return replace(self, fma_peak=peaks)
+
+    def with_best_of(self, other: "Machine") -> "Machine":
+        return replace(
+            self.with_peaks(other.fma_peak),
+            read_bandwidth=max(self.read_bandwidth, other.read_bandwidth),
+            copy_bandwidth=max(self.copy_bandwidth, other.copy_bandwidth),
+        )
+
+
+def measure_peaks(library: Library) -> dict[str, float]:
+    vector_bytes = 32 if library.avx2 else 64
+    return {
+        f"f{bits}": library.c.bench_fma_peak(bits, library.threads, vector_bytes)
+        for bits in (32, 64)
+    }
+
 
 def measure_machine(library: Library) -> Machine:
     threads, avx2 = library.threads, library.avx2
@@ -31,10 +51,7 @@ def measure_machine(library: Library) -> Machine:
             flag for flag in info["flags"].split() if not (avx2 and re.match("avx512|amx", flag))
         ),
         threads=threads,
-        fma_peak={
-            "f32": library.c.bench_fma_peak(32, threads, 32 if avx2 else 64),
-            "f64": library.c.bench_fma_peak(64, threads, 32 if avx2 else 64),
-        },
+        fma_peak=measure_peaks(library),
         read_bandwidth=library.c.bench_read_bandwidth(threads),
         copy_bandwidth=library.c.bench_copy_bandwidth(threads),
     )

@@ -17,7 +17,7 @@ class Result:
     peer_seconds: dict[str, float]
     wrong_peers: list[str]  # These failed the check, and were not timed.
     by_hand_seconds: float | None
-    plain_sum_seconds: float | None
+    yardstick_seconds: float | None  # Of the other call that sets the target, if one does.
     rate: float  # Units a second.
     unit: str
     traffic: int  # In bytes.
@@ -52,7 +52,10 @@ class Result:
         peak = self.machine.fma_peak.get(self.workload.type_name)
         if self.unit == "FLOP" and peak and self.target:
             shares["peak"] = self.rate / (SHARE_OF_PEAK_TARGET * peak)
-        if self.plain_sum_seconds:
-            allowed = float(self.workload.settings["plain_sum_target"]) * self.plain_sum_seconds
-            shares["plain sum"] = allowed / self.seconds
+        for rule in ("plain_sum", "beside"):
+            if self.yardstick_seconds and (
+                multiple := self.workload.settings.get(f"{rule}_target")
+            ):
+                allowed = float(multiple) * self.yardstick_seconds
+                shares[rule.replace("_", " ")] = allowed / self.seconds
         return shares

@@ -12,6 +12,7 @@ from peers.figures import figure
 from peers.result import Result
 
 AHEAD, BEHIND = "#2a7f62", "#c0504d"
+MOST_BARS = 200  # A sweep has more, and gets no chart.
 
 
 def draw_chart(results: list[Result], path: Path) -> None:
@@ -42,6 +43,7 @@ def save(results: list[Result], folder: Path) -> None:
     (folder / "results.json").write_text(json.dumps(whole, indent=1, default=sorted))
     lines = [table.heading(results[0].machine), *map(table.row, results)]
     (folder / "results.md").write_text("\n".join(lines) + "\n")
-    with rc_context({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": ""}):
-        draw_chart(results, folder / "results.svg")
-    print(f"\nThe JSON, the table and a chart are in {folder}")
+    if len(results) <= MOST_BARS:
+        with rc_context({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": ""}):
+            draw_chart(results, folder / "results.svg")
+    print(f"\nThe results are in {folder}")

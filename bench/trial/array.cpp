@@ -41,10 +41,11 @@ void draw(std::mt19937_64& generator, T& element) {
 Shape strides_of(const Shape& shape, Layout layout) {
   const std::size_t rank = shape.size();
   Shape stored = shape, strides(rank);
+  if (layout == Layout::expanded) return strides;
   if (layout == Layout::sliced) stored.back() += kSlicePadding;
   if (layout == Layout::transposed) std::swap(stored[rank - 1], stored[rank - 2]);
-  std::exclusive_scan(stored.rbegin(), stored.rend(), strides.rbegin(), std::int64_t{1},
-                      std::multiplies{});
+  std::exclusive_scan(stored.rbegin(), stored.rend(), strides.rbegin(),
+                      std::int64_t{layout == Layout::stepped ? 2 : 1}, std::multiplies{});
   if (layout == Layout::transposed) std::swap(strides[rank - 1], strides[rank - 2]);
   return strides;
 }
@@ -108,12 +109,15 @@ std::int64_t Array::element_bytes() const {
 }
 
 std::size_t Array::stored_bytes() const {
-  if (layout_ != Layout::sliced) return bytes();
+  if (layout_ == Layout::expanded) return element_bytes();
+  if (layout_ != Layout::sliced) return bytes() * (layout_ == Layout::stepped ? 2 : 1);
   return bytes() / shape_.back() * (shape_.back() + kSlicePadding);
 }
 
 std::int64_t Array::place_of(std::int64_t i) const {
   if (layout_ == Layout::row_major) return i;
+  if (layout_ == Layout::stepped) return 2 * i;
+  if (layout_ == Layout::expanded) return 0;
   const std::int64_t columns = shape_.back(), row = i / columns, column = i % columns;
   if (layout_ == Layout::sliced) return row * (columns + kSlicePadding) + kSliceStart + column;
   const std::int64_t rows = shape_[shape_.size() - 2];

@@ -18,8 +18,9 @@ namespace sylvite::bench {
 
 std::int64_t product(std::span<const std::int64_t> sizes);
 
-// `transposed` swaps the last two strides. `sliced` takes each row from inside a longer one.
-enum class Layout : std::uint8_t { row_major, transposed, sliced };
+// `transposed` swaps the last two strides. `sliced` takes each row from inside a longer one, and
+// `stepped` every other element of one. `expanded` has one element, as the gradient of a sum has.
+enum class Layout : std::uint8_t { row_major, transposed, sliced, stepped, expanded };
 
 // Copies share their elements, so a lambda can take an array by value.
 class Array {

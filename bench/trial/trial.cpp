@@ -15,8 +15,14 @@ auto& definitions() {
 }
 
 Layout layout_of(const Workload& workload, const std::string& name) {
-  if (workload.lists("transposed", name)) return Layout::transposed;
-  return workload.lists("sliced", name) ? Layout::sliced : Layout::row_major;
+  const std::map<std::string, Layout> layouts = {{"transposed", Layout::transposed},
+                                                 {"sliced", Layout::sliced},
+                                                 {"stepped", Layout::stepped},
+                                                 {"expanded", Layout::expanded}};
+  for (const auto& [word, layout] : layouts) {
+    if (workload.lists(word, name)) return layout;
+  }
+  return Layout::row_major;
 }
 
 }  // namespace
