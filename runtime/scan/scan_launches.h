@@ -63,13 +63,17 @@ struct ScanLaunches {
     if (tiles == 1) return run(kernel, operands, initial, exclusive, out);
 
     const TileSums sums(worker, form.fields(), operands.front(), tiles);
-    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors), operands,
-        {initial.sums, 0}, false, sums);
-    // The totals are scanned in place: a block has read all of its tile before it writes any.
     const int side_by_side = tiles <= 4 ? 256 : 64;
     const int lanes = sums.lanes.extent >= 8 && tiles <= 256 ? side_by_side : 1;
-    scan(sums_kernel(form.adder, ScanJob::carries, sums.first.type, lanes), ScanJob::totals,
-         std::array<Scans, 1>{sums}, initial, tiles, true, sums);
+    const ScanKernel& carry = sums_kernel(form.adder, ScanJob::carries, sums.first.type, lanes);
+    // Nothing follows the last tile, so its total is left out where that is a fair share of the
+    // work. The scan of the totals then reads the one before it again, and stores nothing of that.
+    Scans needed = sums;
+    if (tiles <= carry.tile_rows) needed.steps.extent -= 1;
+    run(sums_kernel(kernel.form, totals, kernel.input, kernel.tile_vectors), operands,
+        {initial.sums, 0}, false, needed);
+    // The totals are scanned in place: a block has read all of its tile before it writes any.
+    scan(carry, ScanJob::totals, std::array<Scans, 1>{needed}, initial, tiles, true, sums);
     run(kernel, operands, {sums, form.fields()}, exclusive, out);
   }
 
