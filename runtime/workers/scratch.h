@@ -52,7 +52,7 @@ class Scratch {
   void give_back(Block& block) const;
 
   Allocator allocator_;
-  std::array<Block, 16> blocks_;  // More than any operator holds at once.
+  std::array<Block, 32> blocks_;  // A bag's gradient holds the most at once: about 22.
   std::size_t largest_request_ = 0;
   std::uint64_t requests_ = 0;
   bool pinning_ = false;
