@@ -47,7 +47,7 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
     // One update for each way to cover a row. All but one of them have nothing to do.
     output(Var("column"), bag_) = undef(output.type());
     std::optional<EmbeddingBag> any;
-    for (const ColumnCover& cover : column_covers(tile(), width(), is_contiguous(), streams())) {
+    for (const ColumnCover& cover : column_covers(widest(), width(), is_contiguous(), streams())) {
       any = pool_with(cover);
     }
     start_at_zero(output);
@@ -64,6 +64,14 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   }
   Expr is_contiguous() { return table.dim(0).stride() == 1; }
   Expr entries() { return indices.dim(0).extent(); }
+
+  // Halide decodes the low and the high halves of bytes apart, and each should fill a register.
+  Tile widest() {
+    Tile most = tile();
+    most.lanes *= format().columns_per_element();
+    most.vectors /= format().columns_per_element();
+    return most;
+  }
 
   // Undefined for the rarer kernels, which are built without that loop.
   Expr streams() {

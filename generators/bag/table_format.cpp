@@ -29,7 +29,12 @@ Fields TableFormat::load(const Row& row, const Expr& column, const Expr& width) 
     for (int i = 0; i < per_word; ++i) {
       elements[i] = row(width / columns_per_element() + (word * per_word + i));
     }
-    loaded.push_back(concat_bits(elements));
+    // LLVM makes one load of this. In a vectorised stage, concat_bits is built up byte by byte.
+    Expr bits = cast<uint32_t>(elements[0]);
+    for (int i = 1; i < per_word; ++i) {
+      bits = bits | cast<uint32_t>(elements[i]) << (i * stored_.bits());
+    }
+    loaded.push_back(bits);
   }
   return loaded;
 }

@@ -87,7 +87,9 @@ const char* dense_gradient(Worker& worker, const BagGradients& p, const EntryLis
   if (pays_to_scatter(worker, p)) return scatter_dense_gradient(worker, p, entries);
   const Lease storage(worker.scratch, i64, room_for_keys(entries));
   const SortedKeys sorted = entry_order(worker).sort(worker, entries, p.rows, nullptr, storage);
-  if (worker.on_cuda() || p.rows <= entries.count()) {
+  // One pass over all rows is the faster, and up to here its scratch is bounded by the indices.
+  constexpr std::int64_t kMostRowsPerEntry = 8;
+  if (worker.on_cuda() || p.rows <= kMostRowsPerEntry * entries.count()) {
     const Lease bounds(worker.scratch, i32, p.rows + 1);
     entry_order(worker).group_all_rows(worker, sorted, p.rows, bounds);
     return Terms(worker, p, entries, sorted).add_up(worker, p, bounds, p.rows, *p.dense);

@@ -66,7 +66,9 @@ double streaming_cycles(const ProductKernelInfo& kernel, const MatmulView& v) {
   const double step = count(v.m.extent) * (vectors * 0.7 + 0.39) + vectors * (0.17 + widening) +
                       2.5 + ragged_load(kernel, v.n.extent);
   const double steps = count(v.k.extent) + 2.5 * static_cast<double>(v.k.extent % kernel.tile_rows);
-  return steps * step +
+  // It stores its sums after every few steps, which a packed tile of many rows does not.
+  const double storing = std::min(v.m.extent, v.k.extent) > 16 ? 1.5 : 1;
+  return steps * step * storing +
          count(v.m.extent) * (vectors * 5.7 + 6.5 + store_cycles(kernel, v, v.n.extent)) + 38.0;
 }
 

@@ -112,10 +112,11 @@ Stmt with_rows_prefetched(const For& loop, const GatheredRows& rows) {
   if (!inside.same_as(loop.body)) return with_body(loop, inside);
 
   const Stmt prefetches = looking_ahead(prefetch_lines(loads), rows, rows.distance);
-  // With so few loads in a step, the processor looks far enough ahead to hide any cache's latency.
-  constexpr int kFewLoads = 4, kLastLevelBytes = 8 << 20;
+  // With so few loads in a step, the processor looks far enough ahead to hide a near cache's
+  // latency.
+  constexpr int kFewLoads = 4, kNearBytes = 1 << 20;
   return after(if_large(rows.table, prefetches,
-                        std::ssize(loads) <= kFewLoads ? kLastLevelBytes : kCachedTableBytes),
+                        std::ssize(loads) <= kFewLoads ? kNearBytes : kCachedTableBytes),
                loop);
 }
 
