@@ -81,10 +81,14 @@ foreach(layout rows vectors)
 endforeach()
 
 # The fast path of the real form on the CPU. TILE: the steps in a group, and the size of a block.
-sylvite_program(quick_scan exp_sum.cpp grouped_sum.cpp quick_gradient.cpp)
-sylvite_keys(protocol/scan.h VARIANT ScanJob FOR quick_scan quick_scan_survey)
-foreach(layout rows columns)
-  sylvite_kernels(quick_scan_survey ${layout} TARGETS avx2 avx512 TYPES ${floats})
+sylvite_program(quick_scan exp_sum.cpp grouped_sum.cpp quick_gradient.cpp quick_survey.cpp)
+sylvite_keys(protocol/scan.h VARIANT ScanJob FOR quick_scan quick_scan_survey quick_scan_search)
+foreach(generator quick_scan_survey quick_scan_search)
+  foreach(layout rows columns)
+    sylvite_kernels(${generator} ${layout} TARGETS avx2 avx512 TYPES bf16 ${wide_floats})
+    # Under fast-math, LLVM takes whatever was cast from f16 to be finite.
+    sylvite_kernels(${generator} ${layout} TARGETS avx2 avx512 TYPES f16 STRICT)
+  endforeach()
 endforeach()
 set(quick TARGETS avx2 avx512 TYPES ${floats} SET prefetch_distance=16)
 sylvite_kernels(quick_scan rows ${quick} TILE 16 2)

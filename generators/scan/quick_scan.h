@@ -50,7 +50,7 @@ struct QuickScan {
   Halide::Func arguments{"arguments"};  // Of the logarithms, at (step, lane).
   Halide::Func values;  // The output: (step, lane) for rows, and (lane, step) for columns.
   Halide::Expr steps, lanes;
-  Halide::Expr gives_values, reads_backwards, writes_backwards;
+  Halide::Expr gives_values, is_masked, reads_backwards, writes_backwards;
 };
 
 struct QuickScanSchedule {

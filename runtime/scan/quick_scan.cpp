@@ -10,6 +10,7 @@
 #include "runtime/scan/logcumsumexp.h"
 #include "runtime/scan/quick_block.h"
 #include "tables/quick_scan.h"
+#include "tables/quick_scan_search.h"
 #include "tables/quick_scan_survey.h"
 
 namespace sylvite::runtime {
@@ -78,35 +79,48 @@ class QuickScanner : public BlockScanner<3> {
     return even_size(strip.steps.extent, most, kFewestQuickSteps);
   }
 
+  // `head` is how many steps the general kernel takes while the sum is too small beside a 0.
   void scan_block(Worker& worker, const Block& block, const Sums& sums, Writes writes,
-                  std::int64_t ahead) const {
+                  std::int64_t ahead, std::int64_t head = kFewestQuickSteps) const {
     const std::int64_t pieces = try_quickly(worker, block, sums, writes, ahead);
     if (pieces == 1) return;
+    if (pieces == protocol::kMayBeNearZero && 2 * head <= block.steps.extent) {
+      BlockScanner::scan(worker, block.some_steps(0, head), sums, writes);
+      const Block rest = block.some_steps(head, block.steps.extent);
+      return scan_block(worker, rest, sums, writes, ahead, 4 * head);
+    }
+    // Shorter pieces would not repay their surveys.
+    const std::int64_t shortest = (kernel_.variant == ScanJob::rows ? 3 : 1) * kFewestQuickSteps;
     const std::int64_t steps = block.steps.extent / pieces / kFewestQuickSteps * kFewestQuickSteps;
-    if (steps == 0) return BlockScanner::scan(worker, block, sums, writes);
+    if (steps < shortest) return BlockScanner::scan(worker, block, sums, writes);
     const std::int64_t size = even_size(block.steps.extent, steps, kFewestQuickSteps);
     for (std::int64_t first = 0; first < block.steps.extent; first += size) {
       scan_block(worker, block.some_steps(first, size), sums, writes, ahead);
     }
   }
 
-  // Returns 1 if it has scanned the block, and otherwise the number of pieces that it might manage.
+  // Returns the survey's verdict, which is 1 if it has scanned the block.
   std::int64_t try_quickly(Worker& worker, const Block& block, const Sums& sums, Writes writes,
                            std::int64_t ahead) const {
     if (kernel_.variant == ScanJob::rows && block.steps.extent < kFewestQuickSteps)
-      return protocol::kMostQuickSteps;
+      return protocol::kNotQuick;
     const Axis lanes{block.lanes.extent, 1};
     const QuickBlock x(worker, block, kX, kernel_.variant);
     const Lease storage(worker.scratch, type(), lanes.extent * protocol::kSurveyFields);
     KernelBuffer surveys(storage, {lanes, {protocol::kSurveyFields, lanes.extent}});
     KernelBuffer slots(sums.first, {lanes, {form().slots(), sums.field_stride}});
     std::int32_t pieces = 0;
-    worker.run(survey_.run, x.buffer(), x.backwards(), slots, surveys, verdict_buffer(pieces));
+    const auto survey_by = [&](const SurveyKernel& kernel) {
+      worker.run(kernel.run, x.buffer(), x.backwards(), slots, surveys, verdict_buffer(pieces));
+    };
+    survey_by(survey_);
+    const bool is_masked = pieces == protocol::kMayBeMasked;
+    if (is_masked) survey_by(find_kernel(quick_scan_search_kernels, worker.target, kernel_.key()));
     if (pieces > 1) return pieces;
 
     const QuickBlock y(worker, block, kY, kernel_.variant);
     worker.run(kernel_.run, x.buffer(), x.backwards(), surveys, x.is_copy() ? 0 : ahead,
-               writes == Writes::values, y.backwards(), y.buffer(), slots);
+               writes == Writes::values, is_masked, y.backwards(), y.buffer(), slots);
     return 1;
   }
 
@@ -141,12 +155,14 @@ void scan_columns_quickly(Worker& leader, const QuickScanner& scanner, const Blo
 // Nothing if the kernels cannot write the output as it lies, or the blocks would be too small to
 // repay a survey. tools/tuning/kernels.py has the same rule.
 std::optional<ScanJob> quick_layout(const Problem& p) {
-  constexpr std::int64_t kFewestInColumns = 1024;
+  constexpr std::int64_t kFewestInRow = 24, kFewestInColumns = 2048;
   const auto fits = [](const Loop<3>& loop) { return loop.fits_kernel(); };
   if (p.steps.extent < kFewestQuickSteps || !fits(p.steps) || !std::ranges::all_of(p.scans, fits)) {
     return std::nullopt;
   }
-  if (std::abs(p.steps.strides[kY]) == 1) return ScanJob::rows;
+  if (std::abs(p.steps.strides[kY]) == 1) {
+    return p.steps.extent >= kFewestInRow ? std::optional(ScanJob::rows) : std::nullopt;
+  }
   const bool are_columns = !p.scans.empty() && p.scans[0].strides[kY] == 1 &&
                            p.scans[0].extent >= kFewestQuickLanes &&
                            p.scans[0].extent * p.steps.extent >= kFewestInColumns;
@@ -187,9 +203,20 @@ const char* scan_inclusively(Worker& leader, const Problem& p, ScanJob layout) {
   return kernel.name;
 }
 
+// A scan of one step gives exactly its input.
+const char* copy_lone_entries(Worker& leader, const Problem& p) {
+  Loops<2> loops;
+  for (const Loop<3>& loop : p.scans) {
+    loops.push_back({loop.extent, {loop.strides[kX], loop.strides[kY]}});
+  }
+  if (!p.in_place()) convert(leader, p.tensors[kX], p.tensors[kY], loops);
+  return "";
+}
+
 }  // namespace
 
 const char* real_scan_cpu(Worker& leader, const Problem& p) {
+  if (p.steps.extent == 1 && !p.exclusive) return copy_lone_entries(leader, p);
   // An exclusive scan is an inclusive one, written one step later. In place, that would overwrite
   // the first element of the next block.
   Problem inclusive = p;

@@ -61,9 +61,10 @@ void schedule_cpu_rows(QuickScan& s, const OutputImageParam& input,
   schedule_cpu_rows(s.sum, LoopLevel::root(), s.lanes);
   schedule_cpu_in_groups(s.sum, s.arguments, LoopLevel(s.values, s.sum.lane));
   schedule_cpu_padded(s.terms, LoopLevel(s.sum.within(), s.sum.lane), s.steps, s.reads_backwards);
-  s.values.vectorize(s.sum.step, kFewestQuickSteps, TailStrategy::ShiftInwards)
-      .specialize(s.gives_values)
-      .specialize(s.writes_backwards);
+  Stage values = s.values.vectorize(s.sum.step, kFewestQuickSteps, TailStrategy::ShiftInwards)
+                     .specialize(s.gives_values);
+  values.specialize(s.is_masked).specialize(s.writes_backwards);
+  values.specialize(s.writes_backwards);
   s.values.update().specialize(s.gives_values);
   prefetch_streams(pipeline, input, schedule.ahead);
   if (schedule.prefetches_values)
@@ -90,8 +91,10 @@ void schedule_cpu_columns(QuickScan& s, const OutputImageParam& input,
         .never_partition(tile);
   };
   Stage values = s.values.specialize(s.gives_values);
-  in_tiles(values.specialize(s.lanes >= 2 * kFewestQuickLanes), 2 * kFewestQuickLanes);
-  in_tiles(values, kFewestQuickLanes);
+  for (Stage stage : {values.specialize(s.is_masked), values}) {
+    in_tiles(stage.specialize(s.lanes >= 2 * kFewestQuickLanes), 2 * kFewestQuickLanes);
+    in_tiles(stage, kFewestQuickLanes);
+  }
   in_tiles(s.values, kFewestQuickLanes);
   s.values.update()
       .specialize(s.gives_values)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <span>
 
 #include "harness/calls/sample_calls.h"
 #include "scan/logcumsumexp_fixture.h"
@@ -42,8 +43,8 @@ TEST_P(ScanFastPath, EveryRaggedEdge) {
   for (const Dtype dtype : {bf16, f32, f64}) {
     for (std::int64_t size = 7; size <= 73; ++size) {
       ASSERT_TRUE(
-          every_direction_matches(random_.reals({dtype, {size % 19 + 1, size + 8}}, -5, 5), 1));
-      const Tensor columns = random_.reals({dtype, {130 + size, size}}, -5, 5);
+          every_direction_matches(random_.reals({dtype, {size % 19 + 1, size + 16}}, -5, 5), 1));
+      const Tensor columns = random_.reals({dtype, {260 + size, size}}, -5, 5);
       ASSERT_TRUE(logcumsumexp(columns, 0).reverse(size % 2 == 0).matches_reference());
       ASSERT_TRUE(logcumsumexp(columns, 0).in_place().matches_reference());
     }
@@ -98,6 +99,69 @@ TEST_P(ScanFastPath, MaskedEntriesAfterTheFirstTwoChangeNothing) {
   const Values y = tester.result().values();
   EXPECT_EQ(y[0], round_to(f32, 0.7));
   EXPECT_EQ(std::count(y.begin(), y.begin() + 3000, y[1]), 2999);
+}
+
+// As with padding on the left. Some scans have one entry or none, and masks end in any block.
+TEST_P(ScanFastPath, MasksOfAnyLengthBeforeTheFirstTwoEntries) {
+  expect_for_seeds(60, [&] {
+    const std::int64_t sequences = random_.pick(Shape{1, 2, 9, 70, 400});
+    const std::int64_t length = random_.integer(10000, 90000) / sequences;
+    Values values = random_.reals({f64, {sequences, length}}, -30, 5).values();
+    const auto any_length = [&] {
+      return random_.pick(Shape{0, 1, 17, random_.integer(0, length), length});
+    };
+    for (auto row = values.begin(); row != values.end(); row += length) {
+      const std::int64_t first = any_length(), second = first + any_length();
+      for (std::int64_t step = 0; step < std::min(second, length); ++step) {
+        if (step != first) row[step] = -kInf;
+      }
+    }
+    const bool reverse = random_.chance(0.3);
+    if (reverse) std::ranges::reverse(values);
+    return match_as_rows_and_columns(random_.pick(kFloatTypes), sequences, values, reverse,
+                                     random_.chance(0.3));
+  });
+}
+
+TEST_P(ScanFastPath, MaskedScansInPlace) {
+  for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+    Values values = random_.reals({f32, {90, 700}}).values();
+    for (std::int64_t row = 0; row < 90; ++row) {
+      std::fill_n(values.begin() + row * 700, std::min<std::int64_t>(row * 8, 700), -kInf);
+    }
+    const Tensor input = Tensor(f32, {90, 700}, layout).assign(values);
+    EXPECT_TRUE(logcumsumexp(input, 1).in_place().matches_reference());
+  }
+}
+
+// After a ReLU half of the entries are 0, and after subtracting the maximum one is.
+TEST_P(ScanFastPath, ZerosAmongOrdinaryEntries) {
+  expect_for_seeds(40, [&] {
+    const std::int64_t sequences = random_.pick(Shape{1, 9, 70, 400});
+    const std::int64_t length = random_.integer(10000, 40000) / sequences;
+    const double spread = random_.pick({0.5, 3.0, 12.0, 60.0});
+    Values values = random_.reals({f64, {sequences, length}}, -spread, spread).values();
+    const bool is_rectified = random_.chance(0.4);
+    for (auto first = values.begin(); first != values.end(); first += length) {
+      const std::span row(first, length);
+      const double largest = std::ranges::max(row);
+      for (double& value : row) value = is_rectified ? std::max(value, 0.0) : value - largest;
+    }
+    return match_as_rows_and_columns(random_.pick(kFloatTypes), sequences, values,
+                                     random_.chance(0.3));
+  });
+}
+
+TEST_P(ScanFastPath, ScansOfOneStepGiveTheirInput) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const Layout layout : kLayouts) {
+      const Tensor input = random_.reals({dtype, {37, 1, 21}, layout}, -50, 50);
+      EXPECT_TRUE(logcumsumexp(input, 1).gives(input.values()));
+      EXPECT_TRUE(every_direction_matches(input, 1));
+    }
+    const Values special = {-kInf, kInf, kNaN, 0};
+    EXPECT_TRUE(logcumsumexp(Tensor(dtype, {4, 1}).assign(special), 1).in_place().gives(special));
+  }
 }
 
 TEST_P(ScanFastPath, TakesTheGradientOfOrdinaryRows) {

@@ -83,8 +83,8 @@ def quick_layout(call: Case, isa: str) -> str | None:
     if isa in ("baseline", "cuda") or steps < 16:
         return None
     if lanes == 1:
-        return "rows"
-    return "columns" if lanes >= 8 and lanes * steps >= 1024 else None
+        return "rows" if steps >= 24 else None
+    return "columns" if lanes >= 8 and lanes * steps >= 2048 else None
 
 
 def kernel_of(recipe: Recipe) -> Kernel:
