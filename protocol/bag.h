@@ -6,7 +6,8 @@
 namespace sylvite::protocol {
 
 // `routed` is the gradient of max: a sum of only the elements whose winner is the entry's weight.
-enum class Pooling : std::uint8_t { sum, weighted, max, argmax, routed };
+// `rounded` is a sum that the CPU stores in the table's own 16-bit type.
+enum class Pooling : std::uint8_t { sum, weighted, max, argmax, routed, rounded };
 
 // How a table is stored: as floats, or as the codes of docs/quantised_tables.md.
 enum class TableForm : std::uint8_t { plain, codes8, codes4 };

@@ -123,7 +123,7 @@ EmbeddingBag embedding_bag(const Bags& bags, Pooling pooling, Type output_type) 
         cast(output_type, select(pool[1] < 0, -1, pool[1] + bags.first_row(s.bag)));
     return s;
   }
-  if (pooling == Pooling::sum || pooling == Pooling::weighted) {
+  if (pooling == Pooling::sum || pooling == Pooling::rounded || pooling == Pooling::weighted) {
     // An update that runs once or never, so that sums do not pay for a division.
     const Expr divisor = only_if(bags.mean(s.bag), bags.size(s.bag), 1);
     RDom if_mean(0, 1, "if_mean");

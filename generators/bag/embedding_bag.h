@@ -18,11 +18,9 @@ namespace sylvite::generators {
 
 using protocol::Pooling;
 
-inline const std::map<std::string, Pooling> kPoolings = {{"sum", Pooling::sum},
-                                                         {"weighted", Pooling::weighted},
-                                                         {"max", Pooling::max},
-                                                         {"argmax", Pooling::argmax},
-                                                         {"routed", Pooling::routed}};
+inline const std::map<std::string, Pooling> kPoolings = {
+    {"sum", Pooling::sum},       {"weighted", Pooling::weighted}, {"max", Pooling::max},
+    {"argmax", Pooling::argmax}, {"routed", Pooling::routed},     {"rounded", Pooling::rounded}};
 
 struct Bags {
   using OfBag = std::function<Halide::Expr(const Halide::Expr& bag)>;

@@ -79,19 +79,26 @@ class DotsGenerator : public PlainGenerator<DotsGenerator> {
     const Expr row = clamped_read(rows, {entry});
     const Expr bag = cast<int32_t>(clamped_read(owners, {entry}));
     const Expr counts = row >= 0 && bag >= 0;
-    RowReduction stages =
-        reduce_rows(entry, width, counts, Reducer::sum(accumulator()), [&](const Expr& column) {
-          return Fields{widen(promised_read(table, {column, row})) *
-                        widen(promised_read(grad_out, {column, bag}))};
-        });
+    const auto term = [&](const Expr& column) {
+      return widen(promised_read(table, {column, row})) *
+             widen(promised_read(grad_out, {column, bag}));
+    };
+    RowReduction stages = reduce_rows(entry, width, counts, Reducer::sum(accumulator()),
+                                      [&](const Expr& column) { return Fields{term(column)}; });
+    // On the CPU, a row that does not fill a vector is faster one column at a time.
+    const Expr is_narrow = width < RowReduction::kLanes;
+    RDom column(0, width);
+    column.where(counts);
+    const Expr total = for_cuda() ? stages.total(entry)
+                                  : select(is_narrow, sum(term(column)), stages.total(entry));
     const Expr size = only_if(mean && counts, clamped_read(sizes, {bag}), 1);
-    dots(entry) = stages.total(entry) / cast(accumulator(), size);
+    dots(entry) = total / cast(accumulator(), size);
 
     start_at_zero(table, grad_out, rows, owners, sizes, dots);
     allow_any_strides(table, grad_out);
     if (for_cuda()) return schedule_cuda(stages, Func(dots));
-    schedule_cpu_dots(stages, dots, ImageParam(table), ImageParam(grad_out), ImageParam(rows),
-                      get_pipeline());
+    schedule_cpu_dots(stages, dots, is_narrow, ImageParam(table), ImageParam(grad_out),
+                      ImageParam(rows), get_pipeline());
   }
 };
 

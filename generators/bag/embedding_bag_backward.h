@@ -12,7 +12,7 @@ namespace sylvite::generators {
 void schedule_cpu_terms(Halide::Func terms);
 
 // `dots` has one value for each entry.
-void schedule_cpu_dots(RowReduction& stages, Halide::Func dots,
+void schedule_cpu_dots(RowReduction& stages, Halide::Func dots, const Halide::Expr& is_narrow,
                        const Halide::OutputImageParam& table,
                        const Halide::OutputImageParam& grad_out,
                        const Halide::OutputImageParam& rows, Halide::Pipeline pipeline);

@@ -1,4 +1,5 @@
-// The bag's CPU kernels. The runtime has dropped the padding, and rounds 16-bit results itself.
+// The bag's CPU kernels. The runtime has dropped the padding, and rounds most 16-bit results
+// itself.
 #include <functional>
 #include <optional>
 
@@ -21,7 +22,8 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   // Rows of at least this many bytes are streamed, if the table is too large for the caches.
   GeneratorParam<int> streamed_bytes{"streamed_bytes", 1024};
 
-  Input<Buffer<void, 2>> table{"table"};
+  // (element, row, further), where the last is a second way along a row, for TableFormat::Row.
+  Input<Buffer<void, 3>> table{"table"};
   Input<Buffer<int64_t, 2>> winners{"winners"};  // Read only by `routed`.
   Input<Buffer<int32_t, 1>> indices{"indices"};
   Input<Buffer<void, 1>> weights{"weights"};
@@ -36,18 +38,21 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   void configure() {
     table.set_type(type);
     weights.set_type(variant == Pooling::routed ? Int(32) : accumulator());
-    output.set_type(variant == Pooling::argmax ? Int(64) : accumulator());
+    const Type sums = variant == Pooling::rounded ? type.value() : accumulator();
+    output.set_type(variant == Pooling::argmax ? Int(64) : sums);
   }
 
   void generate() {
     start_at_zero(table, winners, indices, weights, bounds, sizes);
     if (using_autoscheduler()) return leave_to_autoscheduler();
     allow_any_strides(table);
+    table.dim(2).set_stride(table.dim(0).stride());
 
     // One update for each way to cover a row. All but one of them have nothing to do.
     output(Var("column"), bag_) = undef(output.type());
     std::optional<EmbeddingBag> any;
-    for (const ColumnCover& cover : column_covers(widest(), width(), is_contiguous(), streams())) {
+    for (const ColumnCover& cover :
+         column_covers(widest(), elements(), is_contiguous(), streams())) {
       any = pool_with(cover);
     }
     start_at_zero(output);
@@ -59,16 +64,14 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   using ToColumn = std::function<Expr(const Expr& position)>;
 
   [[nodiscard]] TableFormat format() const { return {form, type}; }
-  Expr width() {
-    return (table.dim(0).extent() - format().trailer_bytes()) * format().columns_per_element();
-  }
+  Expr elements() { return table.dim(0).extent() - format().trailer_bytes(); }  // In a row.
+  Expr width() { return elements() * format().columns_per_element(); }
   Expr is_contiguous() { return table.dim(0).stride() == 1; }
   Expr entries() { return indices.dim(0).extent(); }
 
-  // Halide decodes the low and the high halves of bytes apart, and each should fill a register.
+  // In elements. Each half of a 4-bit table's bytes takes a register of its own.
   Tile widest() {
     Tile most = tile();
-    most.lanes *= format().columns_per_element();
     most.vectors /= format().columns_per_element();
     return most;
   }
@@ -86,7 +89,9 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
   EmbeddingBag stages_for(const ToColumn& to_column, int group) {
     const auto load = [=, this](const Expr& position, const Expr& row, const Expr& /*bag*/) {
       const Expr column = to_column(position);
-      const auto element = [&](const Expr& i) { return promised_read(table, {i, row}); };
+      const auto element = [&](const Expr& i, int further) {
+        return promised_read(table, {i, row, further});
+      };
       Fields loaded = format().load(element, column, width());
       if (variant == Pooling::routed) loaded.push_back(promised_read(winners, {column, row}));
       return loaded;
@@ -117,20 +122,24 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
 
   EmbeddingBag pool_with(const ColumnCover& cover) {
     const bool streams = cover.kind == ColumnCover::Kind::streamed;
+    // Of 4-bit codes, a vector of low halves is followed by one of the same bytes' high halves.
+    const int halves = format().columns_per_element(), lanes = cover.tile.lanes;
     const ToColumn to_column = [=, this](const Expr& position) {
-      return cover.column(position, width());
+      if (halves == 1) return cover.column(position, elements());
+      const Expr of_byte = position / (halves * lanes) * lanes + position % lanes;
+      return cover.column(of_byte, elements()) * halves + position / lanes % halves;
     };
     EmbeddingBag stages = stages_for(to_column, streams ? kStreamedRows : 1);
-    RDom position(0, cover.positions(width()));
+    RDom position(0, cover.positions(elements()) * halves);
     position.where(cover.is_chosen);
     const Expr column = unsafe_promise_clamped(to_column(position), 0, output.dim(0).max());
     // Where vectors overlap they store the same values, so the order does not matter.
     output(column, bag_) = stages.pooled(position, bag_);
     const Consumer consumer = Consumer::updating(output, {position.x, bag_});
     if (streams) {
-      schedule_cpu_streaming(stages, consumer, cover.tile.lanes);
+      schedule_cpu_streaming(stages, consumer, lanes);
     } else {
-      schedule_cpu(stages, consumer, cover.tile);
+      schedule_cpu(stages, consumer, {1, cover.tile.vectors * halves, lanes});
     }
     return stages;
   }
@@ -139,7 +148,7 @@ class EmbeddingBagGenerator : public KernelGenerator<EmbeddingBagGenerator> {
     output = stages_for(std::identity(), 1).pooled;
     start_at_zero(output);
     const auto [width, rows, bags, entries] = estimates<4>();
-    table.set_estimates({{0, width}, {0, rows}});
+    table.set_estimates({{0, width}, {0, rows}, {0, 1}});
     winners.set_estimates({{0, width}, {0, rows}});
     indices.set_estimates({{0, entries}});
     weights.set_estimates({{0, entries}});

@@ -85,7 +85,8 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
 
       const Expr start = of(&TableDescription::table_offset, item) +
                          cast<int64_t>(row) * of(&TableDescription::row_stride, item);
-      const auto element = [&](const Expr& i) {
+      const auto element = [&](const Expr& first, int further) {
+        const Expr i = first + further;
         if (tile_vectors > 1) return read_at(tables, start, i);
         return read_at(tables, start + i * of(&TableDescription::column_stride, item));
       };

@@ -22,12 +22,12 @@ int TableFormat::columns_per_element() const {
 }
 
 Fields TableFormat::load(const Row& row, const Expr& column, const Expr& width) const {
-  Fields loaded = {row(column / columns_per_element())};
+  Fields loaded = {row(column / columns_per_element(), 0)};
   const int per_word = 32 / std::min(stored_.bits(), 32);
   for (int word = 0; word < trailer_bytes() / 4; ++word) {
     Fields elements(per_word);
     for (int i = 0; i < per_word; ++i) {
-      elements[i] = row(width / columns_per_element() + (word * per_word + i));
+      elements[i] = row(width / columns_per_element(), word * per_word + i);
     }
     // LLVM makes one load of this. In a vectorised stage, concat_bits is built up byte by byte.
     Expr bits = cast<uint32_t>(elements[0]);

@@ -13,7 +13,9 @@ namespace sylvite::generators {
 
 class TableFormat {
  public:
-  using Row = std::function<Halide::Expr(const Halide::Expr& element)>;
+  // Gives the element that is `further` on from another. LLVM joins the loads of a scale's bytes
+  // only if that is added last, in 64 bits.
+  using Row = std::function<Halide::Expr(const Halide::Expr& element, int further)>;
 
   // `form` is "codes8", "codes4" or, for floats, empty. Quantised rows are read as bytes or as
   // words.

@@ -23,11 +23,16 @@ RowReduction reduce_rows(const Var& row, const Expr& width, const Expr& wanted,
   whole.where(wanted);
   partial = Tuple(reducer.combine(fields_at(partial), term(whole * kLanes + s.lane)));
 
-  RDom rest(0, min(width % kLanes, 1));
-  const Expr column = (width / kLanes + rest) * kLanes + s.lane;
-  rest.where(wanted);
-  const Fields more = reducer.combine(fields_at(partial), term(min(column, width - 1)));
-  partial = select(column < width, Tuple(more), Tuple(fields_at(partial)));
+  // The last columns come from a vector that ends where the row does, if the row is that wide.
+  const auto take_in = [&](const Expr& applies, const Expr& column, const Expr& counts) {
+    RDom once(0, select(applies, 1, 0));
+    once.where(wanted);
+    const Fields more = reducer.combine(fields_at(partial), term(column + once));
+    partial = select(counts, Tuple(more), Tuple(fields_at(partial)));
+  };
+  const Expr rest = width % kLanes;
+  take_in(width > kLanes && rest > 0, max(width - kLanes, 0) + s.lane, s.lane >= kLanes - rest);
+  take_in(width < kLanes && rest > 0, min(s.lane, width - 1), s.lane < rest);
 
   std::vector<Fields> level(kLanes);
   for (int lane = 0; lane < kLanes; ++lane) level[lane] = fields_at(s.partial(lane, row));

@@ -111,7 +111,7 @@ class UnpackGenerator : public PlainGenerator<UnpackGenerator> {
     const Var column("column"), row("row");
     const int unit = format.columns_per_element();
     table.dim(0).set_extent(table.dim(0).extent() / unit * unit);
-    const auto byte = [&](const Expr& i) { return packed(i, row); };
+    const auto byte = [&](const Expr& i, int further) { return packed(i + further, row); };
     table(column, row) = format.decode(format.load(byte, column, table.dim(0).extent()), column);
 
     start_at_zero(packed, table);

@@ -10,7 +10,6 @@
 #include "runtime/bag/embedding_bag_pooling.h"
 #include "runtime/core/index_faults.h"
 #include "runtime/core/layout.h"
-#include "runtime/staging/convert.h"
 
 namespace sylvite::runtime {
 
@@ -174,18 +173,14 @@ std::int64_t bytes_of_copy(const Table& table) {
   const bool pays = rows.column_stride != 1 && rows.columns > 2 &&
                     table.starts[table.problem->bags] >= 2 * rows.rows &&
                     elements <= kMostBytes / rows.first.type.bytes();
-  return pays ? ceil_div(elements * rows.first.type.bytes(), kLineBytes) * kLineBytes : 0;
+  return pays ? round_up(elements * rows.first.type.bytes(), kLineBytes) : 0;
 }
 
 void copy_rows_with_gaps(Worker& leader, std::span<Table> tables, std::byte* room) {
   for (Table& table : tables) {
     const std::int64_t bytes = bytes_of_copy(table);
     if (bytes == 0) continue;
-    const Matrix from = table.rows;
-    table.rows = Matrix::dense({room, from.first.type}, from.rows, from.columns);
-    convert(
-        leader, from.first, table.rows.first,
-        {{from.columns, {from.column_stride, 1}}, {from.rows, {from.row_stride, from.columns}}});
+    table.rows = dense_copy(leader, table.rows, {room, table.rows.first.type});
     room += bytes;
   }
 }

@@ -84,8 +84,7 @@ class Terms {
 };
 
 const char* dense_gradient(Worker& worker, const BagGradients& p, const EntryList& entries) {
-  if (pays_to_scatter(worker, p)) return scatter_dense_gradient(worker, p, entries);
-  const Lease storage(worker.scratch, i64, room_for_keys(entries));
+  const Lease storage(worker.scratch, i64, room_for_keys(entries.count()));
   const SortedKeys sorted = entry_order(worker).sort(worker, entries, p.rows, nullptr, storage);
   // One pass over all rows is the faster, and up to here its scratch is bounded by the indices.
   constexpr std::int64_t kMostRowsPerEntry = 8;
@@ -108,10 +107,9 @@ const char* dense_gradient(Worker& worker, const BagGradients& p, const EntryLis
 }
 
 const char* sparse_gradient(Worker& worker, const BagGradients& p, const EntryList& entries) {
-  if (pays_to_scatter(worker, p)) return scatter_sparse_gradient(worker, p, entries);
   std::optional<Winners> winners;
   if (p.max_indices) winners.emplace(Winners{*p.max_indices, p.first_row});
-  const Lease storage(worker.scratch, i64, room_for_keys(entries));
+  const Lease storage(worker.scratch, i64, room_for_keys(entries.count()));
   const SortedKeys sorted =
       entry_order(worker).sort(worker, entries, p.rows, winners ? &*winners : nullptr, storage);
   const Lease bounds(worker.scratch, i32, p.sparse_rows->count + 1);
@@ -150,13 +148,20 @@ const char* compute_gradients(Worker& worker, const BagGradients& p) {
     unsupported("weight has ", p.rows, " rows, but on CUDA the limit for a dense gradient is ",
                 kMaxEntries - 1);
   }
+  const char* kernel = "";
+  if (pays_to_scatter(worker, p)) {
+    worker.expect_work(static_cast<double>(p.indices.count + 4 * p.grad_out.count +
+                                           (p.dense ? p.dense->count / 4 : 0)) /
+                       2);
+    if (p.sparse_count) kernel = scatter_sparse_gradient(worker, p);
+    return p.dense ? scatter_dense_gradient(worker, p) : kernel;
+  }
   const EntryList entries(worker, p, {.owners = true, .sizes = p.mode == BagMode::mean},
                           cuda::Culprit::embedding_bag_backward);
   const auto afresh = [&](auto gradient) {
     worker.expect_work(expected_nanoseconds(p));
     return gradient(worker, p, entries);
   };
-  const char* kernel = "";
   if (p.of_weights && entries.count() > 0) kernel = afresh(weights_gradient);
   if (p.sparse_count) kernel = afresh(sparse_gradient);
   if (p.dense) kernel = afresh(dense_gradient);

@@ -31,19 +31,21 @@ void run(Worker& worker, const BagKernel& kernel, const PoolingOptions& pooling,
   const Matrix winners =
       pooling.winners != nullptr ? Matrix::of(*pooling.winners) : Matrix{{nullptr, i64}};
 
+  constexpr std::int64_t kLongestTrailer = 8;  // A quantised row's scale and bias, in bytes.
   const bool whole_rows = std::abs(table.column_stride) <= kMaxExtent;
   const std::int64_t columns = whole_rows ? to.columns : 1;
+  const Axis row =
+      whole_rows && table.columns > 1 ? Axis{table.columns, table.column_stride} : Axis{1, 1};
   for (std::int64_t column = 0; column < to.columns; column += columns) {
-    worker.run(
-        kernel.run,
-        KernelBuffer(
-            or_unread(table.first + column * table.column_stride),
-            {{whole_rows ? table.columns : 1, table.column_stride}, {rows, table.row_stride}}),
-        KernelBuffer(or_unread(winners.first), {{columns, 1}, {rows, winners.row_stride}}),
-        integers(entries.rows, count), KernelBuffer(or_unread(entries.weights), {{count, 1}}),
-        integers(entries.bounds, entries.bags + 1), integers(entries.sizes, entries.bags),
-        pooling.mean, pooling.first_row, pooling.has_long_bags,
-        KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
+    worker.run(kernel.run,
+               KernelBuffer(or_unread(table.first + column * table.column_stride),
+                            {row, {rows, table.row_stride}, {kLongestTrailer, row.stride}}),
+               KernelBuffer(or_unread(winners.first), {{columns, 1}, {rows, winners.row_stride}}),
+               integers(entries.rows, count),
+               KernelBuffer(or_unread(entries.weights), {{count, 1}}),
+               integers(entries.bounds, entries.bags + 1), integers(entries.sizes, entries.bags),
+               pooling.mean, pooling.first_row, pooling.has_long_bags,
+               KernelBuffer(to.first + column, {{columns, 1}, {entries.bags, to.row_stride}}));
   }
 }
 
@@ -55,30 +57,44 @@ const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& ta
   if (pooling.format.is_quantised() && std::abs(table.column_stride) > kMaxExtent) {
     // A column cannot be pooled apart from its row's scale.
     const Lease copy(worker.scratch, u8, table.rows * table.columns);
-    convert(worker, table.first, copy,
-            {{table.columns, {table.column_stride, 1}},
-             {table.rows, {table.row_stride, table.columns}}});
-    return pool(worker, pooling, Matrix::dense(copy, table.rows, table.columns), entries, to);
+    return pool(worker, pooling, dense_copy(worker, table, copy), entries, to);
   }
   const DType type = table.first.type;
-  BagKernel kernel = find_kernel(embedding_bag_kernels, worker.target,
-                                 {pooling.variant, pooling.format.form(), type});
+  const bool is_addressable = to.places == nullptr && (to.column_stride == 1 || to.columns == 1) &&
+                              std::abs(to.row_stride) <= kMaxExtent;
+  const bool can_round = pooling.variant == Pooling::sum && type.bits == 16 &&
+                         to.first.type == type && is_addressable && worker.target.isa >= Isa::avx2;
+  BagKernel kernel =
+      find_kernel(embedding_bag_kernels, worker.target,
+                  {can_round ? Pooling::rounded : pooling.variant, pooling.format.form(), type});
   // An autoscheduled kernel might follow the entry that stands in for none.
   if (pooling.tuned != nullptr && entries.count() > 0) {
     const auto tuned = as_row<BagKernel>(*pooling.tuned);
     if (tuned.variant == pooling.variant) kernel = tuned;
   }
   const DType result = to.first.type == i64 ? i64 : accumulator_for(type);
-  if (to.first.type == result && to.places == nullptr &&
-      (to.column_stride == 1 || to.columns == 1) && std::abs(to.row_stride) <= kMaxExtent) {
+  if (is_addressable && (to.first.type == result || kernel.variant == Pooling::rounded)) {
     run(worker, kernel, pooling, table, entries, to);
     return kernel.name;
   }
 
-  const Lease dense(worker.scratch, result, to.rows * to.columns);
-  run(worker, kernel, pooling, table, entries, Matrix::dense(dense, to.rows, to.columns));
-  write_rows(worker, dense, to);
+  // A few bags at a time, so that their results are still in the cache when they are copied.
+  constexpr std::int64_t kCachedBytes = 64 << 10;
+  const std::int64_t most = std::min(ceil_div(kCachedBytes, to.columns * result.bytes()), to.rows);
+  const Lease dense(worker.scratch, result, most * to.columns);
+  for (std::int64_t bag = 0; bag < to.rows; bag += most) {
+    const Entries some{std::min(most, to.rows - bag), entries.bounds + bag, entries.sizes + bag,
+                       entries.rows, entries.weights};
+    run(worker, kernel, pooling, table, some, Matrix::dense(dense, some.bags, to.columns));
+    write_rows(worker, dense, to.slice(bag, some.bags));
+  }
   return kernel.name;
+}
+
+Matrix dense_copy(Worker& worker, const Matrix& from, Elements room) {
+  convert(worker, from.first, room,
+          {{from.columns, {from.column_stride, 1}}, {from.rows, {from.row_stride, from.columns}}});
+  return Matrix::dense(room, from.rows, from.columns);
 }
 
 void write_rows(Worker& worker, Elements dense, const Matrix& to) {

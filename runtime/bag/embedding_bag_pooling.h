@@ -47,6 +47,8 @@ struct PoolingOptions {
 const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& table,
                  const Entries& entries, const Matrix& to);
 
+Matrix dense_copy(Worker& worker, const Matrix& from, Elements room);
+
 // Copies a dense matrix of the same shape, and rounds it if need be.
 void write_rows(Worker& worker, Elements dense, const Matrix& to);
 

@@ -38,29 +38,46 @@ EntryList::EntryList(Worker& worker, const BagEntries& entries, Wanted wanted,
   if (wanted.sizes && entries.bags > 0) lists.count_sizes(worker, sizes_, 1);
 }
 
-void EntryList::list_on_cpu(Worker& worker, const BagEntries& entries, Wanted wanted) const {
-  using protocol::kSkipped;
+void EntryList::list_on_cpu(Worker& leader, const BagEntries& entries, Wanted wanted) const {
+  constexpr std::int64_t kEntriesPerTask = 1 << 13;
   std::int64_t* const starts = starts_.data();
   read_bag_starts(entries, starts);
   const std::int64_t end = starts[entries.bags];
+  std::fill(rows_.as<std::int32_t>() + end, rows_.as<std::int32_t>() + count_, protocol::kSkipped);
+  if (wanted.owners) {
+    std::fill(owners_.as<std::int64_t>() + end, owners_.as<std::int64_t>() + count_, -1);
+  }
+
+  // A task has the bags that start among its share of the entries.
+  leader.expect_work(static_cast<double>(end) / 2);
+  leader.parallel_for(end / kEntriesPerTask + 1, [&](Worker& worker, std::int64_t task) {
+    const auto first_bag_of = [&](std::int64_t t) {
+      return std::lower_bound(starts, starts + entries.bags, t * kEntriesPerTask) - starts;
+    };
+    list_bags(worker, entries, wanted, first_bag_of(task), first_bag_of(task + 1));
+  });
+}
+
+void EntryList::list_bags(Worker& worker, const BagEntries& entries, Wanted wanted,
+                          std::int64_t first, std::int64_t last) const {
+  const std::int64_t* const starts = starts_.data();
   auto* const rows = rows_.as<std::int32_t>();
-  auto* const owners = owners_.as<std::int64_t>();
-  read_rows(worker, entries, 0, end, rows);
-  std::fill(rows + end, rows + count_, kSkipped);
-  if (wanted.owners) std::fill(owners + end, owners + count_, -1);
+  read_rows(worker, entries, starts[first], starts[last], rows + starts[first]);
 
   const std::int64_t padding = entries.padding_row.value_or(-1);
-  for (std::int64_t bag = 0; bag < entries.bags; ++bag) {
+  for (std::int64_t bag = first; bag < last; ++bag) {
     const std::span own(rows + starts[bag], rows + starts[bag + 1]);
-    if (wanted.owners) std::fill_n(owners + starts[bag], own.size(), bag);
-    if (wanted.sizes)
-      sizes_.as<std::int64_t>()[bag] = std::ssize(own) - std::ranges::count(own, padding);
+    if (wanted.owners) std::fill_n(owners_.as<std::int64_t>() + starts[bag], own.size(), bag);
+    if (wanted.sizes) {
+      sizes_.as<std::int64_t>()[bag] =
+          std::ssize(own) - (entries.padding_row ? std::ranges::count(own, padding) : 0);
+    }
   }
   if (!entries.padding_row && !entries.is_window()) return;
-  for (std::int32_t& row : std::span(rows, end)) {
+  for (std::int32_t& row : std::span(rows + starts[first], rows + starts[last])) {
     const std::int64_t in_window = row - entries.first_row;
     const bool counts = row != padding && in_window >= 0 && in_window < entries.rows;
-    row = counts ? static_cast<std::int32_t>(in_window) : kSkipped;
+    row = counts ? static_cast<std::int32_t>(in_window) : protocol::kSkipped;
   }
 }
 

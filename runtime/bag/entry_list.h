@@ -25,9 +25,6 @@ class EntryList {
   // As int64: each entry's bag, or -1.
   [[nodiscard]] Elements owners() const { return owners_; }
 
-  // On the CPU: the entry at which each bag starts, and the one at which the last ends.
-  [[nodiscard]] const std::int64_t* starts() const { return starts_.data(); }
-
   // Each has an element even if there are none, or they were not wanted.
   [[nodiscard]] KernelBuffer rows_buffer() const {
     return {rows(), {{std::max<std::int64_t>(count_, 1), 1}}};
@@ -36,7 +33,9 @@ class EntryList {
   [[nodiscard]] KernelBuffer sizes_buffer() const { return {sizes_, {{sizes_room_, 1}}}; }
 
  private:
-  void list_on_cpu(Worker& worker, const BagEntries& entries, Wanted wanted) const;
+  void list_on_cpu(Worker& leader, const BagEntries& entries, Wanted wanted) const;
+  void list_bags(Worker& worker, const BagEntries& entries, Wanted wanted, std::int64_t first,
+                 std::int64_t last) const;
 
   std::int64_t count_, owners_room_, sizes_room_;
   Lease rows_, owners_, sizes_;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "runtime/bag/entry_list.h"
 #include "runtime/staging/plane.h"
@@ -47,10 +48,9 @@ inline const EntryOrder& entry_order(const Worker& worker) {
   return worker.on_cuda() ? kCudaEntryOrder : kCpuEntryOrder;
 }
 
-// The CPU's sort, of only the entries whose mark is not 0.
-SortedKeys sort_marked(const EntryList& entries, std::int64_t rows, const std::int32_t* marks,
-                       Elements storage);
+// The CPU's sort, given the row of each entry, or a negative number to leave it out.
+SortedKeys sort_rows(std::span<const std::int32_t> named, std::int64_t rows, Elements storage);
 
-inline std::int64_t room_for_keys(const EntryList& entries) { return 2 * (entries.count() + 1); }
+inline std::int64_t room_for_keys(std::int64_t entries) { return 2 * (entries + 1); }
 
 }  // namespace sylvite::runtime

@@ -39,16 +39,17 @@ void sort_by_row(Keys& keys, Keys& spare, std::int64_t rows) {
 }
 
 template <class Keeps>
-SortedKeys sort_some(const EntryList& entries, std::int64_t rows, Elements storage, Keeps keeps) {
+SortedKeys sort_some(std::span<const std::int32_t> named, std::int64_t rows, Elements storage,
+                     Keeps keeps) {
   auto* const first = storage.as<std::int64_t>();
   std::size_t count = 0;
-  for (std::int64_t entry = 0; entry < entries.count(); ++entry) {
-    const std::int64_t row = entries.rows().as<std::int32_t>()[entry];
+  for (std::int64_t entry = 0; entry < std::ssize(named); ++entry) {
+    const std::int64_t row = named[entry];
     if (row >= 0 && keeps(entry, row)) first[count++] = row << 32 | entry;
   }
 
   Keys keys(first, count);
-  Keys spare(first + entries.count() + 1, count);
+  Keys spare(first + named.size() + 1, count);
   constexpr std::size_t kFewestForDigits = 256;
   if (count < kFewestForDigits) {
     std::ranges::sort(keys);
@@ -61,7 +62,8 @@ SortedKeys sort_some(const EntryList& entries, std::int64_t rows, Elements stora
 
 SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
                 const Winners* winners, Elements storage) {
-  return sort_some(entries, rows, storage, [&](std::int64_t entry, std::int64_t row) {
+  const std::span named(entries.rows().as<std::int32_t>(), entries.count());
+  return sort_some(named, rows, storage, [&](std::int64_t entry, std::int64_t row) {
     return winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row);
   });
 }
@@ -91,10 +93,8 @@ std::int64_t group_named_rows(Worker& /*worker*/, const SortedKeys& sorted, cons
 
 }  // namespace
 
-SortedKeys sort_marked(const EntryList& entries, std::int64_t rows, const std::int32_t* marks,
-                       Elements storage) {
-  return sort_some(entries, rows, storage,
-                   [&](std::int64_t entry, std::int64_t /*row*/) { return marks[entry] != 0; });
+SortedKeys sort_rows(std::span<const std::int32_t> named, std::int64_t rows, Elements storage) {
+  return sort_some(named, rows, storage, [](std::int64_t, std::int64_t) { return true; });
 }
 
 const EntryOrder kCpuEntryOrder{sort, group_all_rows, group_named_rows};

@@ -4,15 +4,13 @@
 #pragma once
 
 #include "runtime/bag/embedding_bag_gradients.h"
-#include "runtime/bag/entry_list.h"
 
 namespace sylvite::runtime {
 
 bool pays_to_scatter(const Worker& worker, const BagGradients& p);
 
-// Both return the kernel's name.
-const char* scatter_dense_gradient(Worker& worker, const BagGradients& p, const EntryList& entries);
-const char* scatter_sparse_gradient(Worker& worker, const BagGradients& p,
-                                    const EntryList& entries);
+// Both check the indices, and return the kernel's name.
+const char* scatter_dense_gradient(Worker& worker, const BagGradients& p);
+const char* scatter_sparse_gradient(Worker& worker, const BagGradients& p);
 
 }  // namespace sylvite::runtime

@@ -27,7 +27,7 @@ const char* renorm(Worker& worker, const Tensor& weight, const BagEntries& named
   if (weight.empty()) return "";
   worker.expect_work(static_cast<double>(entries.count()) *
                      static_cast<double>(weight.sizes[1] + 64));
-  const Lease storage(worker.scratch, i64, room_for_keys(entries));
+  const Lease storage(worker.scratch, i64, room_for_keys(entries.count()));
   const SortedKeys sorted = entry_order(worker).sort(worker, entries, named.rows, nullptr, storage);
 
   const Plane table(worker, weight, StandIn::For::input);

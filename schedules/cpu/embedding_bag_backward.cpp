@@ -12,15 +12,16 @@ void schedule_cpu_terms(Func terms) {
   terms.parallel(terms.args().front(), kTermsPerTask, TailStrategy::GuardWithIf);
 }
 
-void schedule_cpu_dots(RowReduction& s, Func dots, const OutputImageParam& table,
-                       const OutputImageParam& grad_out, const OutputImageParam& rows,
-                       Pipeline pipeline) {
+void schedule_cpu_dots(RowReduction& s, Func dots, const Expr& is_narrow,
+                       const OutputImageParam& table, const OutputImageParam& grad_out,
+                       const OutputImageParam& rows, Pipeline pipeline) {
   constexpr int kEntriesPerTask = 2048, kPrefetchDistance = 12;
   const Var entry = dots.args().front();
   const Var task("task");
   dots.split(entry, task, entry, kEntriesPerTask, TailStrategy::GuardWithIf)
       .parallel(task)
       .never_partition_all();
+  dots.specialize(is_narrow);
   dots.specialize(table.dim(0).stride() == 1 && grad_out.dim(0).stride() == 1);
   schedule_cpu(s, LoopLevel(dots, entry));
   prefetch_whole_rows(pipeline, {entry.name(), table, rows, kPrefetchDistance});

@@ -140,6 +140,29 @@ TEST_P(BagBackward, MaxIndicesThatNameNoEntryOfTheirBagGiveNothing) {
   EXPECT_TRUE(backward(forward, {5}).max_indices(winners).with_every_gradient().gives(gradient));
 }
 
+// The CPU finds each winner's entry in one of three ways: for few columns, few rows, or neither.
+TEST_P(BagBackward, MaxOfLongBagsWithPaddingAndWindows) {
+  const Bags bags({300, 0, 2500, 9, 1, 700});
+  for (const Shape& table : {Shape{40, 1}, {90000, 2}, {40, 33}, {90000, 33}}) {
+    for (const Dtype dtype : {bf16, f32}) {
+      if (!is_sampled(4)) continue;
+      EmbeddingBagArguments whole = random_lookup({dtype, table}, bags);
+      whole.mode = SYLVITE_BAG_MAX;
+      const Tensor winners(i64, {6, table[1]});
+      ASSERT_TRUE(succeeded(EmbeddingBagTester(context_, whole).max_indices(winners).run()));
+      whole.padding_idx = static_cast<std::int64_t>(winners.values()[0]);
+      EmbeddingBagArguments shard = whole;
+      shard.first_row = table[0] / 4;
+      shard.total_rows = table[0];
+      shard.weight = whole.weight.slice(0, table[0] / 4, table[0] - 7);
+      for (const EmbeddingBagArguments& forward : {whole, shard}) {
+        BagBackwardTester tester(context_, grad_out_for(forward), forward);
+        EXPECT_TRUE(tester.max_indices(winners).with_every_gradient().matches_reference());
+      }
+    }
+  }
+}
+
 TEST_P(BagBackward, FrequencyIsCountedOverTheWholeBatch) {
   for (const Values& offsets : {Values{0}, {0, 2, 5}}) {
     EmbeddingBagArguments forward = lookup(decades(), {0, 0, 0, 2, 3, 3}, offsets);

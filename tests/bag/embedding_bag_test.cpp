@@ -259,6 +259,21 @@ TEST_P(EmbeddingBag, EveryLayoutOfTableAndOutput) {
   }
 }
 
+// The CPU copies such a table if its rows are named often enough.
+TEST_P(EmbeddingBag, SmallTablesWhoseColumnsAreNotAdjacent) {
+  for (const Layout table : {Layout::column_major, Layout::every_other, Layout::reversed}) {
+    for (const Dtype dtype : {f16, f64}) {
+      EXPECT_TRUE(every_reduction_matches({dtype, {11, 19}, table}, Bags({20, 0, 7, 30})));
+    }
+  }
+}
+
+// Results that a kernel cannot store where they belong pass through scratch, a few at a time.
+TEST_P(EmbeddingBag, ManyBagsIntoAnOutputWithGaps) {
+  const Bags bags(std::vector<std::int64_t>(700, 2));
+  EXPECT_TRUE(every_reduction_matches({bf16, {50, 100}}, bags, Layout::every_other));
+}
+
 TEST_P(EmbeddingBag, LongBagsAmongShortOnes) {
   const Bags bags({3, 2047, 2048, 0, 2049, 1, 10001, 5});
   for (const Dtype dtype : kFloatTypes) {
