@@ -52,8 +52,10 @@ std::int64_t matrices_in_task(const ProductKernelInfo& kernel, const MatmulBlock
                               std::int64_t columns) {
   constexpr std::int64_t kFewestMultiplies = 1 << 18;
   constexpr std::int64_t kMostPanelBytes = 16 << 10;
+  // A result costs as much to store as several multiplications. It should also still be in the
+  // cache when the kernel for the last columns comes to its neighbours.
   const std::int64_t multiplies =
-      std::min(block.m.extent * block.n.extent, kFewestMultiplies) * block.k.extent;
+      std::min(block.m.extent * block.n.extent, kFewestMultiplies) * (block.k.extent + 8);
   const std::int64_t enough = ceil_div(kFewestMultiplies, multiplies);
   if (kernel.variant != ProductMethod::packed || needs_no_packing(kernel, block)) return enough;
   return std::min(enough, ceil_div(kMostPanelBytes, panel_bytes(kernel, columns, block.k.extent)));

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <system_error>
 
@@ -15,7 +14,7 @@ namespace {
 template <class Condition>
 bool spin_until(Condition done) {
   using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + std::chrono::microseconds(100);
+  const auto deadline = Clock::now() + ThreadPool::kSpin;
   while (!done()) {
     if (Clock::now() > deadline) return false;
     __builtin_ia32_pause();

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -15,6 +16,9 @@ namespace sylvite::runtime {
 
 class ThreadPool {
  public:
+  // How long a thread waits for more work before it sleeps.
+  static constexpr std::chrono::microseconds kSpin{100};
+
   using Task = void (*)(void* work, std::int32_t helper);
 
   ThreadPool();

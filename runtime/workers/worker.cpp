@@ -23,8 +23,13 @@ void reserve(Scratch& scratch, int blocks, std::int64_t bytes) {
 int Worker::threads() const { return team_ == nullptr || !worth_sharing_ ? 1 : team_->threads_; }
 
 void Worker::expect_work(double nanoseconds) {
-  constexpr double kWorthSharing = 15'000;
-  worth_sharing_ = nanoseconds >= kWorthSharing;
+  constexpr double kWorthWaking = 15'000, kWorthSharing = 5'000;
+  worth_sharing_ = nanoseconds >= kWorthWaking;
+  if (worth_sharing_ || nanoseconds < kWorthSharing || team_ == nullptr) return;
+  // If such calls follow each other closely, the helpers are still awake from the last, or will be
+  // for the next.
+  const auto now = std::chrono::steady_clock::now();
+  worth_sharing_ = now - std::exchange(team_->last_middling_call_, now) < ThreadPool::kSpin;
 }
 
 void Worker::reserve_on_every_thread(int blocks, std::int64_t bytes) {

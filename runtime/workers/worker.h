@@ -5,6 +5,7 @@
 #include <sylvite/sylvite.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <exception>
@@ -146,6 +147,7 @@ class Team {
   std::deque<Worker> helpers_;
   ScratchDemand demand_;  // Of all the threads, since any of them may get any task.
   std::unique_ptr<ThreadPool> pool_;
+  std::chrono::steady_clock::time_point last_middling_call_;
 };
 
 }  // namespace sylvite::runtime

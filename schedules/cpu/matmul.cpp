@@ -102,7 +102,9 @@ void schedule_cpu_streaming(Matmul& s, Consumer out, const Tile& tile) {
       .split(s.n, s.n, column, tile.columns(), TailStrategy::RoundUp)
       .reorder(column, ki, s.m, s.n, ko)
       .vectorize(column)
-      .unroll(ki);
+      .unroll(ki)
+      // With one row, its elements of a stay in registers along the rows of b.
+      .specialize(out.func.output_buffers().front().dim(1).extent() == 1);
 }
 
 void schedule_cpu_dot(Matmul& s, Consumer out, const Tile& tile) {

@@ -51,13 +51,18 @@ void schedule_cpu(Panels& p, const OutputImageParam& b, const Expr& vectors, int
     in_squares(p, p.packed.specialize(b.dim(1).stride() == 1 && b.dim(1).extent() >= side), side);
     transpose_loads(pipeline, {b}, "across");
   }
-  // Otherwise each vector is gathered. Only the last panel can reach past b's end.
+  // Otherwise each vector is gathered, and the loops follow b's memory as closely as they can. Only
+  // the last panel can reach past b's end.
   const Var lane("lane");
-  p.packed.split(p.column, p.column, lane, lanes, TailStrategy::RoundUp)
-      .reorder(p.member, lane, p.group, p.column)
-      .unroll(p.member)
-      .vectorize(lane)
+  const auto gathering = [&](Stage stage) {
+    return stage.split(p.column, p.column, lane, lanes, TailStrategy::RoundUp)
+        .unroll(p.member)
+        .vectorize(lane);
+  };
+  gathering(p.packed.specialize(abs(b.dim(0).stride()) < abs(b.dim(1).stride())))
+      .reorder(p.member, lane, p.column, p.panel, p.group)
       .never_partition(p.group, p.panel);
+  gathering(p.packed).reorder(p.member, lane, p.group, p.column).never_partition(p.group, p.panel);
 }
 
 }  // namespace sylvite::generators
