@@ -28,11 +28,13 @@ def is_cliff(result: Result) -> bool:
 
 
 def skipping_peers(result: Result) -> list[str]:
-    """JAX needs no indices for a table of one row, and has a dense copy of rows with gaps."""
+    """JAX needs no indices for a table of one row, and gets dense copies of arrays with gaps."""
     workload = result.workload
-    is_spared = workload.operator == "embedding_bag" and (
-        workload.shape("table")[0] == 1 or workload.settings.keys() & {"transposed", "stepped"}
-    )
+    layouts = workload.settings.keys()
+    if workload.operator == "embedding_bag":
+        is_spared = workload.shape("table")[0] == 1 or bool(layouts & {"transposed", "stepped"})
+    else:
+        is_spared = "stepped" in layouts
     return [name for name in result.peer_seconds if name == "JAX" and is_spared]
 
 
