@@ -103,7 +103,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   static Func repeating_last(const ImageParam& operand, int d) {
     const Var x("x"), y("y"), batch("batch"), outer("outer");
     std::vector<Expr> at = {x, y, batch, outer};
-    at[d] = min(d == 2 ? likely(at[d]) : at[d], operand.dim(d).max());
+    at[d] = min(d > 0 ? likely(at[d]) : at[d], operand.dim(d).max());
     return lambda(x, y, batch, outer, widen(operand(at)));
   }
 

@@ -29,6 +29,9 @@ void schedule_cpu(EmbeddingBag& s, Consumer out, const Tile& tile) {
       .bound_extent(s.column, tile.columns())
       .vectorize(s.column, tile.lanes)
       .unroll(s.column);
+  // Halide hands a stage's storage on to any later one that fits it. LLVM would then keep two
+  // narrow vectors in one wide register, and shuffle them at every step. So no wider tile may fit.
+  s.pool.bound_storage(s.column, tile.columns() + 2 * tile.lanes);
   for (int update = 0; update < s.pool.num_update_definitions(); ++update) {
     Stage stage = s.pool.update(update);
     stage.reorder(s.column, s.pool.rvars(update).front())

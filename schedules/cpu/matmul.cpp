@@ -18,13 +18,15 @@ struct Loops {
   VarOrRVar tile_n, tile_m;
 };
 
+// The last tile of rows gets code of its own, since guarding each row takes longer than a short
+// sum.
 Loops tile_consumer(Consumer& out, int columns, int rows) {
   const VarOrRVar n = out.loops[0], m = out.loops[1];
   const Loops l{part_of(n, "column"), part_of(m, "row"), part_of(n, "tile_n"),
                 part_of(m, "tile_m")};
   out.stage.reorder(out.loops)
       .tile(n, m, l.tile_n, l.tile_m, l.column, l.row, columns, rows, kGuard)
-      .never_partition({l.tile_m, out.loops[2], out.loops[3]});
+      .never_partition({out.loops[2], out.loops[3]});
   return l;
 }
 
