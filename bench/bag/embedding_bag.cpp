@@ -27,7 +27,7 @@ Expected pooled(const Table& table, std::span<const std::int64_t> rows, std::int
   }
   if (terms.empty()) return 0;
   if (options.mode == BagMode::max) return *std::ranges::max_element(terms);
-  const double sum = std::accumulate(terms.begin(), terms.end(), 0.0);
+  const auto sum = static_cast<double>(std::accumulate(terms.begin(), terms.end(), 0.0L));
   const auto count = static_cast<double>(terms.size());
   if (options.mode == BagMode::mean) return {sum / count, 1, count * rounding_per_term};
   // A long bag repeats its popular rows, so its partial sums grow in step with its length.

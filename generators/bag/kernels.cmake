@@ -4,13 +4,16 @@ sylvite_program(embedding_bag bag_pieces.cpp column_cover.cpp embedding_bag_cpu.
 sylvite_keys(protocol/bag.h VARIANT Pooling FORM TableForm FOR embedding_bag embedding_bag_cuda)
 
 # TILE: the most vectors of a row that stay in registers. Each number up to that has its own loop.
+set(wide_tiles SET streamed_bytes=4096) # AVX-512's stay ahead of streaming up to longer rows.
 function(cpu_bags variant vectors)
   set(common embedding_bag ${variant} ${ARGN})
   sylvite_kernels(${common} TARGETS baseline TILE 1 4)
-  sylvite_kernels(${common} TARGETS avx2 avx512 TILE 1 ${vectors})
+  sylvite_kernels(${common} TARGETS avx2 TILE 1 ${vectors})
+  sylvite_kernels(${common} TARGETS avx512 TILE 1 ${vectors} ${wide_tiles})
 endfunction()
 cpu_bags(sum 12 TYPES ${floats})
-sylvite_kernels(embedding_bag rounded TARGETS avx2 avx512 TYPES f16 bf16 TILE 1 12)
+sylvite_kernels(embedding_bag rounded TARGETS avx2 TYPES f16 bf16 TILE 1 12)
+sylvite_kernels(embedding_bag rounded TARGETS avx512 TYPES f16 bf16 TILE 1 12 ${wide_tiles})
 cpu_bags(weighted 12 TYPES ${floats})
 cpu_bags(max 8 TYPES ${floats} STRICT)
 cpu_bags(argmax 4 TYPES ${floats} STRICT)

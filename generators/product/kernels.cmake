@@ -11,7 +11,7 @@ sylvite_kernels(matmul packed TARGETS avx512 TYPES ${floats} TILE 6 4)
 sylvite_kernels(matmul packed TARGETS avx512 TYPES ${floats} TILE 8 2)
 sylvite_kernels(matmul packed TARGETS avx2 avx512 TYPES ${floats} TILE 8 1)
 sylvite_kernels(matmul streaming TARGETS avx2 avx512 TYPES ${floats} i8 TILE 4 2)
-sylvite_kernels(matmul streaming TARGETS avx2 TYPES ${wide_floats} TILE 4 1)
+sylvite_kernels(matmul streaming TARGETS avx2 TYPES ${floats} TILE 4 1)
 sylvite_kernels(matmul dot TARGETS avx2 avx512 TYPES ${floats} i8 TILE 4 1)
 sylvite_kernels(matmul batched TARGETS avx2 TYPES ${floats} TILE 1 2)
 

@@ -115,9 +115,15 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   const bool may_be_widened = !contest.as_planned().fits;
   // The dot-product instructions add kernels to AVX-512's, where other sets replace them.
   const Isa oldest = std::min(isa, Isa::avx512);
+  // A few columns may fill AVX2's narrower vectors, and then need no mask.
+  const bool is_narrow = isa > Isa::avx2 && std::max(plan.m.extent, plan.n.extent) <= 16;
   for (const MatmulKernel& kernel : matmul_kernels) {
     if (kernel.input != type && !may_be_widened) continue;
-    if (kernel.target.isa == oldest || kernel.target.isa == isa) contest.consider(kernel);
+    const Isa own = kernel.target.isa;
+    if (own == oldest || own == isa ||
+        (is_narrow && own == Isa::avx2 && kernel.variant == ProductMethod::streaming)) {
+      contest.consider(kernel);
+    }
   }
   if (!contest.has_winner()) unsupported("there is no kernel for ", type);
   const MatmulMethod method = contest.winner();
