@@ -57,3 +57,11 @@ if(CUDAToolkit_FOUND)
   # Where the bundle has the CUDA runtime. Its steps with PyTorch get no LD_LIBRARY_PATH.
   set_target_properties(sylvite_shared PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 endif()
+
+# What programs.py loads and runs.
+add_executable(sylvite_requests serving/requests.cpp)
+target_link_libraries(sylvite_requests PRIVATE sylvite::sylvite)
+if(SYLVITE_BUILD_EXAMPLES)
+  add_library(sylvite_programs MODULE serving/programs.cpp)
+  target_link_libraries(sylvite_programs PRIVATE sylvite_example_models)
+endif()

@@ -6,11 +6,14 @@ set(halide_target_baseline ${halide_common})
 set(halide_target_avx2 ${halide_common}-sse41-avx-avx2-fma-f16c)
 set(halide_target_avx512 ${halide_target_avx2}-avx512-avx512_skylake)
 set(halide_target_avx512_dot ${halide_target_avx512}-avx512_cannonlake-avx512_zen4)
+# Halide has VNNI only as a part of Zen 4. A test holds these kernels to Skylake's instructions and it.
+set(halide_target_avx512_vnni ${halide_target_avx512_dot})
 set(halide_target_cuda ${halide_target_baseline}-cuda-cuda_capability_80)
 
 set(vector_bytes_baseline 16)
 set(vector_bytes_avx2 32)
 set(vector_bytes_avx512 64)
+set(vector_bytes_avx512_vnni 64)
 set(vector_bytes_avx512_dot 64)
 set(vector_bytes_cuda 16)
 
@@ -21,6 +24,7 @@ set(halide_type_f64 float64)
 set(halide_type_u8 uint8)
 set(halide_type_u32 uint32)
 set(halide_type_i8 int8)
+set(halide_type_i16 int16)
 set(halide_type_i32 int32)
 set(halide_type_i64 int64)
 

@@ -36,7 +36,7 @@ function(sylvite_kernels generator variant)
       set(arguments ${kernel_arguments} ${arg_SET})
       set(halide_target target=${halide_target_${target}}${strict})
 
-      string(REPLACE _dot "" group ${target})
+      string(REGEX REPLACE "_(dot|vnni)" "" group ${target})
       if(group STREQUAL "cuda" AND NOT SYLVITE_CUDA)
         set_property(GLOBAL APPEND PROPERTY sylvite_kernels_left_out ${name})
       else()

@@ -2,8 +2,33 @@
 add_executable(sylvite_demo demo.cpp)
 target_link_libraries(sylvite_demo PRIVATE sylvite_f32)
 
-add_executable(sylvite_dlrm dlrm.cpp)
-target_link_libraries(sylvite_dlrm PRIVATE sylvite::sylvite)
+# The benchmarks time these two models too.
+add_library(sylvite_example_models OBJECT dlrm/recommender.cpp minilm/encoder.cpp)
+target_include_directories(sylvite_example_models PUBLIC .)
+target_link_libraries(sylvite_example_models PUBLIC sylvite::sylvite)
+
+add_executable(sylvite_dlrm dlrm/main.cpp)
+target_link_libraries(sylvite_dlrm PRIVATE sylvite_example_models)
+
+find_package(nlohmann_json 3.11 QUIET)
+if(NOT nlohmann_json_FOUND AND (SYLVITE_BUILD_TESTS OR SYLVITE_BUILD_BENCH))
+  message(STATUS "No nlohmann_json on this system: fetching it")
+  include(FetchContent)
+  FetchContent_Declare(
+    nlohmann_json
+    GIT_REPOSITORY https://github.com/nlohmann/json.git
+    GIT_TAG v3.12.0
+    GIT_SHALLOW ON
+    EXCLUDE_FROM_ALL SYSTEM)
+  FetchContent_MakeAvailable(nlohmann_json)
+endif()
+if(TARGET nlohmann_json::nlohmann_json)
+  add_executable(sylvite_minilm minilm/main.cpp minilm/safetensors.cpp)
+  target_link_libraries(sylvite_minilm PRIVATE sylvite_example_models nlohmann_json::nlohmann_json)
+else()
+  message(STATUS "No nlohmann_json: leaving out the MiniLM program")
+endif()
+
 if(SYLVITE_BUILD_TESTS)
   enable_testing()
   add_test(NAME example.demo COMMAND sylvite_demo)

@@ -18,11 +18,14 @@ else()
     bag/table_format.cpp
     common/elements.cpp
     common/first_fault.cpp
+    common/lane_reduction.cpp
     common/maths.cpp
     common/row_reduction.cpp
+    ../schedules/cpu/lane_reduction.cpp
     ../schedules/cpu/row_reduction.cpp
     ../schedules/cuda/elementwise.cpp
     ../schedules/cuda/first_fault.cpp
+    ../schedules/cuda/lane_reduction.cpp
     ../schedules/cuda/row_reduction.cpp)
   add_subdirectory(../schedules/passes passes)
   target_include_directories(sylvite_generator_support PUBLIC "${PROJECT_SOURCE_DIR}")

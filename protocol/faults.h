@@ -9,6 +9,6 @@ namespace sylvite::protocol {
 inline constexpr std::int32_t kSkipped = -1;
 inline constexpr std::int32_t kOutsideWindow = -2;
 
-enum FaultSite : std::uint8_t { kInIndices, kInOffsets, kInIndicesOfWindow, kInRow };
+enum FaultSite : std::uint8_t { kInIndices, kInOffsets, kInIndicesOfWindow, kInRow, kInLengths };
 
 }  // namespace sylvite::protocol

@@ -8,6 +8,7 @@ nanobind_add_module(
   core/bags.cpp
   core/eager.cpp
   core/foreign_memory.cpp
+  core/layers.cpp
   core/module.cpp
   core/runner.cpp
   core/scans_and_products.cpp

@@ -41,8 +41,8 @@ def test(arguments: Arguments) -> None:
     if arguments.torch and not arguments.python:
         sys.exit("dev: --torch chooses the PyTorch of the Python tests, so it needs --python")
     if arguments.python:
-        build("sylvite_python", parts=[Part.PYTHON])
-        packages.install("peers", "python-test")
+        build("sylvite_python", "sylvite_minilm", parts=[Part.PYTHON, Part.TESTS])
+        packages.install("peers", "minilm", "onnx", "python-test")
         other_torch = [packages.install_torch(arguments.torch)] if arguments.torch else []
         pytest = PYTHON, "-m", "pytest", f"--rootdir={ROOT}", ROOT / "tests" / "python"
         run(*pytest, *arguments.others, packages=other_torch)
@@ -82,6 +82,10 @@ def bench(arguments: Arguments) -> None:
         build("sylvite_shared", parts=[Part.BENCH])
         packages.install("peers")
         run(PYTHON, ROOT / "bench" / "compare.py", f"--filter={arguments.filter}", *options)
+    elif arguments.programs:
+        build("sylvite_programs", "sylvite_requests", parts=[Part.BENCH])
+        packages.install("peers", "minilm", "onnx")
+        run(PYTHON, ROOT / "bench" / "programs.py", f"--filter={arguments.filter}", *options)
     elif arguments.torch:
         build("sylvite_python", parts=[Part.PYTHON])
         packages.install("peers")
@@ -115,8 +119,8 @@ def bundle(arguments: Arguments) -> None:
 
 
 def minilm(arguments: Arguments) -> None:
-    """Run the operators on all-MiniLM-L6-v2's weights and English text, beside PyTorch."""
-    build("sylvite_python", parts=[Part.PYTHON])
+    """Embed English text with all-MiniLM-L6-v2 in C++, and check it against PyTorch."""
+    build("sylvite_minilm", parts=[Part.TESTS])
     packages.install("peers", "minilm")
     text = [f"--text={arguments.text}"] if arguments.text else []
     run(PYTHON, ROOT / "examples" / "minilm" / "minilm.py", *text)
@@ -191,6 +195,7 @@ def make_parser() -> argparse.ArgumentParser:
     benchmarks = add(bench)
     option = benchmarks.add_mutually_exclusive_group().add_argument
     option("--peers", action="store_true", help="compare with the peers, as a table and a chart")
+    option("--programs", action="store_true", help="time whole models beside ONNX Runtime")
     option("--torch", action="store_true", help="compare sylvite.torch with what it replaces")
     option = benchmarks.add_argument
     option("--filter", default=".", metavar="REGEX", help="only workloads whose names match")

@@ -55,14 +55,15 @@ struct Inputs {
 
   [[nodiscard]] Expected table_gradient(std::int64_t row, std::int64_t column) const {
     const auto entries = bags.entries();
-    double sum = 0, terms = 0;
+    double sum = 0, terms = 0, largest_sum = 1;
     for (std::int64_t entry = 0; entry < std::ssize(entries); ++entry) {
       if (entries[entry] != row) continue;
       sum += entry_gradient(entry, column);
       ++terms;
+      largest_sum = std::max(largest_sum, std::abs(sum));
     }
     // A popular row has one bag's gradient many times, which rounds the same way each time.
-    return {sum, std::max(1.0, terms / 100), terms * 0x1p-24};
+    return {sum, largest_sum, terms * 0x1p-24};
   }
 
   Table table;

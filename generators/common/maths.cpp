@@ -175,6 +175,20 @@ Expr flushed_exp(const Expr& x) {
   return exp_over(larger_or(constant(x.type(), lowest), x), constant(x.type(), 0));
 }
 
+Expr flushed_exp2(const Expr& x) {
+  const Type type = x.type();
+  const Precision& precision = precision_of(type);
+  std::vector<double> coefficients = {1, 1};
+  coefficients.insert(coefficients.end(), precision.exp_tail.begin(), precision.exp_tail.end());
+  for (std::size_t i = 1; i < coefficients.size(); ++i) {
+    coefficients[i] *= static_cast<double>(std::pow(std::numbers::ln2_v<long double>, i));
+  }
+  const Expr finite = larger_or(constant(type, -precision.exponent_bias), x);
+  const Expr formed = exact_add(finite, exponent_former(type));
+  const Expr fraction = exact_sub(finite, exact_sub(formed, exponent_former(type)));
+  return exact_mul(by_horner(fraction, coefficients), power_from(formed));
+}
+
 Expr fused_exp_over(const Expr& x, const Expr& exponent) {
   const Type type = x.type();
   const Precision& precision = precision_of(type);

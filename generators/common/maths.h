@@ -50,6 +50,9 @@ Halide::Expr exp_over(const Halide::Expr& x, const Halide::Expr& exponent);
 // exp(x), for an x that cannot overflow. It is 0 where it would be subnormal, and keeps NaN.
 Halide::Expr flushed_exp(const Halide::Expr& x);
 
+// The same for 2^x, which takes a third fewer instructions.
+Halide::Expr flushed_exp2(const Halide::Expr& x);
+
 // The same value, with a significand between 0.7 and 1.42. That given must be positive and normal.
 Scaled normalised(const Scaled& value);
 

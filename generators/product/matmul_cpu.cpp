@@ -1,9 +1,8 @@
 // The product's CPU kernels. The runtime takes a long k in slices, so one call adds a slice's
-// products to the sums so far. Only with the last slice does it ask for the epilogue and the
-// rounding.
+// products to the sums so far. Only with the last slice does it ask for the rounding.
 #include "generators/common/elements.h"
 #include "generators/common/kernel_generator.h"
-#include "generators/product/epilogue.h"
+#include "generators/common/maths.h"
 #include "generators/product/estimates.h"
 #include "generators/product/matmul.h"
 #include "generators/product/panels.h"
@@ -14,6 +13,18 @@ namespace sylvite::generators {
 using namespace Halide;
 
 namespace {
+
+// Under fast-math LLVM takes it that no sum is NaN, and drops round_to()'s test for one. Where the
+// cast to f16 is emulated, a NaN would then become infinite. So this looks at the bits, in a way
+// that LLVM does not know for such a test: arithmetic gives only quiet NaNs.
+Expr round_sum(Type stored, const Expr& sum) {
+  Expr rounded = round_to(stored, sum);
+  if (stored != Float(16)) return rounded;
+  constexpr int kQuietNan = 0x7fc00000;
+  const Expr is_lost =
+      !target_has_feature(Target::F16C) && (reinterpret<int32_t>(sum) & kQuietNan) == kQuietNan;
+  return reinterpret(stored, select(is_lost, 0x7fff, reinterpret<uint16_t>(rounded)));
+}
 
 class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
  public:
@@ -29,7 +40,6 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   Input<Buffer<void, 4>> a{"a"};
   Input<Buffer<>> b{"b"};                   // Or its panels.
   Input<Buffer<void, 4>> addend{"addend"};  // May be the first output.
-  Input<double> least{"least"};
   Input<bool> rounds{"rounds"};
   // Two buffers: the first is for wide sums, and the second, if it `rounds`, for 16-bit floats.
   Output<Func> output{"output", 4};
@@ -115,7 +125,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
 
   // Halide stores nothing for an undef, so each call writes only one of the two buffers.
   Consumer finish(const Matmul& s) {
-    const Expr value = epilogue(s.result(s.at()), least);
+    const Expr value = s.result(s.at());
     const Expr nothing = undef(accumulator());
     if (can_round() && !using_autoscheduler()) {
       output(s.at()) = {select(rounds, nothing, value),
@@ -131,7 +141,6 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
   void leave_to_autoscheduler() {
     finish(matmul(widened(a), widened(b), addend, depth()));
     estimate_product(estimates<6>(), a, b, addend, output);
-    least.set_estimate(0);
     rounds.set_estimate(false);
   }
 };

@@ -1,7 +1,7 @@
 // The product's CUDA kernels, for the calls that cuBLAS does not take. Each takes all of k.
 #include "generators/common/elements.h"
 #include "generators/common/kernel_generator.h"
-#include "generators/product/epilogue.h"
+#include "generators/common/maths.h"
 #include "generators/product/estimates.h"
 #include "generators/product/matmul.h"
 
@@ -18,7 +18,6 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
   Input<int> depth{"depth"};                // May be 0, which no buffer's extent can.
   Input<Buffer<void, 4>> addend{"addend"};  // May be the output.
   Input<bool> has_addend{"has_addend"};
-  Input<double> least{"least"};
   Output<Buffer<void, 4>> output{"output"};
 
   void configure() {
@@ -48,12 +47,11 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
         whole_a, whole_b,
         lambda(x, y, batch, outer, only_if(has_addend, widen(addend(x, y, batch, outer)), zero)),
         direct ? Expr(depth) : (depth + kSlice - 1) / kSlice * kSlice);
-    output(stages.at()) = round_to(second_type, epilogue(stages.result(stages.at()), least));
+    output(stages.at()) = round_to(second_type, stages.result(stages.at()));
     start_at_zero(a, b, addend, output);
     allow_any_strides(a, b, addend, output);
     if (using_autoscheduler()) {
       depth.set_estimate(estimates<3>().back());
-      least.set_estimate(0);
       has_addend.set_estimate(false);
       return estimate_product(estimates<6>(), a, b, addend, output);
     }

@@ -1,6 +1,7 @@
 #include "generators/product/panels.h"
 
 #include <map>
+#include <vector>
 
 #include "generators/common/elements.h"
 #include "generators/common/kernel_generator.h"
@@ -29,17 +30,24 @@ Type panel_type(Type stored, int group) {
   return group == 4 ? UInt(8) : as_member(constant(stored, 0), group).type();
 }
 
+namespace {
+
+// An element of b as it is stored, or some value for a column past its last. `at` starts with n.
+Expr element_or_spare(const ImageParam& b, std::vector<Expr> at, const Target& target) {
+  const Expr n = at[0], last = b.dim(0).max();
+  at[0] = min(likely(n), last);
+  Expr element = b(at);
+  // Where the processor has one, a masked load is much the fastest way to a row's end.
+  if (!target.has_feature(b.type().bits() < 32 ? Target::AVX512 : Target::AVX2)) return element;
+  at[0] = unsafe_promise_clamped(n, 0, last);
+  return select(b.dim(0).stride() == 1, masked_load(n <= last, b(at)), element);
+}
+
+}  // namespace
+
 Func with_spare_columns(const ImageParam& b, const Target& target) {
   const Var n("n"), k("k"), batch("batch"), outer("outer");
-  const Expr last = b.dim(0).max();
-  Expr element = b(min(likely(n), last), k, batch, outer);
-  // Where the processor has one, a masked load is much the fastest way to a row's end.
-  if (target.has_feature(b.type().bits() < 32 ? Target::AVX512 : Target::AVX2)) {
-    const Expr masked =
-        masked_load(n <= last, b(unsafe_promise_clamped(n, 0, last), k, batch, outer));
-    element = select(b.dim(0).stride() == 1, masked, element);
-  }
-  return lambda(n, k, batch, outer, widen(element));
+  return lambda(n, k, batch, outer, widen(element_or_spare(b, {n, k, batch, outer}, target)));
 }
 
 Panels in_panels(const ImageParam& b, const Expr& width, int group, const Target& target) {
@@ -52,8 +60,7 @@ Panels in_panels(const ImageParam& b, const Expr& width, int group, const Target
   }
   const Expr k = p.group * group + p.member;
   const Expr depth = b.dim(1).extent();
-  const Expr stored =
-      b(min(likely(n), b.dim(0).max()), min(likely(k), depth - 1), p.batch, p.outer);
+  const Expr stored = element_or_spare(b, {n, min(likely(k), depth - 1), p.batch, p.outer}, target);
   const Expr member = as_member(select(k < depth, likely(stored), 0), group);
   packed = group == 4 ? reinterpret<uint8_t>(member) ^ 128 : member;
   return p;

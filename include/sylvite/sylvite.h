@@ -1,4 +1,4 @@
-/* Sylvite's C API. Needs no set-up call, never aborts and never prints.
+/* Sylvite's C API. Needs no set-up call, never aborts and prints only if asked.
  *
  * Each operator is one function, with a shape function beside it that runs the same checks on
  * sizes and types alone. An options struct starts with its own size, and zero is every default.
@@ -92,10 +92,11 @@ typedef struct sylvite_context sylvite_context;
 
 enum {
   SYLVITE_ISA_BEST = 0,
-  SYLVITE_ISA_BASELINE = 1,  /* Any x86-64. */
-  SYLVITE_ISA_AVX2 = 2,      /* With FMA and F16C. */
-  SYLVITE_ISA_AVX512 = 3,    /* F, CD, BW, DQ and VL. */
-  SYLVITE_ISA_AVX512_DOT = 4 /* Also the bf16 and int8 dot products, as in Zen 4. */
+  SYLVITE_ISA_BASELINE = 1,   /* Any x86-64. */
+  SYLVITE_ISA_AVX2 = 2,       /* With FMA and F16C. */
+  SYLVITE_ISA_AVX512 = 3,     /* F, CD, BW, DQ and VL. */
+  SYLVITE_ISA_AVX512_DOT = 4, /* Also the bf16 and int8 dot products, as in Zen 4. */
+  SYLVITE_ISA_AVX512_VNNI = 5 /* Between those two: only int8's, as in Cascade Lake and Ice Lake. */
 };
 
 enum {
@@ -111,8 +112,10 @@ typedef void (*sylvite_parallel_for)(void* state, int32_t count,
 
 typedef struct sylvite_context_options {
   size_t struct_size;
-  int32_t threads; /* Zero means as many as affinity, CPU quota and OMP_NUM_THREADS allow. */
-  int32_t isa;     /* SYLVITE_ISA_*. One that the processor lacks is refused as unsupported. */
+  /* Zero means as many as affinity, CPU quota and OMP_NUM_THREADS allow, divided among the threads
+   * that are calling Sylvite at the time. */
+  int32_t threads;
+  int32_t isa; /* SYLVITE_ISA_*. One that the processor lacks is refused as unsupported. */
 
   /* The host's own threads. With these, Sylvite starts none. */
   sylvite_parallel_for parallel_for;
@@ -148,13 +151,38 @@ sylvite_status sylvite_context_set_stream(sylvite_context* context, void* stream
 sylvite_status sylvite_context_synchronize(sylvite_context* context);
 
 /* Frees the context's scratch now, where it would otherwise shrink over later calls. Null means the
- * process's shared context, unless a call has it. On CUDA this waits for the work that uses the
+ * process's shared contexts, unless a call has one. On CUDA this waits for the work that uses the
  * scratch, keeps what a captured graph uses, and does nothing during a capture of the stream. */
 sylvite_status sylvite_context_release_scratch(sylvite_context* context);
 
 /* The main kernel of the context's latest call, or "" if it needed none. Names are for people to
  * read, and change between releases. */
 const char* sylvite_context_last_kernel(const sylvite_context* context);
+
+/* Calls task(work, i) once for each i in [0, count) on a CPU context's threads, in any order, and
+ * returns when all have finished. A task may call operators with this same context. They then run
+ * on the task's thread. */
+sylvite_status sylvite_context_parallel_for(sylvite_context* context, int64_t count,
+                                            void (*task)(void* work, int64_t i), void* work);
+
+/* ---- Logging ---- */
+
+/* One finished call of an operator. Its strings last until the logger returns. */
+typedef struct sylvite_call_record {
+  size_t struct_size;
+  const char* name;    /* The operator's. */
+  const char* tensors; /* Their names, types and shapes, for people to read. */
+  const char* kernel;  /* As from sylvite_context_last_kernel. */
+  const char* error;   /* As from sylvite_last_error, or null if the call succeeded. */
+  double seconds;      /* On CUDA, the time that queuing the work took. */
+} sylvite_call_record;
+
+typedef void (*sylvite_logger)(void* state, const sylvite_call_record* record);
+
+/* From now on, each call of an operator, on any context, ends by calling `logger` on its own
+ * thread. Null stops that. Until this is called, SYLVITE_LOG=1 in the environment logs to stderr.
+ */
+void sylvite_set_logger(sylvite_logger logger, void* state);
 
 /* ---- embedding_bag ---- */
 
@@ -392,6 +420,107 @@ sylvite_status sylvite_matmul_backward_shape(const sylvite_tensor* grad_out,
                                              const sylvite_tensor* a, const sylvite_tensor* b,
                                              sylvite_shape* grad_a, sylvite_shape* grad_b,
                                              const sylvite_matmul_options* options);
+
+/* ---- linear ---- */
+
+enum {
+  SYLVITE_ACTIVATION_NONE = 0,
+  SYLVITE_ACTIVATION_RELU = 1,
+  SYLVITE_ACTIVATION_GELU = 2, /* By erf. */
+  SYLVITE_ACTIVATION_GELU_TANH = 3,
+  SYLVITE_ACTIVATION_SILU = 4,
+  SYLVITE_ACTIVATION_SIGMOID = 5
+};
+
+typedef struct sylvite_linear_options {
+  size_t struct_size;
+  const sylvite_tensor* bias;     /* (N) */
+  const sylvite_tensor* residual; /* Broadcasts to out's shape. */
+  int32_t activation;             /* SYLVITE_ACTIVATION_* */
+  int32_t allow_tf32;             /* As for matmul. */
+} sylvite_linear_options;
+
+/* out = activation(input @ weight.T + bias) + residual, with one rounding. `input` is (..., K) and
+ * `out` is (..., N). `weight` is (N, K) or, on the CPU, the bytes that sylvite_pack_linear wrote.
+ * All others have the input's type. */
+sylvite_status sylvite_linear(sylvite_context* context, const sylvite_tensor* input,
+                              const sylvite_tensor* weight, const sylvite_tensor* out,
+                              const sylvite_linear_options* options);
+
+/* This reads no data, so a packed weight's N is unknown to it unless the bias tells. For a full
+ * answer, give it the weight that sylvite_inspect_packed_linear describes. */
+sylvite_status sylvite_linear_shape(const sylvite_tensor* input, const sylvite_tensor* weight,
+                                    sylvite_shape* out, const sylvite_linear_options* options);
+
+enum {
+  SYLVITE_WEIGHT_FLOAT = 0, /* Loses nothing. For inputs of the weight's own type. */
+  SYLVITE_WEIGHT_BF16 = 1,  /* For f32 inputs, which each call rounds to bf16. */
+  SYLVITE_WEIGHT_INT8 = 2   /* For f32 inputs, whose rows each call quantises. */
+};
+
+typedef struct sylvite_pack_linear_options {
+  size_t struct_size;
+} sylvite_pack_linear_options;
+
+/* Lays out an (N, K) weight on the CPU, in a SYLVITE_WEIGHT_* format, as 1-D uint8. Any processor
+ * and any later release can use those bytes. They are fastest at a multiple of 64 in memory. */
+sylvite_status sylvite_pack_linear(sylvite_context* context, const sylvite_tensor* weight,
+                                   int32_t format, const sylvite_tensor* packed,
+                                   const sylvite_pack_linear_options* options);
+
+sylvite_status sylvite_pack_linear_shape(const sylvite_tensor* weight, int32_t format,
+                                         sylvite_shape* packed,
+                                         const sylvite_pack_linear_options* options);
+
+/* The caller sets struct_size. */
+typedef struct sylvite_packed_linear_info {
+  size_t struct_size;
+  sylvite_shape weight; /* (N, K), with the type of the inputs that it takes. */
+  int64_t format;       /* SYLVITE_WEIGHT_* */
+} sylvite_packed_linear_info;
+
+/* Checks a packed weight as sylvite_linear does, and says what it holds. */
+sylvite_status sylvite_inspect_packed_linear(const sylvite_tensor* packed,
+                                             sylvite_packed_linear_info* info);
+
+/* ---- layer_norm and softmax ----
+ *
+ * Both work along the last dimension. Their tensors of floats have one type, and `out` may be
+ * exactly the input. */
+
+typedef struct sylvite_layer_norm_options {
+  size_t struct_size;
+  const sylvite_tensor* weight;   /* (width) */
+  const sylvite_tensor* bias;     /* (width) */
+  const sylvite_tensor* residual; /* Broadcasts to the input's shape. `out` may be exactly this. */
+  int32_t rms;                    /* Subtract no mean. */
+  int32_t has_eps;                /* Without it, eps is 1e-5. */
+  double eps;
+} sylvite_layer_norm_options;
+
+/* With x = input + residual: out = (x - mean(x)) / sqrt(variance(x) + eps) * weight + bias. */
+sylvite_status sylvite_layer_norm(sylvite_context* context, const sylvite_tensor* input,
+                                  const sylvite_tensor* out,
+                                  const sylvite_layer_norm_options* options);
+
+sylvite_status sylvite_layer_norm_shape(const sylvite_tensor* input, sylvite_shape* out,
+                                        const sylvite_layer_norm_options* options);
+
+typedef struct sylvite_softmax_options {
+  size_t struct_size;
+  /* Integers from 0 to the width, which broadcast to the input's other dimensions. A row's entries
+   * from its length on are not read, and give 0. */
+  const sylvite_tensor* lengths;
+  int64_t has_scale; /* Without it, scale is 1. */
+  double scale;
+} sylvite_softmax_options;
+
+/* out = exp(scale * input) / sum(exp(scale * input)). A row of nothing but -inf gives zeros. */
+sylvite_status sylvite_softmax(sylvite_context* context, const sylvite_tensor* input,
+                               const sylvite_tensor* out, const sylvite_softmax_options* options);
+
+sylvite_status sylvite_softmax_shape(const sylvite_tensor* input, sylvite_shape* out,
+                                     const sylvite_softmax_options* options);
 
 #ifdef __cplusplus
 }

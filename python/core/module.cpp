@@ -55,6 +55,7 @@ NB_MODULE(_core, module) {
   define_runners(module);
   define_torch_runner(module);
   define_bags(module);
+  define_layers(module);
   define_scans_and_products(module);
   define_eager(module);
 }

@@ -1,4 +1,4 @@
-"""embedding_bag, logcumsumexp and broadcasting matmul, on any array that speaks DLPack.
+"""embedding_bag, logcumsumexp, matmul and layers built on them, on any array that speaks DLPack.
 
 Inputs are never copied, and a result is the same kind of array as the first argument.
 `sylvite.torch` has the same operators with PyTorch's signatures, autograd and compilation.
@@ -17,6 +17,7 @@ from sylvite._bags import (
 )
 from sylvite._context import Context, release_scratch
 from sylvite._core import __version__
+from sylvite._linear import linear, linear_shape, pack_linear, pack_linear_shape
 from sylvite._logcumsumexp import (
     logcumsumexp,
     logcumsumexp_backward,
@@ -24,6 +25,7 @@ from sylvite._logcumsumexp import (
     logcumsumexp_shape,
 )
 from sylvite._matmul import matmul, matmul_backward, matmul_backward_shape, matmul_shape
+from sylvite._norms import layer_norm, layer_norm_shape, softmax, softmax_shape
 from sylvite._pages import use_huge_pages
 from sylvite._quantised import pack_table, pack_table_shape, unpack_table, unpack_table_shape
 from sylvite._renorm import embedding_renorm, embedding_renorm_shape
@@ -43,6 +45,10 @@ __all__ = [
     "embedding_bag_tables_shape",
     "embedding_renorm",
     "embedding_renorm_shape",
+    "layer_norm",
+    "layer_norm_shape",
+    "linear",
+    "linear_shape",
     "logcumsumexp",
     "logcumsumexp_backward",
     "logcumsumexp_backward_shape",
@@ -51,9 +57,13 @@ __all__ = [
     "matmul_backward",
     "matmul_backward_shape",
     "matmul_shape",
+    "pack_linear",
+    "pack_linear_shape",
     "pack_table",
     "pack_table_shape",
     "release_scratch",
+    "softmax",
+    "softmax_shape",
     "unpack_table",
     "unpack_table_shape",
     "use_huge_pages",

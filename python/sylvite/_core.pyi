@@ -20,6 +20,7 @@ def describe(sizes: Sequence[int], dtype: _TypeCode, /) -> Array: ...
 def empty(sizes: Sequence[int], dtype: _TypeCode, /) -> object: ...
 def prefer_huge_pages(array: Array, /) -> None: ...
 def release_scratch() -> None: ...
+def unpacked_shape(weight: Array, /) -> _Inferred | None: ...
 
 class Isa(Enum):
     best = 0
@@ -81,6 +82,10 @@ logcumsumexp: Callable[..., None]
 logcumsumexp_backward: Callable[..., None]
 matmul: Callable[..., None]
 matmul_backward: Callable[..., None]
+linear: Callable[..., None]
+pack_linear: Callable[..., None]
+layer_norm: Callable[..., None]
+softmax: Callable[..., None]
 
 embedding_bag_shape: Callable[..., _Inferred]
 embedding_bag_backward_shape: Callable[..., dict[str, _Inferred]]
@@ -92,3 +97,7 @@ logcumsumexp_shape: Callable[..., _Inferred]
 logcumsumexp_backward_shape: Callable[..., _Inferred]
 matmul_shape: Callable[..., _Inferred]
 matmul_backward_shape: Callable[..., tuple[_Inferred, _Inferred]]
+linear_shape: Callable[..., _Inferred]
+pack_linear_shape: Callable[..., _Inferred]
+layer_norm_shape: Callable[..., _Inferred]
+softmax_shape: Callable[..., _Inferred]

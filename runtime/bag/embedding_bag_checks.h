@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "runtime/bag/embedding_bag.h"
-#include "runtime/context/context.h"
+#include "runtime/context/call.h"
 
 namespace sylvite::runtime {
 

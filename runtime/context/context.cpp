@@ -1,8 +1,7 @@
 #include "runtime/context/context.h"
 
-#include <utility>
-
 #include "runtime/blas/cblas.h"
+#include "runtime/context/shared_contexts.h"
 #include "runtime/core/error.h"
 #include "runtime/core/sized_struct.h"
 #include "runtime/cuda/gpu.h"
@@ -28,16 +27,7 @@ MatmulBackend choose_matmul_backend(const sylvite_context_options& options) {
   return static_cast<MatmulBackend>(options.matmul_backend);
 }
 
-// Set while a call has the shared context, and for good once the process is exiting.
-std::atomic_flag shared_context_taken;
-
-// Stops the threads at exit or unload, unless another thread is still in a call.
-struct SharedContext {
-  sylvite_context* context = nullptr;
-  ~SharedContext() {
-    if (!shared_context_taken.test_and_set()) delete context;
-  }
-} shared;
+}  // namespace
 
 Claim try_to_claim(std::atomic_flag& flag) {
   return Claim(flag.test_and_set(std::memory_order_acquire) ? nullptr : &flag);
@@ -47,60 +37,6 @@ Claim claim(sylvite_context& context) {
   Claim held = try_to_claim(context.in_use);
   if (!held) invalid("the context is in use by another call, but it serves one at a time");
   return held;
-}
-
-}  // namespace
-
-Call::Call(sylvite_context* context)
-    : claim_(context != nullptr ? claim(*context) : try_to_claim(shared_context_taken)),
-      context_(context) {
-  if (!claim_) {
-    temporary_ = std::make_unique<sylvite_context>(sylvite_context_options{.threads = 1});
-    context_ = temporary_.get();
-  } else if (context_ == nullptr) {
-    if (shared.context == nullptr) shared.context = new sylvite_context({});
-    context_ = shared.context;
-  }
-  context_->last_kernel = "";
-  if (context_->team) {
-    worker_ = &context_->team->begin_call();
-    worker_->blas = context_->cblas.get();
-    return;
-  }
-  cuda::Gpu& gpu = *context_->gpu;
-  current_.emplace(gpu.context());
-  worker_ = &gpu.begin_call();
-  worker_->blas = &gpu.blas();
-}
-
-Call::~Call() {
-  worker_->overwrites_input = false;
-  if (context_->gpu) context_->gpu->end_call();
-  if (++context_->calls % ScratchDemand::kCallsInPeriod != 0) return;
-  if (context_->team) {
-    context_->team->end_period();
-  } else {
-    context_->gpu->end_period();
-  }
-}
-
-bool Call::make_room_after(const Failure& failure) {
-  if (failure.status() != SYLVITE_OUT_OF_MEMORY || worker_->overwrites_input ||
-      std::exchange(has_made_room_, true)) {
-    return false;
-  }
-  if (context_->gpu) context_->gpu->end_call();
-  context_->release_scratch();
-  return true;
-}
-
-void Call::check_devices(std::initializer_list<MaybeTensor> tensors) const {
-  for (const MaybeTensor tensor : tensors) {
-    if (tensor.get() != nullptr && tensor.get()->device != context_->device) {
-      invalid(tensor.get()->name, " is on ", tensor.get()->device, ", but the context is for ",
-              context_->device);
-    }
-  }
 }
 
 }  // namespace sylvite::runtime
@@ -166,9 +102,8 @@ sylvite_status sylvite_context_synchronize(sylvite_context* context) {
 
 sylvite_status sylvite_context_release_scratch(sylvite_context* context) {
   return guarded("context_release_scratch", [&] {
-    const Claim held = context != nullptr ? claim(*context) : try_to_claim(shared_context_taken);
-    if (held && context == nullptr) context = shared.context;
-    if (context == nullptr) return;
+    if (context == nullptr) return release_shared_scratch();
+    const Claim held = claim(*context);
     std::optional<cuda::Current> current;
     if (context->gpu) current.emplace(context->gpu->context());
     context->release_scratch();

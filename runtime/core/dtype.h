@@ -32,6 +32,7 @@ inline constexpr DType u8{SYLVITE_UINT, 8};
 inline constexpr DType u32{SYLVITE_UINT, 32};
 inline constexpr DType u64{SYLVITE_UINT, 64};
 inline constexpr DType i8{SYLVITE_INT, 8};
+inline constexpr DType i16{SYLVITE_INT, 16};
 inline constexpr DType i32{SYLVITE_INT, 32};
 inline constexpr DType i64{SYLVITE_INT, 64};
 

@@ -20,6 +20,9 @@ void check_offset(std::int64_t i, std::int64_t offset, DType type, std::int64_t 
 void check_row(std::int64_t entry, std::int64_t bag_length, std::int64_t index, DType type,
                std::int64_t rows, bool is_window);
 
+// Throws unless one of softmax's lengths, counted in row-major order, fits a row.
+void check_length(std::int64_t i, std::int64_t length, DType type, std::int64_t width);
+
 [[noreturn]] void report_unpackable_row(std::int64_t row, int code_bits);
 
 // Runs `body`, and says in any failure which of a call's lookups it was, unless `number` is -1.

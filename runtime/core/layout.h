@@ -84,6 +84,16 @@ Loop<N> take_loop(Loops<N>& loops, Predicate suits) {
   return found == loops.end() ? Loop<N>::once() : loops.take(found);
 }
 
+// Removes and returns the longest loop that a kernel can run, of at most `most` iterations.
+template <int N>
+Loop<N> take_longest(Loops<N>& loops, std::int64_t most = kMaxExtent) {
+  const auto usable = [&](const Loop<N>& loop) {
+    return loop.fits_kernel() && loop.extent <= most ? loop.extent : 0;
+  };
+  const Loop<N>* const longest = std::ranges::max_element(loops, {}, usable);
+  return longest == loops.end() || usable(*longest) == 0 ? Loop<N>::once() : loops.take(longest);
+}
+
 template <int N>
 std::int64_t iterations(const Loops<N>& loops) {
   std::int64_t count = 1;

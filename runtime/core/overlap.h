@@ -20,4 +20,10 @@ ByteRange byte_range(const Tensor& tensor);
 void check_disjoint(std::initializer_list<MaybeTensor> outputs,
                     std::initializer_list<MaybeTensor> inputs);
 
+// Whether an operator that may work in place is asked to. The two have the same type.
+inline bool is_exactly(const Tensor& output, const Tensor& input) {
+  return output.data == input.data && output.sizes == input.sizes &&
+         output.strides == input.strides;
+}
+
 }  // namespace sylvite::runtime

@@ -73,6 +73,21 @@ Sizes check_sizes(const Shape& shape, const Sizes& expected) {
   invalid(shape.name, " has shape ", shape.sizes, ", but it must be ", expected);
 }
 
+void check_broadcasts_to(const Shape& shape, const Sizes& sizes) {
+  const int missing = sizes.size() - shape.rank();
+  bool fits = missing >= 0;
+  for (int d = 0; fits && d < shape.rank(); ++d) {
+    fits = shape.sizes[d] == 1 || unify(shape.sizes[d], sizes[d + missing]).has_value();
+  }
+  if (!fits) invalid(shape.name, " has shape ", shape.sizes, ", but it must broadcast to ", sizes);
+}
+
+void check_type_of(const Shape& shape, const Shape& like) {
+  if (shape.type != like.type) {
+    invalid(shape.name, " is ", shape.type, ", but ", like.name, " is ", like.type);
+  }
+}
+
 std::ostream& operator<<(std::ostream& stream, const Sizes& sizes) {
   stream << '(';
   for (int d = 0; d < sizes.size(); ++d) stream << (d > 0 ? ", " : "") << sizes[d];

@@ -63,6 +63,12 @@ void check_rank(const Shape& shape, int rank);
 // Throws unless `shape` can have these sizes. Returns what is then known of them.
 Sizes check_sizes(const Shape& shape, const Sizes& expected);
 
+// Throws unless `shape`, lined up at its last dimension, can be expanded to these sizes.
+void check_broadcasts_to(const Shape& shape, const Sizes& sizes);
+
+// Throws unless `shape` has the type of `like`.
+void check_type_of(const Shape& shape, const Shape& like);
+
 std::ostream& operator<<(std::ostream& stream, const Sizes& sizes);
 
 }  // namespace sylvite::runtime

@@ -46,17 +46,23 @@ struct Tensor : Shape {
 
   [[nodiscard]] bool empty() const { return count == 0; }
   [[nodiscard]] Elements elements() const { return {data, type}; }
+  // Along dimension `d` of a tensor of `whole_rank` dimensions, to which this one broadcasts.
+  [[nodiscard]] std::int64_t stride_as_part_of(int whole_rank, int d) const {
+    const int own = d - (whole_rank - rank());
+    return own < 0 ? 0 : strides[own];
+  }
 };
 
 // A tensor argument that may be absent.
 class MaybeTensor {
  public:
+  MaybeTensor() = default;
   MaybeTensor(const Tensor& tensor) : tensor_(&tensor) {}
   MaybeTensor(const std::optional<Tensor>& tensor) : tensor_(tensor ? &*tensor : nullptr) {}
   [[nodiscard]] const Tensor* get() const { return tensor_; }
 
  private:
-  const Tensor* tensor_;
+  const Tensor* tensor_ = nullptr;
 };
 
 }  // namespace sylvite::runtime

@@ -16,7 +16,8 @@ enum class Culprit : std::uint8_t {
   embedding_bag_tables,
   embedding_bag_backward,
   embedding_renorm,
-  pack_table
+  pack_table,
+  softmax
 };
 
 // Kernels read all indices and offsets as signed, which changes no valid one. The message for a bad

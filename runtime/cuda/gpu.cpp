@@ -24,6 +24,8 @@ Allocator driver_allocator() {
 [[noreturn]] void throw_cause_of(const Fault& fault) {
   if (fault.where == protocol::kInRow)
     report_unpackable_row(fault.position, static_cast<int>(fault.limit));
+  if (fault.where == protocol::kInLengths)
+    check_length(fault.position, fault.value, fault.indices, fault.limit);
   // The kernel that names a bad value looks it up again, and may find that it is bad no more.
   if (fault.where == protocol::kInOffsets) {
     check_offset(fault.position, fault.value, fault.offsets, fault.previous, fault.limit);
@@ -37,8 +39,9 @@ Allocator driver_allocator() {
 void throw_as_its_call(const Fault& fault) try {
   in_lookup(fault.lookup, [&] { throw_cause_of(fault); });
 } catch (const Failure& failure) {
-  constexpr std::array kNames = {"embedding_bag", "embedding_bag_tables", "embedding_bag_backward",
-                                 "embedding_renorm", "pack_table"};
+  constexpr std::array kNames = {
+      "embedding_bag",    "embedding_bag_tables", "embedding_bag_backward",
+      "embedding_renorm", "pack_table",           "softmax"};
   throw Failure(failure.status(), failure.what(), kNames.at(static_cast<int>(fault.culprit)));
 }
 

@@ -53,7 +53,8 @@ Isa CpuFeatures::best_isa() const {
                                        bit_AVX512BITALG | bit_AVX512VPOPCNTDQ | bit_GFNI);
   if (!avx2) return Isa::baseline;
   if (!avx512) return Isa::avx2;
-  return dot ? Isa::avx512_dot : Isa::avx512;
+  if (dot) return Isa::avx512_dot;
+  return has(leaf_7_ecx, bit_AVX512VNNI) ? Isa::avx512_vnni : Isa::avx512;
 }
 
 }  // namespace sylvite::runtime

@@ -1,6 +1,7 @@
 #include "runtime/dispatch/isa.h"
 
 #include <array>
+#include <utility>
 
 #include "runtime/core/error.h"
 #include "runtime/dispatch/cpu_features.h"
@@ -21,16 +22,19 @@ Isa best_isa() {
 }  // namespace
 
 Isa choose_isa(std::int32_t requested) {
-  if (requested < SYLVITE_ISA_BEST || requested > SYLVITE_ISA_AVX512_DOT) {
+  // In the order of SYLVITE_ISA_*, after the first.
+  constexpr std::array<std::pair<Isa, const char*>, 5> kChoices = {
+      {{Isa::baseline, "the baseline"},
+       {Isa::avx2, "AVX2"},
+       {Isa::avx512, "AVX-512"},
+       {Isa::avx512_dot, "AVX-512 with bf16 and VNNI"},
+       {Isa::avx512_vnni, "AVX-512 with VNNI"}}};
+  if (requested < SYLVITE_ISA_BEST || requested > std::ssize(kChoices)) {
     invalid("isa is ", requested, ", but it must be one of SYLVITE_ISA_*");
   }
-  const Isa best = best_isa();
-  if (requested == SYLVITE_ISA_BEST) return best;
-  const auto isa = static_cast<Isa>(requested);
-  if (isa > best) {
-    constexpr std::array kNames = {"AVX2", "AVX-512", "AVX-512 with bf16 and VNNI"};
-    unsupported("isa is ", kNames.at(requested - SYLVITE_ISA_AVX2), ", which this processor lacks");
-  }
+  if (requested == SYLVITE_ISA_BEST) return best_isa();
+  const auto [isa, name] = kChoices.at(requested - 1);
+  if (isa > best_isa()) unsupported("isa is ", name, ", which this processor lacks");
   return isa;
 }
 

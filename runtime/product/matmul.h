@@ -1,7 +1,7 @@
 // The product engine as an operator sees it: infer the shape, make a plan, and multiply.
 #pragma once
 
-#include "runtime/context/context.h"
+#include "runtime/context/call.h"
 #include "runtime/product/matmul_plan.h"
 
 namespace sylvite::runtime {
@@ -33,8 +33,11 @@ void multiply(Call& call, MatmulPlan plan, bool allow_tf32);
 void matmul_cpu(Call& call, const MatmulPlan& plan);
 void matmul_cuda(Call& call, const MatmulPlan& plan);
 
-// False if the context has no BLAS, the product is too small for it, or it cannot take the operands
-// or do the epilogue.
+// Whether a BLAS would repay its call on a product of these sizes.
+bool is_large_product(std::int64_t m, std::int64_t n, std::int64_t k);
+
+// False if the context has no BLAS, the product is too small for it, or it cannot take the
+// operands.
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32);
 
 }  // namespace sylvite::runtime

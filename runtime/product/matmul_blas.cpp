@@ -19,16 +19,19 @@ bool is_wanted(const MatmulPlan& p, MatmulBackend backend, bool allow_tf32) {
   if (backend != MatmulBackend::automatic) return backend == MatmulBackend::blas;
   // No run has timed a tuned kernel against TF32.
   if (p.tuned != nullptr && !allow_tf32) return false;
-  const auto size = [](const Loop<3>& loop) { return static_cast<double>(loop.extent); };
-  return size(p.m) * size(p.n) * size(p.k) > kMostMultipliesForKernels ||
-         size(p.k) > kLongestSumForKernels;
+  return is_large_product(p.m.extent, p.n.extent, p.k.extent);
 }
 
 }  // namespace
 
+bool is_large_product(std::int64_t m, std::int64_t n, std::int64_t k) {
+  const auto real = [](std::int64_t size) { return static_cast<double>(size); };
+  return real(m) * real(n) * real(k) > kMostMultipliesForKernels || real(k) > kLongestSumForKernels;
+}
+
 bool matmul_blas(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   Worker& worker = call.worker();
-  if (worker.blas == nullptr || plan.k.extent == 0 || plan.epilogue != Epilogue{} ||
+  if (worker.blas == nullptr || plan.k.extent == 0 ||
       !is_wanted(plan, call.matmul_backend(), allow_tf32) || !plan.fits_kernel()) {
     return false;
   }

@@ -23,17 +23,6 @@ void clear_output(Worker& worker, const MatmulPlan& p) {
   write_zeros(worker, p.operands[kOut], loops);
 }
 
-// Only a kernel can do an epilogue, so a sum of nothing that has one becomes one product of zeros.
-MatmulPlan with_zero_operands(MatmulPlan p) {
-  static double zero = 0;  // It begins with the zero of every narrower type.
-  for (const MatmulOperand t : {kA, kB}) {
-    p.operands[t].data = reinterpret_cast<std::byte*>(&zero);
-    for (Loop<3>* const loop : p.loops(p.n, p.m)) loop->strides[t] = 0;
-  }
-  p.k = Loop<3>::once();
-  return p;
-}
-
 double real(std::int64_t count) { return static_cast<double>(count); }
 
 struct Costed {
@@ -147,8 +136,7 @@ void matmul_cpu(Call& call, const MatmulPlan& plan) {
   Worker& leader = call.worker();
   if (plan.k.extent == 0) {
     leader.expect_work(real(plan.results()) / 4);
-    if (plan.epilogue == Epilogue{}) return clear_output(leader, plan);
-    return matmul_cpu(call, with_zero_operands(plan));
+    return clear_output(leader, plan);
   }
 
   Costed c = with_best_k(leader, plan);

@@ -58,10 +58,9 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
                  [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
                    for_each_term(p.sums, operands, [&](const Term& term) {
                      const auto& [left, right, result] = term.operands;
-                     const Epilogue epilogue = term.is_last ? p.epilogue : Epilogue{};
                      KernelBuffer sums = buffer(result, block, kOut);
                      worker.run(kernel.run, buffer(left, block, kA), buffer(right, block, kB),
-                                depth, sums, !term.is_first, epilogue.least, sums);
+                                depth, sums, !term.is_first, sums);
                    });
                  });
   if (out) out->write_back(worker);

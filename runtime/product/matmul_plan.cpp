@@ -16,7 +16,6 @@ MatmulPlan MatmulPlan::transposed() const {
                     swapped(k),
                     {},
                     {},
-                    epilogue,
                     tuned,
                     adds_to_output};
   for (const Loop<3>& loop : batch) result.batch.push_back(swapped(loop));

@@ -8,7 +8,6 @@
 #include "runtime/core/layout.h"
 #include "runtime/core/tensor.h"
 #include "runtime/dispatch/tuned_kernel.h"
-#include "runtime/product/epilogue.h"
 
 namespace sylvite::runtime {
 
@@ -29,7 +28,6 @@ struct MatmulPlan {
   Loop<3> k;  // out stays put.
   Loops<3> batch;
   Loops<3> sums;  // Further loops to sum over. Only a gradient has them.
-  Epilogue epilogue;
   const TunedKernel* tuned = nullptr;
   bool adds_to_output = false;  // On the CPU, and for a wide output.
 

@@ -127,11 +127,9 @@ class BlockMultiplier : MatmulMethod {
     KernelBuffer rounded =
         rounds ? buffer(out + out_block.start_of(part)[kOut], out_block.only(part), kOut)
                : zeros_as(kernel.input.bits == 16 ? kernel.input : zeros.type);
-    const Epilogue epilogue = slice.is_last ? plan_.epilogue : Epilogue{};
     worker.run(chosen.run, buffer(operands[kA], block, kA),
                panels ? panels->buffer() : buffer(operands[kB], block, kB),
-               slice.is_first ? nothing : sums, epilogue.least, rounds, rounds ? nothing : sums,
-               rounded);
+               slice.is_first ? nothing : sums, rounds, rounds ? nothing : sums, rounded);
   }
 
   const MatmulPlan& plan_;

@@ -27,7 +27,6 @@ PartialSums::PartialSums(Worker& worker, const MatmulPlan& whole, std::int64_t c
 
 void PartialSums::redirect(MatmulPlan& part, std::int64_t i) const {
   part.operands[kOut] = storage_ + i * whole_.results();
-  part.epilogue = {};
   std::int64_t stride = 1;
   for (Loop<3>* const loop : output_loops(part)) {
     loop->strides[kOut] = stride;
@@ -51,7 +50,6 @@ void PartialSums::add_up(Worker& worker, bool adds_to_output) const {
   }
   MatmulPlan sum =
       plan_matmul({ones, storage_, whole.operands[kOut]}, loops, {{count_, {0, stride, 0}}});
-  sum.epilogue = whole.epilogue;
   sum.adds_to_output = adds_to_output;
   run_method(worker, sum, choose_method(sum, worker.target.isa));
 }

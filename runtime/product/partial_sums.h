@@ -14,9 +14,9 @@ class PartialSums {
   // `whole` must outlive this.
   PartialSums(Worker& worker, const MatmulPlan& whole, std::int64_t count);
 
-  // Makes a part of the whole plan write to partial result `i`, with no epilogue.
+  // Makes a part of the whole plan write to partial result `i`.
   void redirect(MatmulPlan& part, std::int64_t i) const;
-  // Into the whole plan's output, through its epilogue.
+  // Into the whole plan's output.
   void add_up(Worker& worker, bool adds_to_output) const;
 
  private:

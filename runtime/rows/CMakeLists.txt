@@ -1,1 +1,8 @@
-target_sources(sylvite_runtime PRIVATE embedding_renorm.cpp huge_pages.cpp pack_table.cpp)
+target_sources(
+  sylvite_runtime
+  PRIVATE embedding_renorm.cpp
+          huge_pages.cpp
+          layer_norm.cpp
+          lengths.cpp
+          pack_table.cpp
+          softmax.cpp)

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "runtime/bag/table_format.h"
-#include "runtime/context/context.h"
+#include "runtime/context/call.h"
 #include "runtime/core/index_faults.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/context/context.h"
+#include "runtime/context/call.h"
 #include "runtime/core/error.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
@@ -35,8 +35,7 @@ void check_scannable(const Shape& input) {
 
 // Returns what is then known of their sizes.
 Sizes check_like_input(const Shape& other, const Shape& input) {
-  if (other.type != input.type)
-    invalid(other.name, " is ", other.type, ", but input is ", input.type);
+  check_type_of(other, input);
   return check_sizes(other, input.sizes);
 }
 
@@ -65,7 +64,7 @@ sylvite_status sylvite_logcumsumexp(sylvite_context* context, const sylvite_tens
     const int along = check_dim(x, dim);
     const Tensor y("out", out);
     check_like_input(y, x);
-    if (y.data == x.data && y.strides == x.strides) {
+    if (is_exactly(y, x)) {
       check_disjoint({y}, {});
     } else {
       check_disjoint({y}, {x});

@@ -1,6 +1,8 @@
 target_sources(
   sylvite_runtime
-  PRIVATE halide_hooks.cpp
+  PRIVATE callers.cpp
+          halide_hooks.cpp
+          lent_core.cpp
           processors.cpp
           scratch.cpp
           scratch_demand.cpp

@@ -1,23 +1,30 @@
 #include "runtime/workers/thread_pool.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <system_error>
 
+#include "runtime/workers/lent_core.h"
+
 namespace sylvite::runtime {
 
 namespace {
 
-// Waking a sleeping thread takes about as long as a small call, so a wait starts by spinning.
+constexpr std::chrono::microseconds kMoment{10};
+
+// Waking a sleeping thread takes about as long as a small call, so a wait starts by spinning. After
+// a moment it gives way to any other thread that wants the core.
 template <class Condition>
-bool spin_until(Condition done) {
+bool spin_until(Condition done, std::chrono::microseconds longest) {
   using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + ThreadPool::kSpin;
+  const auto start = Clock::now();
   while (!done()) {
-    if (Clock::now() > deadline) return false;
-    __builtin_ia32_pause();
+    const auto waited = Clock::now() - start;
+    if (waited > longest) return false;
+    waited > kMoment ? std::this_thread::yield() : __builtin_ia32_pause();
   }
   return true;
 }
@@ -52,22 +59,27 @@ ThreadPool::~ThreadPool() {
     stopping_ = true;
   }
   wake_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (Helper& helper : helpers_) {
+    if (helper.thread.joinable()) helper.thread.join();
+  }
 }
 
 bool ThreadPool::lost_to_fork() const { return getpid() != process_; }
 
-void ThreadPool::run(int count, Task task, void* work) {
+bool ThreadPool::run(int count, Task task, void* work) {
   try {
-    while (std::ssize(threads_) < count - 1) {
+    for (int i = 0; i < count - 1; ++i) {
+      Helper& helper = i < std::ssize(helpers_) ? helpers_[i] : helpers_.emplace_back();
+      if (helper.thread.joinable()) continue;
       const HostSignalsBlocked while_starting;
-      threads_.emplace_back([this] { help(); });
+      helper.thread = std::thread([this, &helper] { help(helper); });
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
   }
 
   task_ = task;
   work_ = work;
+  callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
   finished_ = 0;
   invitations_ = count - 1;
   if (sleepers_ > 0) {
@@ -75,26 +87,55 @@ void ThreadPool::run(int count, Task task, void* work) {
     wake_.notify_all();
   }
 
+  const auto start = std::chrono::steady_clock::now();
   task(work, 0);
-
-  const int helpers = count - 1 - invitations_.exchange(0);
-  const auto all_finished = [&] { return finished_ == helpers; };
-  if (spin_until(all_finished)) return;
-  while (!all_finished()) std::this_thread::yield();
+  if (const int helpers = count - 1 - invitations_.exchange(0); helpers > 0 || count == 1) {
+    unaided_ = {};
+    return wait_for(helpers);
+  }
+  constexpr std::chrono::milliseconds kLongestToWake{1};
+  unaided_ += std::chrono::steady_clock::now() - start;
+  if (unaided_ < kLongestToWake) return true;
+  unaided_ = {};
+  return false;
 }
 
-void ThreadPool::help() {
+// A helper may lose its core in the middle of a task, and would then be gone for milliseconds. This
+// thread has nothing else to do, so it lends its own. Returns false if it had to.
+bool ThreadPool::wait_for(int helpers) {
+  const auto all_finished = [&] { return finished_ == helpers; };
+  bool had_cores = true;
+  while (!spin_until(all_finished, kMoment)) {
+    for (Helper& helper : helpers_) {
+      if (!helper.is_working || is_running(helper.thread)) continue;
+      const LentCore lent(helper.thread);
+      spin_until([&] { return !helper.is_working; }, kSpin);
+      had_cores = false;
+    }
+  }
+  return had_cores;
+}
+
+void ThreadPool::help(Helper& self) {
   while (wait_for_invitation()) {
     int invitation = invitations_;
-    if (invitation > 0 && invitations_.compare_exchange_strong(invitation, invitation - 1)) {
+    if (invitation <= 0) continue;
+    // On the caller's own core it could only take the caller's time.
+    if (sched_getcpu() == callers_core_.load(std::memory_order_relaxed)) {
+      std::this_thread::yield();
+      if (invitations_ <= 0) continue;
+    }
+    self.is_working = true;
+    if (invitations_.compare_exchange_strong(invitation, invitation - 1)) {
       task_(work_, invitation);
       ++finished_;
     }
+    self.is_working = false;
   }
 }
 
 bool ThreadPool::wait_for_invitation() {
-  if (spin_until([this] { return invitations_ > 0; })) return true;
+  if (spin_until([this] { return invitations_ > 0; }, kSpin)) return true;
   std::unique_lock lock(mutex_);
   ++sleepers_;
   // Returning early only means another spin, during which the next job may well arrive.

@@ -8,9 +8,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <mutex>
 #include <thread>
-#include <vector>
 
 namespace sylvite::runtime {
 
@@ -28,19 +28,28 @@ class ThreadPool {
 
   // Calls task(work, 0) here, and task(work, i), with 0 < i < count, on each other thread that
   // arrives before that returns. So any one call must be able to finish the whole job.
-  void run(int count, Task task, void* work);
+  // Returns false if the helpers seem to be short of cores.
+  bool run(int count, Task task, void* work);
 
   // After a fork the threads are gone and the lock may be held: the pool can only be abandoned.
   [[nodiscard]] bool lost_to_fork() const;
 
  private:
-  void help();
-  bool wait_for_invitation();
+  struct Helper {
+    std::thread thread;
+    std::atomic<bool> is_working = false;
+  };
 
-  std::vector<std::thread> threads_;
+  void help(Helper& self);
+  bool wait_for_invitation();
+  bool wait_for(int helpers);
+
+  std::deque<Helper> helpers_;
   pid_t process_;
   Task task_ = nullptr;
   void* work_ = nullptr;
+  std::atomic<int> callers_core_ = -1;
+  std::chrono::steady_clock::duration unaided_{};  // In the jobs since a helper last came.
   std::atomic<int> invitations_ = 0;
   std::atomic<int> finished_ = 0;
   std::atomic<int> sleepers_ = 0;

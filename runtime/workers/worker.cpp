@@ -7,6 +7,7 @@
 
 #include "runtime/core/error.h"
 #include "runtime/core/float_mode.h"
+#include "runtime/workers/callers.h"
 #include "runtime/workers/processors.h"
 
 namespace sylvite::runtime {
@@ -20,7 +21,7 @@ void reserve(Scratch& scratch, int blocks, std::int64_t bytes) {
 
 }  // namespace
 
-int Worker::threads() const { return team_ == nullptr || !worth_sharing_ ? 1 : team_->threads_; }
+int Worker::threads() const { return team_ == nullptr || !worth_sharing_ ? 1 : team_->share(); }
 
 void Worker::expect_work(double nanoseconds) {
   constexpr double kWorthWaking = 15'000, kWorthSharing = 5'000;
@@ -30,6 +31,10 @@ void Worker::expect_work(double nanoseconds) {
   // for the next.
   const auto now = std::chrono::steady_clock::now();
   worth_sharing_ = now - std::exchange(team_->last_middling_call_, now) < ThreadPool::kSpin;
+}
+
+void Worker::ask_again_for_threads() {
+  if (team_ != nullptr) team_->begin_call(team_->may_take_default_threads_);
 }
 
 void Worker::reserve_on_every_thread(int blocks, std::int64_t bytes) {
@@ -47,7 +52,7 @@ void Worker::throw_kernel_failure() {
 
 void Worker::share_out(std::int64_t count, const void* body, ErasedBody call) {
   Team& team = *team_;
-  const int threads = static_cast<int>(std::min<std::int64_t>(team.threads_, count));
+  const int threads = static_cast<int>(std::min<std::int64_t>(team.share(), count));
   team.add_helpers(threads - 1);
 
   // Iterations are claimed in order, so all those below a failed one have been claimed, and run.
@@ -95,10 +100,21 @@ Team::Team(const sylvite_context_options& options, Isa isa, const Allocator& all
 
 Team::~Team() { abandon_pool_if_forked(); }
 
-Worker& Team::begin_call() {
+Worker& Team::begin_call(bool may_take_default_threads) {
   leader_.team_ = this;
   leader_.worth_sharing_ = true;
+  may_take_default_threads_ = may_take_default_threads;
+  share_ = may_take_default_threads ? 0 : 1;
   return leader_;
+}
+
+int Team::share() {
+  if (!follows_processors_ || threads_ == 1) return threads_;
+  if (share_ == 0) {
+    last_callers_ = Caller::count_once_there_are(std::min(last_callers_, threads_));
+    share_ = backoff_.limit(std::max(threads_ / last_callers_, 1));
+  }
+  return share_;
 }
 
 void Team::end_period() {
@@ -134,7 +150,7 @@ void Team::run(int count, ThreadPool::Task task, void* work) {
     if (follows_processors_) threads_ = available_processors();
     pool_ = std::make_unique<ThreadPool>();
   }
-  pool_->run(std::min(count, threads_), task, work);
+  if (!pool_->run(std::min(count, threads_), task, work)) backoff_.note_shortage(count);
 }
 
 void Team::abandon_pool_if_forked() {

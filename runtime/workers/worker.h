@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "runtime/dispatch/target.h"
+#include "runtime/workers/backoff.h"
 #include "runtime/workers/scratch.h"
 #include "runtime/workers/scratch_demand.h"
 #include "runtime/workers/thread_pool.h"
@@ -64,6 +65,8 @@ class Worker {
   // Keeps the rest of the call on this thread if `nanoseconds` of work would not repay waking
   // others.
   void expect_work(double nanoseconds);
+  // Between two steps of a long call: threads that were not to be had earlier may be now.
+  void ask_again_for_threads();
 
   // Allocates now, so that every thread of a parallel loop can later hold `blocks` blocks of this
   // size without allocating.
@@ -123,8 +126,9 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
-  // The calling thread's worker, ready for a new call.
-  Worker& begin_call();
+  // The calling thread's worker, ready for a new call. A number of threads that the user gave holds
+  // in any case.
+  Worker& begin_call(bool may_take_default_threads);
 
   // Between calls. The first gives back the scratch that recent calls have not needed.
   void end_period();
@@ -133,13 +137,18 @@ class Team {
  private:
   friend class Worker;
 
+  // How many threads this call may use. It is settled when first asked for.
+  int share();
   void add_helpers(int count);
   void keep_at_most(std::size_t bytes);
   void run(int count, ThreadPool::Task task, void* work);
   void abandon_pool_if_forked();
 
   bool follows_processors_;  // The caller has left the number of threads open.
+  bool may_take_default_threads_ = true;
   int threads_;
+  int share_ = 0, last_callers_ = 1;
+  Backoff backoff_;
   sylvite_parallel_for host_parallel_for_;
   void* host_state_;
   Allocator allocator_;

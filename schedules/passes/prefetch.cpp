@@ -21,13 +21,14 @@ constexpr int kCacheLineBytes = 64;
 constexpr int kCachedTableBytes = 256 << 10;
 
 // Halide's prefetch intrinsic is non-temporal, which would keep popular rows out of the cache.
-Stmt prefetch(const std::string& buffer, Type type, const Expr& index) {
+constexpr int kAllLevels = 3, kFromSecondLevel = 2;
+Stmt prefetch(const std::string& buffer, Type type, const Expr& index, int levels = kAllLevels) {
   const Expr base = reinterpret<uint64_t>(Variable::make(Handle(), buffer));
   const Expr address =
       reinterpret(Handle(), base + cast<uint64_t>(cast<int64_t>(index) * type.bytes()));
-  constexpr int kRead = 0, kAllLevels = 3, kData = 1;
+  constexpr int kRead = 0, kData = 1;
   return Evaluate::make(
-      Call::make(Int(32), "llvm.prefetch.p0", {address, kRead, kAllLevels, kData}, Call::Extern));
+      Call::make(Int(32), "llvm.prefetch.p0", {address, kRead, levels, kData}, Call::Extern));
 }
 
 Expr first_lane(const Expr& index) { return extract_lane(index, 0); }
@@ -221,6 +222,30 @@ void prefetch_next_rows(Pipeline& pipeline, const std::string& variable,
     return after(IfThenElse::make(is_in_row, Block::make(lines)), loop);
   };
   add_pass(pipeline, "prefetch_next_rows",
+           [=](const Stmt& whole) { return EditLoops(edit).mutate(whole); });
+}
+
+void prefetch_at_each_step(Pipeline& pipeline, const std::string& variable,
+                           const OutputImageParam& buffer, const Distances& distances) {
+  const auto edit = [=](const For& loop) {
+    if (!is_over(loop, variable)) return Stmt();
+    const auto if_innermost = [&](const For& walk) {
+      bool has_loops = false;
+      EditLoops([&](const For& /*inner*/) { return has_loops = true, Stmt(); }).mutate(walk.body);
+      const Stmt body = has_loops ? Stmt() : inline_lets(walk.body);
+      const auto loads =
+          has_loops ? std::vector<const Load*>() : Accesses(body).loads_of(buffer.name());
+      if (loads.empty()) return Stmt();
+      const Expr first = cast<int64_t>(first_lane(loads.front()->index));
+      std::vector<Stmt> lines;
+      for (const Expr& distance : distances(Variable::make(Int(32), loop.name))) {
+        lines.push_back(prefetch(buffer.name(), buffer.type(), first + distance, kFromSecondLevel));
+      }
+      return after(Block::make(lines), walk);
+    };
+    return with_body(loop, EditLoops(if_innermost).mutate(loop.body));
+  };
+  add_pass(pipeline, "prefetch_at_each_step",
            [=](const Stmt& whole) { return EditLoops(edit).mutate(whole); });
 }
 

@@ -3,7 +3,9 @@
 
 #include <Halide.h>
 
+#include <functional>
 #include <string>
+#include <vector>
 
 namespace sylvite::generators {
 
@@ -27,6 +29,13 @@ void prefetch_whole_rows(Halide::Pipeline& pipeline, const GatheredRows& rows);
 // start, in a loop of its own. Step i prefetches line i of each of the rows that follow those.
 void prefetch_next_rows(Halide::Pipeline& pipeline, const std::string& variable,
                         const Halide::OutputImageParam& buffer, int count);
+
+// For a loop over `variable`, with innermost loops that read `buffer`. Each step of those
+// prefetches into the second-level cache, at some distances from its first load, which depend on
+// the variable.
+using Distances = std::function<std::vector<Halide::Expr>(const Halide::Expr& variable)>;
+void prefetch_at_each_step(Halide::Pipeline& pipeline, const std::string& variable,
+                           const Halide::OutputImageParam& buffer, const Distances& distances);
 
 // Prefetches `distance` elements beyond each vector that is read from the buffer or written to it.
 // For more streams, or shorter ones, than a processor follows by itself.

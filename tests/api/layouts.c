@@ -115,3 +115,41 @@ GROWS_FROM(sylvite_matmul_options, 24);
 FIELD(sylvite_matmul_options, transpose_a, 8, 4);
 FIELD(sylvite_matmul_options, transpose_b, 12, 4);
 FIELD(sylvite_matmul_options, allow_tf32, 16, 8);
+
+HOLDS(SYLVITE_ISA_AVX512_VNNI == 5);
+HOLDS(SYLVITE_ACTIVATION_NONE == 0 && SYLVITE_ACTIVATION_RELU == 1 &&
+      SYLVITE_ACTIVATION_GELU == 2 && SYLVITE_ACTIVATION_GELU_TANH == 3 &&
+      SYLVITE_ACTIVATION_SILU == 4 && SYLVITE_ACTIVATION_SIGMOID == 5);
+HOLDS(SYLVITE_WEIGHT_FLOAT == 0 && SYLVITE_WEIGHT_BF16 == 1 && SYLVITE_WEIGHT_INT8 == 2);
+
+GROWS_FROM(sylvite_call_record, 48);
+FIELD(sylvite_call_record, name, 8, 8);
+FIELD(sylvite_call_record, tensors, 16, 8);
+FIELD(sylvite_call_record, kernel, 24, 8);
+FIELD(sylvite_call_record, error, 32, 8);
+FIELD(sylvite_call_record, seconds, 40, 8);
+
+GROWS_FROM(sylvite_linear_options, 32);
+FIELD(sylvite_linear_options, bias, 8, 8);
+FIELD(sylvite_linear_options, residual, 16, 8);
+FIELD(sylvite_linear_options, activation, 24, 4);
+FIELD(sylvite_linear_options, allow_tf32, 28, 4);
+
+GROWS_FROM(sylvite_pack_linear_options, 8);
+
+GROWS_FROM(sylvite_packed_linear_info, 152);
+FIELD(sylvite_packed_linear_info, weight, 8, 136);
+FIELD(sylvite_packed_linear_info, format, 144, 8);
+
+GROWS_FROM(sylvite_layer_norm_options, 48);
+FIELD(sylvite_layer_norm_options, weight, 8, 8);
+FIELD(sylvite_layer_norm_options, bias, 16, 8);
+FIELD(sylvite_layer_norm_options, residual, 24, 8);
+FIELD(sylvite_layer_norm_options, rms, 32, 4);
+FIELD(sylvite_layer_norm_options, has_eps, 36, 4);
+FIELD(sylvite_layer_norm_options, eps, 40, 8);
+
+GROWS_FROM(sylvite_softmax_options, 32);
+FIELD(sylvite_softmax_options, lengths, 8, 8);
+FIELD(sylvite_softmax_options, has_scale, 16, 8);
+FIELD(sylvite_softmax_options, scale, 24, 8);

@@ -10,7 +10,10 @@
 #include "cuda/fixture.h"
 #include "cuda/ptx.h"
 #include "cuda/report.h"
+#include "linear/linear_tester.h"
 #include "product/matmul_tester.h"
+#include "rows/layer_norm_tester.h"
+#include "rows/softmax_tester.h"
 #include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
@@ -188,6 +191,29 @@ TEST_P(CudaProductTraffic, GroupedQueryAttentionIsOneStridedCall) {
   EXPECT_EQ(call.number("n"), 8 * 128);
   EXPECT_EQ(call.number("batch"), 8 * 4);
   EXPECT_EQ(call.number("stride_a"), 128 * 128);
+}
+
+TEST_P(CudaTraffic, LinearIsOneLaunchWithOneCublasCallBeforeItIfLarge) {
+  for (const Dtype dtype : {f16, f32}) {
+    for (const auto& [size, cublas_calls] : {std::pair{8, 0U}, {64, 1U}}) {
+      const Tensor rows = Tensor(dtype, {2, size, size}).fill(1);
+      LinearTester tester(context_, rows, Tensor(dtype, {size, size}).fill(1));
+      tester.bias(Tensor(dtype, {size}).fill(1)).activation(SYLVITE_ACTIVATION_GELU).residual(rows);
+      const Report report = report_of(tester);
+      EXPECT_EQ(report.events("cublas").size(), cublas_calls);
+      EXPECT_EQ(report.events("launch").size(), 1U);
+    }
+  }
+}
+
+TEST_P(CudaTraffic, NormsAreOneLaunch) {
+  for (const Shape& shape : {Shape{4, 3, 20, 384}, {2, 5000}}) {
+    const Tensor rows = Tensor(f16, shape).fill(1);
+    LayerNormTester layer_norm(context_, rows, {.residual = rows});
+    SoftmaxTester softmax(context_, rows);
+    EXPECT_EQ(report_of(layer_norm).events("launch").size(), 1U);
+    EXPECT_EQ(report_of(softmax).events("launch").size(), 1U);
+  }
 }
 
 TEST_P(CudaTraffic, NoAllocationCopyOrWaitAfterWarmUp) {

@@ -27,12 +27,4 @@ sylvite_pipeline_tests(sylvite_product_engine_tests matmul product_test.cpp)
 sylvite_pipeline_tests(sylvite_pass_tests convert passes_test.cpp)
 target_link_libraries(sylvite_pass_tests PRIVATE GTest::gmock)
 
-# The archive hides the runtime's own names, so this is linked from the archive's parts.
-get_target_property(library sylvite SYLVITE_OBJECTS)
-add_executable(sylvite_epilogue_tests epilogue_test.cpp)
-add_dependencies(sylvite_epilogue_tests sylvite)
-target_compile_options(sylvite_epilogue_tests PRIVATE -O0)
-target_link_libraries(sylvite_epilogue_tests PRIVATE sylvite_runtime_headers GTest::gtest_main ${library})
-sylvite_register_engine_tests(sylvite_epilogue_tests)
-
 include(scan.cmake)

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/context/context.h"
+#include "runtime/context/call.h"
 #include "runtime/scan/scan_cpu.h"
 #include "runtime/scan/scan_cuda.h"
 #include "scan_recurrences.h"

@@ -12,10 +12,12 @@
 namespace sylvite_test {
 namespace {
 
-// Every exported function is an operator or its shape function, except for these.
+// Every exported function is an operator or its shape function, except for these. Packing a weight
+// is for the CPU alone, and so has tests of its own.
 bool is_housekeeping(const std::string& name) {
   return name.starts_with("context_") || name == "last_error" || name == "version" ||
-         name == "use_huge_pages";
+         name == "use_huge_pages" || name == "set_logger" || name == "pack_linear" ||
+         name == "inspect_packed_linear";
 }
 
 TEST(Descriptor, EveryExportedOperatorHasOne) {

@@ -26,6 +26,7 @@ inline constexpr Backend kBest = {"best"};
 inline constexpr Backend kBaseline = {"baseline", SYLVITE_ISA_BASELINE};
 inline constexpr Backend kAvx2 = {"avx2", SYLVITE_ISA_AVX2};
 inline constexpr Backend kAvx512 = {"avx512", SYLVITE_ISA_AVX512};
+inline constexpr Backend kAvx512Vnni = {"avx512_vnni", SYLVITE_ISA_AVX512_VNNI};
 inline constexpr Backend kAvx512Dot = {"avx512_dot", SYLVITE_ISA_AVX512_DOT};
 inline constexpr Backend kCuda = {
     .name = "cuda", .device = cuda(0), .matmul = SYLVITE_MATMUL_KERNELS};
@@ -36,6 +37,7 @@ inline constexpr Backend kCblas = {
 
 inline constexpr std::array kCpuBackends = {kBaseline, kAvx2, kAvx512};
 inline constexpr std::array kKernelBackends = {kBaseline, kAvx2, kAvx512, kCuda};
+inline constexpr std::array kPackedBackends = {kBaseline, kAvx2, kAvx512, kAvx512Vnni, kAvx512Dot};
 inline constexpr std::array kBlasBackends = {kCublas, kCblas};
 inline constexpr std::array kMatmulBackends = {kBaseline, kAvx2,   kAvx512, kAvx512Dot,
                                                kCuda,     kCublas, kCblas};

@@ -8,7 +8,7 @@ function(sylvite_add_host_tests name)
 endfunction()
 
 sylvite_add_host_tests(sylvite_host_tests caller_test.cpp concurrency_test.cpp huge_pages_test.cpp
-                       process_test.cpp)
+                       logging_test.cpp process_test.cpp users_loop_test.cpp)
 
 add_library(sylvite_plugin MODULE plugin.c)
 target_link_libraries(sylvite_plugin PRIVATE sylvite::sylvite)

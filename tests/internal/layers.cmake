@@ -18,10 +18,13 @@ foreach(family IN LISTS families)
 endforeach()
 list(APPEND may_include_generators/rows generators/bag)
 list(APPEND may_include_runtime/rows runtime/bag)
+set(may_include_runtime/linear ${may_include_runtime/product} runtime/product)
 list(TRANSFORM families PREPEND generators/ OUTPUT_VARIABLE algorithms)
 foreach(device cpu cuda)
   set(may_include_schedules/${device} Halide protocol generators/common ${algorithms} schedules/passes)
 endforeach()
+
+set(may_include_examples dlrm minilm)
 
 set(room_pattern "(generators|schedules|runtime)/[a-z]+|[a-z]+")
 foreach(top include protocol generators schedules runtime python examples)

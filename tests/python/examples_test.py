@@ -23,3 +23,12 @@ def test_cox_matches_the_packages_coefficients():
 def test_mingru_learns():
     losses = [float(each) for each in re.findall(r"loss ([\d.]+)", output_of("mingru.py"))]
     assert losses[-1] < 0.6 * losses[0]
+
+
+def test_minilm_in_cpp_matches_pytorch():
+    script = ROOT / "examples" / "minilm" / "minilm.py"
+    printed = subprocess.check_output([sys.executable, script], text=True)
+    rows = re.findall(r"Sylvite (\w+) .* error (\S+); least cosine (\S+)", printed)
+    figures = {name: (float(error), float(cosine)) for name, error, cosine in rows}
+    assert figures["f32"][0] < 1e-5
+    assert min(figures["bf16"][1], figures["int8"][1]) >= 0.995

@@ -38,6 +38,14 @@ SIGNATURES = {
         context=None: ...,
     "embedding_renorm_shape":
         lambda weight, indices, max_norm, *, norm_type=2.0, total_rows=0, first_row=0: ...,
+    "layer_norm":
+        lambda input, weight=None, bias=None, *, eps=1e-5, residual=None, rms=False, out=None,
+        context=None: ...,
+    "layer_norm_shape": lambda input, weight=None, bias=None, *, eps=1e-5, residual=None: ...,
+    "linear":
+        lambda input, weight, bias=None, *, activation=None, residual=None, allow_tf32=False,
+        out=None, context=None: ...,
+    "linear_shape": lambda input, weight, bias=None, *, activation=None, residual=None: ...,
     "logcumsumexp":
         lambda input, dim, *, reverse=False, exclusive=False, out=None, context=None: ...,
     "logcumsumexp_shape": lambda input, dim: ...,
@@ -52,9 +60,13 @@ SIGNATURES = {
         lambda grad_out, a, b, *, of_a=True, of_b=True, transpose_a=False, transpose_b=False,
         allow_tf32=False, context=None: ...,
     "matmul_backward_shape": lambda grad_out, a, b, *, transpose_a=False, transpose_b=False: ...,
+    "pack_linear": lambda weight, weight_format="float", *, out=None, context=None: ...,
+    "pack_linear_shape": lambda weight, weight_format="float": ...,
     "pack_table": lambda weight, table_format, *, out=None, context=None: ...,
     "pack_table_shape": lambda weight, table_format: ...,
     "release_scratch": lambda: ...,
+    "softmax": lambda input, *, scale=1.0, lengths=None, out=None, context=None: ...,
+    "softmax_shape": lambda input, *, scale=1.0, lengths=None: ...,
     "unpack_table": lambda packed, table_format, *, out=None, context=None: ...,
     "unpack_table_shape": lambda packed, table_format: ...,
 
@@ -112,6 +124,7 @@ DEV_COMMANDS = [
     "install prefix",
     "bench --filter matmul --threads 1",
     "bench --peers",
+    "bench --programs",
     "bench --torch",
     "tune matmul --shape 8x4,2x4 --transpose-b --budget 5 --threads 1 --into folder",
     "tune logcumsumexp --shape 8x4 --dim 0 --reverse",

@@ -2,7 +2,7 @@
 set(exported "${CMAKE_CURRENT_LIST_DIR}/../../api/exported_symbols.txt")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${exported}")
 file(STRINGS "${exported}" operators)
-list(FILTER operators EXCLUDE REGEX "^sylvite_(context_.*|last_error|version|.*_shape)$")
+list(FILTER operators EXCLUDE REGEX "^sylvite_(context_.*|last_error|set_logger|inspect_.*|version|.*_shape)$")
 list(TRANSFORM operators REPLACE "^sylvite_" "")
 
 foreach(operator IN LISTS operators)

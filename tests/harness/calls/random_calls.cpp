@@ -34,6 +34,15 @@ Shape RandomCall::shape(std::int64_t elements, std::int64_t least_rank, std::int
   return sizes;
 }
 
+Shape RandomCall::part_of(Shape shape) {
+  if (random.chance(0.6)) return shape;
+  shape.erase(shape.begin(), shape.begin() + random.integer(0, std::ssize(shape)));
+  for (std::int64_t& size : shape) {
+    if (random.chance(0.4)) size = 1;
+  }
+  return shape;
+}
+
 testing::AssertionResult RandomCall::check(const RandomKind& kind, const Context& context) {
   const AnyCall call = kind.make(*this);
   call->on(context);

@@ -22,6 +22,8 @@ class RandomCall {
   Tensor indices_below(std::int64_t rows, const Shape& shape);
   Tensor sometimes_special(const Tensor& tensor);
   Shape shape(std::int64_t elements, std::int64_t least_rank, std::int64_t most_rank);
+  // Usually the shape itself, and otherwise one that broadcasts to it.
+  Shape part_of(Shape shape);
   Dtype same_or_wide(Dtype dtype) { return random.chance(0.5) ? dtype : accumulator_of(dtype); }
 
   // Finishes a call, with an output in any layout.

@@ -46,6 +46,21 @@ bool all_integers(const Values& values) {
                      [](double value) { return value == std::trunc(value); });
 }
 
+Values broadcast_values(const Tensor& tensor, const Shape& shape) {
+  Shape own = tensor.shape();
+  own.insert(own.begin(), shape.size() - own.size(), 1);
+  Strides strides = strides_for(own, Layout::row_major);
+  for (std::size_t dim = 0; dim < own.size(); ++dim) {
+    if (own[dim] == 1) strides[dim] = 0;
+  }
+  const Values values = tensor.values();
+  Values repeated;
+  for (const std::int64_t offset : element_offsets(shape, strides)) {
+    repeated.push_back(values[offset]);
+  }
+  return repeated;
+}
+
 Bounded Sum::total(Dtype out, bool of_integers) const {
   if (of_integers && magnitude_ * epsilon_for(out) <= 1) {
     return {round_to(out, static_cast<double>(value_))};

@@ -30,6 +30,9 @@ void check_matches(const std::string& name, const Tensor& actual, const Expected
 
 bool all_integers(const Values& values);
 
+// The tensor's values, repeated to fill a shape that it broadcasts to.
+Values broadcast_values(const Tensor& tensor, const Shape& shape);
+
 // A sum, and the accuracy that embedding_bag and matmul promise for it.
 class Sum {
  public:

@@ -76,6 +76,7 @@ def arguments():
         "weights": torch.ones(4),
         "sizes": indices.clone(),
         "packed": sylvite.pack_table(square, "rowwise_8bit"),
+        "panels": sylvite.pack_linear(square),
     }
 
 
@@ -110,6 +111,11 @@ PLAIN = [
     lambda a, indices: sylvite.embedding_renorm(a, indices, 1),
     lambda a, packed: sylvite.pack_table(a, "rowwise_8bit", out=packed),
     lambda packed, out: sylvite.unpack_table(packed, "rowwise_8bit", out=out),
+    lambda a, b, weights, g, out: sylvite.linear(a, b, weights, residual=g, out=out),
+    lambda a, panels: sylvite.linear(a, panels, activation="relu"),
+    lambda a, panels: sylvite.pack_linear(a, out=panels),
+    lambda a, weights, g, out: sylvite.layer_norm(a, weights, weights, residual=g, out=out),
+    lambda a, sizes, out: sylvite.softmax(a, lengths=sizes, out=out),
 ]
 
 

@@ -1,0 +1,103 @@
+"""Time whole models and their layers, from C++, beside ONNX Runtime and PyTorch.
+
+Needs the targets `sylvite_programs` and `sylvite_requests` built.
+"""
+
+import argparse
+import logging
+import os
+import re
+import subprocess
+from itertools import count
+from typing import TYPE_CHECKING
+
+from compare import prepare_environment
+from peers.figures import column_heads, duration, figure, line
+from peers.timing import median_seconds, taking
+
+if TYPE_CHECKING:
+    from serving.contestants import Race
+
+PEER_TOLERANCE = 0.1
+WIDTHS = {
+    "program": 26,
+    "Sylvite": 8,
+    "ONNX Runtime": 12,
+    "ratio": 6,
+    "PyTorch": 8,
+    "its ratio": 9,
+    "target": 6,
+    "share of target": 15,
+}
+LOAD_WIDTHS = {"threads": 30, "context": 11, "median": 8, "99%": 8, "requests a second": 17}
+
+
+def row(name: str, race: "Race", rounds: int) -> str:
+    for contestant, call in race.contestants.items():
+        error = float((race.result(call(0)) - race.expected).abs().max())
+        if not error <= (race.tolerance if contestant == "Sylvite" else PEER_TOLERANCE):
+            raise SystemExit(f"{name}: {contestant} is off by {error:.1e}")
+    turns = count(1)
+    calls = {contestant: taking(turns, call) for contestant, call in race.contestants.items()}
+    fastest: dict[str, float] = {}
+    for contestant, seconds in sorted(
+        median_seconds(calls, rounds).items(), key=lambda each: each[1]
+    ):
+        fastest.setdefault(contestant.partition("/")[0], seconds)
+    ours = fastest["Sylvite"]
+    cells = [name, duration(ours)]
+    for peer in ("ONNX Runtime", "PyTorch"):
+        took = fastest.get(peer)
+        cells += [duration(took), f"{figure(took / ours)}x"] if took else ["-", "-"]
+    ratio = min(fastest[peer] for peer in race.held_to if peer in fastest) / ours
+    return line(WIDTHS, [*cells, f"{race.target:g}x", f"{ratio / race.target:.0%}"])
+
+
+def print_load(program: str, cores: int) -> None:
+    print(f"\n{column_heads(LOAD_WIDTHS)}")
+    for requests, busy in ((1, 0), (cores, 0), (2 * cores, 0), (1, cores - 1)):
+        printed = subprocess.check_output([program, str(requests), str(busy)], text=True)
+        for context, figures in zip(("null", "threads = 1"), printed.splitlines(), strict=True):
+            middle, tail, rate = map(float, figures.split())
+            threads = f"{requests} for requests, {busy} busy"
+            cells = [threads, context, duration(middle), duration(tail), f"{rate:.0f}"]
+            print(line(LOAD_WIDTHS, cells), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    option = parser.add_argument
+    option("--filter", default="", help="a regular expression for the rows' names, or `requests`")
+    option("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    option("--rounds", type=int, default=7, help="turns that each contestant gets")
+    arguments = parser.parse_args()
+    if min(arguments.threads, arguments.rounds) < 1:
+        parser.error("--threads and --rounds must be at least 1")
+    try:
+        wanted = re.compile(arguments.filter).search
+    except re.error as error:
+        parser.error(f"--filter is not a regular expression: {error}")
+    prepare_environment(arguments.threads, avx2=False)
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    logging.disable(logging.WARNING)  # ONNX Runtime's tools give advice on every model.
+    # These load the peers.
+    import torch  # noqa: PLC0415
+
+    from serving import contestants, dlrm, layers, minilm  # noqa: PLC0415
+
+    rows = {
+        name: make for name, make in (minilm.ROWS | dlrm.ROWS | layers.ROWS).items() if wanted(name)
+    }
+    if not rows and not wanted("requests"):
+        parser.error(f"no row's name matches {arguments.filter!r}")
+    torch.manual_seed(0)
+    print(column_heads(WIDTHS))
+    with torch.inference_mode():
+        for name, make in rows.items():
+            print(row(name, make(), arguments.rounds), flush=True)
+    if wanted("requests"):
+        print_load(str(contestants.BUILD / "sylvite_requests"), arguments.threads)
+
+
+if __name__ == "__main__":
+    main()

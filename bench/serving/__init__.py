@@ -1,0 +1,1 @@
+"""Whole models and single layers, from C++, beside ONNX Runtime and PyTorch."""
