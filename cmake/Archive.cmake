@@ -23,6 +23,7 @@ function(sylvite_merge name)
     OUTPUT ${name}.o
     COMMAND ${merge} --force-group-allocation ${arg_OPTIONS} -o ${name}_merged.o ${arg_OBJECTS}
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=sylvite_*" --remove-section=.comment
+            "--strip-symbol=force_include_*" # The name of a file of Halide's, once for each kernel.
             ${name}_merged.o
     COMMAND ${merge} ${drop_unused} -o ${name}.o ${name}_merged.o
     BYPRODUCTS ${name}_merged.o

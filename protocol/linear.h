@@ -31,6 +31,8 @@ inline constexpr int kMostLinearRows = 96;
 // A call of up to this many columns takes them a panel at a time, and not a strip.
 inline constexpr int kMostNarrowColumns = 2 * kPanelColumns;
 
+// A row's largest size becomes this code. Any smaller size than the second would have no inverse.
+inline constexpr float kLargestCode = 127, kLeastRowSize = 0x1p-120F;
 // An int8 weight's codes are stored with this added, since VNNI takes one operand unsigned.
 inline constexpr int kWeightCodeOffset = 128;
 // A row of codes is written in whole runs of this many.

@@ -90,11 +90,11 @@ def graph(nodes: list[Any], inputs: Arrays, constants: Arrays) -> Any:
 
 
 def with_int8_layers(model: Any) -> Any:
-    """By ONNX Runtime's own dynamic quantisation."""
+    """By ONNX Runtime's own dynamic quantisation, to the 7 bits that no processor saturates on."""
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
         products = ["MatMul", "Attention"]
-        quantize_dynamic(model, file.name, op_types_to_quantize=products, extra_options=options)
+        quantize_dynamic(model, file.name, products, reduce_range=True, extra_options=options)
         return onnx.load(file.name)
 
 

@@ -25,9 +25,12 @@ BOTH = ONNX_RUNTIME, PYTORCH
 
 
 def by_onednn(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, layers: str) -> Contestant:
-    """With its weight packed beforehand. Unlike Sylvite, it gets its input in bf16 or int8 too."""
+    """With its weight packed beforehand. Unlike Sylvite, it gets its input in bf16 or int8 too.
+
+    Without VNNI its int8 sums saturate, unless the weight has only 7 bits.
+    """
     if layers == "int8":
-        scales, step = weight.abs().amax(1) / 127, float(x.abs().max()) / 127
+        scales, step = weight.abs().amax(1) / 63, float(x.abs().max()) / 127
         codes = (weight / scales[:, None]).round().to(torch.int8)
         packed = torch.ops.onednn.qlinear_prepack(codes, list(x.shape))
         rows, zeros = (x / step + 128).round().to(torch.uint8), torch.zeros(WIDTH, dtype=torch.long)

@@ -23,9 +23,7 @@ Expr RowSpan::read(const ImageParam& buffer, const Expr& column) const {
 
 LaneReduction::LaneReduction(Kind kind, const RowSpan& span, const Fields& identity,
                              const Term& term)
-    : row(span.row),
-      each_turn(0, (span.width + span.lanes - 1) / span.lanes, "each_turn"),
-      lanes(span.lanes) {
+    : row(span.row), lanes(span.lanes) {
   const auto combined = [&](Fields so_far, const Fields& next) {
     for (std::size_t i = 0; i < next.size(); ++i) {
       if (kind == Kind::sum) {
@@ -37,13 +35,38 @@ LaneReduction::LaneReduction(Kind kind, const RowSpan& span, const Fields& ident
     }
     return Tuple(so_far);
   };
-  const Expr column = each_turn * lanes + lane;
-  Fields terms = term(column);
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    terms[i] = select(column < span.length, likely(terms[i]), identity[i]);
+  const auto terms_of = [&](const Expr& turn) {
+    const Expr column = turn * lanes + lane;
+    Fields terms = term(column);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      terms[i] = select(column < span.length, likely(terms[i]), identity[i]);
+    }
+    return terms;
+  };
+  const auto reduce = [&](FuncRef to, const Fields& terms) {
+    to = Tuple(identity);
+    to = combined(fields_at(to), terms);
+  };
+
+  const Expr turns = (span.width + lanes - 1) / lanes;
+  if (kind == Kind::sum && identity[0].type().is_float()) {
+    // Added one by one, many like terms would all round the same way.
+    constexpr int kTurnsInRun = 32;
+    const Var which("which");
+    std::vector<Expr> place = span.at(lane);
+    place.push_back(which);
+    turn_in_run = RDom(0, kTurnsInRun, "turn_in_run");
+    turn_in_run.where(turn_in_run < turns - which * kTurnsInRun);
+    reduce(run(place), terms_of(which * kTurnsInRun + turn_in_run));
+    is_one_run = span.width <= kTurnsInRun * lanes;
+    const Expr runs = select(is_one_run, 1, (turns + kTurnsInRun - 1) / kTurnsInRun);
+    each_turn = RDom(0, runs, "each_run");
+    place.back() = each_turn;
+    reduce(partial(span.at(lane)), fields_at(run(place)));
+  } else {
+    each_turn = RDom(0, turns, "each_turn");
+    reduce(partial(span.at(lane)), terms_of(each_turn));
   }
-  partial(span.at(lane)) = Tuple(identity);
-  partial(span.at(lane)) = combined(fields_at(partial(span.at(lane))), terms);
 
   Func wider = partial;
   for (int half = lanes / 2; half > 1; half /= 2) {

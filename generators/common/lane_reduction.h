@@ -36,15 +36,18 @@ struct LaneReduction {
 
   Halide::Var lane{"lane"};
   std::vector<Halide::Var> row;
-  Halide::RDom each_turn;
+  Halide::RDom each_turn, turn_in_run;
+  Halide::Func run{"run"};  // Only for sums of floats, where each of partial's turns adds one.
+  Halide::Expr is_one_run;
   int lanes;                        // A power of two.
   Halide::Func partial{"partial"};  // (lane, row...)
   std::vector<Halide::Func> folds;  // Likewise, each with half the lanes of the one before.
   Halide::Func total{"total"};      // (row...)
 };
 
-// For all of a call's rows, before any stage that follows. They are at most `most_rows`.
-void schedule_cpu(LaneReduction& stages, int most_rows);
+// For all of a call's rows, before any stage that follows. They are at most `most_rows`. The
+// loops are compiled apart for the case that `variant` holds, if there is one.
+void schedule_cpu(LaneReduction& stages, int most_rows, const Halide::Expr& variant = {});
 // `block` is a loop over blocks of `lanes` x `rows` threads.
 void schedule_cuda(LaneReduction& stages, const Halide::LoopLevel& block, int rows);
 

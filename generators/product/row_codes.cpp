@@ -2,6 +2,8 @@
 // call. One kernel finds each row's scale, and another makes the codes of a slice of the rows.
 #include "generators/product/row_codes.h"
 
+#include <bit>
+
 #include "generators/common/kernel_generator.h"
 #include "generators/common/lane_reduction.h"
 #include "generators/common/maths.h"
@@ -13,7 +15,7 @@ using namespace Halide;
 
 namespace {
 
-constexpr float kLargestCode = 127;
+using protocol::kLargestCode;
 
 class RowScalesGenerator : public PlainGenerator<RowScalesGenerator> {
  public:
@@ -24,9 +26,9 @@ class RowScalesGenerator : public PlainGenerator<RowScalesGenerator> {
   void generate() {
     const Var row("row");
     const RowSpan span{{row}, rows.dim(0).extent(), rows.dim(0).extent(), tile().columns()};
-    // Without their signs, floats order as their bits do, with infinity and NaN on top. Any smaller
-    // size than the first here would have no inverse.
-    constexpr int kLeastSize = 7 << 23, kInfinity = 0xff << 23, kQuietNan = 0x7fc << 20;
+    // Without their signs, floats order as their bits do, with infinity and NaN on top.
+    constexpr int kLeastSize = std::bit_cast<int>(protocol::kLeastRowSize);
+    constexpr int kInfinity = 0xff << 23, kQuietNan = 0x7fc << 20;
     LaneReduction largest(LaneReduction::Kind::largest, span, {kLeastSize}, [&](const Expr& k) {
       return Fields{reinterpret<int32_t>(span.read(rows, k)) & INT32_MAX};
     });

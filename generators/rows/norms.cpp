@@ -39,14 +39,14 @@ class NormGenerator : public PlainGenerator<Derived> {
     return {row, width, width, this->for_cuda() ? this->tile_vectors : this->tile().columns()};
   }
 
-  void schedule(RowNorm& stages, const Expr& has_residual = {}) {
+  template <class OnCpu, class... Variants>
+  void schedule(RowNorm& stages, OnCpu on_cpu, const Variants&... variants) {
     OutputImageParam output = stages.output.output_buffer();
     start_at_zero(input, output);
     for (int d = 0; d < rank(); ++d) output.dim(d).set_extent(input.dim(d).extent());
     if (!this->for_cuda()) {
-      return schedule_cpu(stages,
-                          {this->tile().lanes, ImageParam(input), {ahead, to_output}, has_residual},
-                          this->get_pipeline());
+      return on_cpu(stages, {this->tile().lanes, ImageParam(input), ahead, to_output},
+                    this->get_pipeline(), variants...);
     }
     allow_any_strides(input, output);
     schedule_cuda(stages, this->tile_rows);
@@ -108,7 +108,7 @@ class LayerNormGenerator : public NormGenerator<LayerNormGenerator> {
     s.output = output;
     start_at_zero(residual, weight, bias);
     if (for_cuda()) allow_any_strides(residual, weight, bias);
-    schedule(s, has_residual);
+    schedule(s, schedule_cpu_layer_norm, has_residual, has_weight && has_bias);
   }
 };
 
@@ -156,7 +156,7 @@ class SoftmaxGenerator : public NormGenerator<SoftmaxGenerator> {
     s.output = output;
     start_at_zero(lengths);
     allow_any_strides(lengths);
-    schedule(s);
+    schedule(s, schedule_cpu_softmax);
   }
 };
 

@@ -21,11 +21,13 @@ struct RowNorm {
 struct NormSchedule {
   int lanes;
   Halide::OutputImageParam input;
-  std::vector<Halide::Expr> prefetched;  // How far from the input, in elements.
-  Halide::Expr has_residual;             // May be undefined.
+  Halide::Expr ahead, to_output;  // What to prefetch, in elements from the input.
 };
 
-void schedule_cpu(RowNorm& stages, const NormSchedule& schedule, Halide::Pipeline pipeline);
+void schedule_cpu_softmax(RowNorm& stages, const NormSchedule& schedule, Halide::Pipeline pipeline);
+void schedule_cpu_layer_norm(RowNorm& stages, const NormSchedule& schedule,
+                             Halide::Pipeline pipeline, const Halide::Expr& has_residual,
+                             const Halide::Expr& is_affine);
 // A block of threads takes `rows` rows.
 void schedule_cuda(RowNorm& stages, int rows);
 

@@ -227,11 +227,14 @@ const char* embedding_bag_cpu(Worker& leader, std::span<const BagProblem> proble
     next = {{next.rows.first + table.segments * width}, next.counts + table.segments};
   }
 
+  // A table without columns runs no kernel.
+  const Task* const reported = std::find_if(
+      tasks.data(), end, [](const Task& task) { return task.table->problem->width() > 0; });
   const char* first_kernel = "";
   leader.parallel_in_runs(end - tasks.data(), [&](Worker& worker, std::int64_t i) {
     const char* const kernel =
         in_lookup(tasks[i].table->problem->number, [&] { return pool_task(worker, tasks[i]); });
-    if (i == 0) first_kernel = kernel;
+    if (&tasks[i] == reported) first_kernel = kernel;
   });
 
   leader.parallel_for(segments == 0 ? 0 : end - tasks.data(), [&](Worker& worker, std::int64_t i) {

@@ -75,7 +75,10 @@ void pack_panel(Worker& worker, PlainWeight from, const PackedWeight& to, std::i
   const Elements panel{to.first_panel + number * to.panel_bytes(), to.word_type()};
   float* const scales = to.scales != nullptr ? to.scales + first : nullptr;
   from.columns.extent = std::min<std::int64_t>(kPanelColumns, to.columns - first);
-  if (scales != nullptr) std::fill_n(scales, kPanelColumns, 0.0F);
+  if (scales != nullptr) {
+    std::fill_n(scales, kPanelColumns, 0.0F);
+    std::fill_n(scales, from.columns.extent, protocol::kLeastRowSize / protocol::kLargestCode);
+  }
   if (to.depth == 0) return;
   from.first = from.first + first * from.columns.stride;
   if (from.columns.extent < kPanelColumns) std::memset(panel.data, 0, to.panel_bytes());

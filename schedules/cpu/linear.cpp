@@ -1,5 +1,5 @@
 // A strip of the weight stays in the second-level cache while all the call's rows pass it. Their
-// sums wait on the stack for the epilogue, which is therefore compiled once and not for each tile.
+// sums wait in scratch for the epilogue, which is therefore compiled once and not for each tile.
 #include "generators/product/linear.h"
 
 #include <algorithm>
@@ -46,6 +46,8 @@ void schedule_cpu_tiles(Matmul& s, Consumer out, const Tile& tile, const WordSha
       .split(s.n, s.n, lane, tile.lanes)
       .reorder(member, lane, s.n, s.panel, s.m, half, step)
       .never_partition_all();
+  // The operand that the inner loop walks stays in registers, so it had better be the smaller.
+  if (tile.rows < tile.vectors) sum.reorder(s.m, s.n, s.panel);
   // `atomic` only lets Halide add across the lanes: no other thread touches these sums.
   if (word.group > 1) sum.atomic().vectorize(member);
   sum.vectorize(lane).unroll(s.n).unroll(s.panel).unroll(s.m).unroll(half);
@@ -59,7 +61,7 @@ void schedule_cpu(LinearStages& s, int lanes) {
       .vectorize(column, lanes)
       .never_partition_all();
   s.sums.compute_at(s.output, strip)
-      .store_in(MemoryType::Stack)
+      .store_in(MemoryType::Heap)
       .bound(column, 0, kStripColumns)
       .bound(row, 0, protocol::kMostLinearRows)
       .bound_extent(s.sums.args()[2], 1);
@@ -75,20 +77,27 @@ void schedule_cpu(LinearStages& s, int lanes) {
   }
 }
 
-// Memory then works all the while that arithmetic does. Each tile takes one panel of the four, or
-// two if there are too few tiles for that.
+// Memory then works all the while that arithmetic does. A tile as wide as a strip takes one panel
+// of the four, or two if there are too few tiles for that. Narrower tiles each take a stretch of
+// every panel, since fetching a line twice costs them a tenth of their speed.
 void prefetch_next_strip(const OutputImageParam& panels, const Expr& tiles, const Tile& tile,
                          Pipeline pipeline) {
   constexpr int kPanels = kStripColumns / kPanelColumns;
   const int in_tile = std::max(tile.columns() / kPanelColumns, 1);
   const Expr stride = cast<int64_t>(panels.dim(3).stride());
-  prefetch_at_each_step(pipeline, "prefetching_tile", panels, [=](const Expr& number) {
-    std::vector<Expr> distances = {(kPanels + number % in_tile) * stride};
-    if (in_tile == kPanels) {
-      distances.push_back((kPanels + (number + select(tiles < kPanels, 2, 0)) % in_tile) * stride);
+  const auto distances = [=](const Expr& number, const Expr& step) -> std::vector<Expr> {
+    if (in_tile == 1) {
+      const Expr whole = panels.dim(2).stride(), share = (whole + tiles - 1) / tiles;
+      const Expr own = cast<int64_t>(number * panels.dim(2).extent()) + step;
+      return {kPanels * stride + own * share - cast<int64_t>(step) * whole};
     }
-    return distances;
-  });
+    std::vector<Expr> each = {(kPanels + number % in_tile) * stride};
+    if (in_tile == kPanels) {
+      each.push_back((kPanels + (number + select(tiles < kPanels, 2, 0)) % in_tile) * stride);
+    }
+    return each;
+  };
+  prefetch_at_each_step(pipeline, "prefetching_tile", panels, distances);
 }
 
 }  // namespace sylvite::generators

@@ -238,7 +238,8 @@ void prefetch_at_each_step(Pipeline& pipeline, const std::string& variable,
       if (loads.empty()) return Stmt();
       const Expr first = cast<int64_t>(first_lane(loads.front()->index));
       std::vector<Stmt> lines;
-      for (const Expr& distance : distances(Variable::make(Int(32), loop.name))) {
+      const Expr step = Variable::make(Int(32), walk.name) - walk.min;
+      for (const Expr& distance : distances(Variable::make(Int(32), loop.name), step)) {
         lines.push_back(prefetch(buffer.name(), buffer.type(), first + distance, kFromSecondLevel));
       }
       return after(Block::make(lines), walk);

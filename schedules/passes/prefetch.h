@@ -32,8 +32,9 @@ void prefetch_next_rows(Halide::Pipeline& pipeline, const std::string& variable,
 
 // For a loop over `variable`, with innermost loops that read `buffer`. Each step of those
 // prefetches into the second-level cache, at some distances from its first load, which depend on
-// the variable.
-using Distances = std::function<std::vector<Halide::Expr>(const Halide::Expr& variable)>;
+// the variable and on the step.
+using Distances = std::function<std::vector<Halide::Expr>(const Halide::Expr& variable,
+                                                          const Halide::Expr& step)>;
 void prefetch_at_each_step(Halide::Pipeline& pipeline, const std::string& variable,
                            const Halide::OutputImageParam& buffer, const Distances& distances);
 
