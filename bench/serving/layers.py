@@ -62,7 +62,7 @@ def linear(rows: int, layers: str) -> Race:
 def layer_norm(rows: int, width: int) -> Race:
     x, weight, bias = torch.randn(rows, width), torch.rand(width), torch.rand(width)
     node = make_node("LayerNormalization", ["x", "w", "b"], ["out"])
-    contestants = {
+    contestants: dict[str, Contestant] = {
         OURS: sylvite("layer_norm", {"input": x, "weight": weight, "bias": bias}, x.shape),
         ONNX_RUNTIME: running(
             session(graph([node], {"x": x}, {"w": weight, "b": bias})), [{"x": x}]

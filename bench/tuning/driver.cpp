@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <exception>
 #include <iostream>
@@ -107,8 +108,11 @@ void report(const std::exception& error) {
 
 void serve(const Workload& workload, int threads, int isa) {
   Driver driver(workload, {.threads = threads, .isa = isa});
-  std::cout << "ok " << driver.kernel() << ' ' << static_cast<int>(runtime::choose_isa(isa)) << ' '
-            << driver.seconds({}) << std::endl;
+  // In the order of the runtime's Isa.
+  constexpr std::array kNames = {"baseline", "avx2", "avx512", "avx512_vnni", "avx512_dot"};
+  const auto chosen = static_cast<int>(runtime::tuned_as(runtime::choose_isa(isa)));
+  std::cout << "ok " << driver.kernel() << ' ' << kNames.at(chosen) << ' ' << driver.seconds({})
+            << std::endl;
   int rounds = 0;
   for (std::string path; std::cin >> rounds >> std::ws && std::getline(std::cin, path);) {
     try {

@@ -15,6 +15,8 @@ std::vector<Expr> RowSpan::at(const Expr& column) const {
 Expr RowSpan::read(const ImageParam& buffer, const Expr& column) const {
   std::vector<Expr> place = at(column);
   place.resize(buffer.dimensions());
+  // The last block of threads may have more rows than are left.
+  if (place.size() > 1) place[1] = min(place[1], buffer.dim(1).max());
   for (int d = 0; d < buffer.dimensions(); ++d) {
     place[d] = unsafe_promise_clamped(place[d], 0, buffer.dim(d).max());
   }

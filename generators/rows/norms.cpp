@@ -102,8 +102,8 @@ class LayerNormGenerator : public NormGenerator<LayerNormGenerator> {
     const Expr normal = exact_mul(exact_sub(s.middle(span.at(s.column)), s.factors(span.row)[0]),
                                   s.factors(span.row)[1]);
     output(span.at(s.column)) =
-        round_to(type, normal * select(has_weight, widen(weight(s.column)), number(1)) +
-                           select(has_bias, widen(bias(s.column)), zero));
+        round_to(type, normal * only_if(has_weight, widen(weight(s.column)), number(1)) +
+                           only_if(has_bias, widen(bias(s.column)), zero));
     s.reductions = {first, second};
     s.output = output;
     start_at_zero(residual, weight, bias);

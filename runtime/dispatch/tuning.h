@@ -33,6 +33,7 @@ void with_tuned_kernel(TunedOperator operation, Target target, DType operand, De
                        Run run) {
   std::span<const TunedKernel> kernels;
   list_tuned_kernels(kernels);
+  target.isa = tuned_as(target.isa);
   CallKey key;
   for (const TunedKernel& kernel : kernels) {
     if (kernel.target != target || kernel.operand != operand || kernel.operation != operation)

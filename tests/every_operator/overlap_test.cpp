@@ -77,7 +77,9 @@ class Overlap : public BackendTest {
     if (written.role == Role::input || covered.traits.unread || covered.tensor.size() == 0) return;
     written.view.data = covered.view.data;
     written.view.byte_offset = covered.view.byte_offset;
-    const Outcome outcome = invoke_and_wait(functions.run, context_);
+    const Outcome outcome = functions.run(context_.get());
+    // Nothing was uploaded, so a device may yet complain of what it reads.
+    std::ignore = sylvite_context_synchronize(context_.get());
     if (written.traits.may_be_an_input && outcome.status == SYLVITE_OK) return;
     EXPECT_TRUE(failed(outcome, SYLVITE_INVALID_ARGUMENT, {written.name, "overlaps", covered.name}))
         << written.name << " on " << covered.name << " in " << example.describe();

@@ -161,10 +161,11 @@ def test_a_result_of_0_1_takes_its_simulated_call(drivers, tmp_path, path):
     ("case", "kind"),
     [
         # Each side of the rule by which a scan takes the fast path, which the tuner repeats.
-        (Case("logcumsumexp", "f32", ((9, 16),)), "rows"),
+        (Case("logcumsumexp", "f32", ((9, 24),)), "rows"),
         (Case("logcumsumexp", "f16", ((40, 15),)), "columns"),
-        (Case("logcumsumexp", "bf16", ((128, 8),), dim=0), "columns"),
-        (Case("logcumsumexp", "f32", ((127, 8),), dim=0), "columns"),
+        (Case("logcumsumexp", "f16", ((40, 23),)), "columns"),
+        (Case("logcumsumexp", "bf16", ((256, 8),), dim=0), "columns"),
+        (Case("logcumsumexp", "f32", ((255, 8),), dim=0), "columns"),
         (Case("logcumsumexp", "f64", ((200, 7),), dim=0), "columns"),
         (Case("embedding_bag", "f32", ((70000, 100), (30, 20))), "sum"),
         (Case("matmul", "bf16", ((500, 3, 3), (500, 3, 1))), "batched"),

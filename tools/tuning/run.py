@@ -11,7 +11,7 @@ from time import monotonic
 
 from tools.tuning import format_1
 from tools.tuning.candidates import Candidate, candidates
-from tools.tuning.case import ISAS, Case
+from tools.tuning.case import Case
 from tools.tuning.outcome import Outcome, table
 from tools.tuning.processes import CandidateError, Driver, compile_candidate
 from tools.tuning.recipe import BadResultError, write_json
@@ -53,7 +53,7 @@ class Run:
             print(f"Candidates will be compiled but not run, for want of a GPU: {error}")
             self.can_run = False
             return
-        self.isa = "cuda" if self.isa == "cuda" else ISAS[int(isa)]
+        self.isa = "cuda" if self.isa == "cuda" else isa
         self.default_seconds, self.set_up_seconds = float(seconds), monotonic() - began
 
     @property
