@@ -9,7 +9,8 @@ using namespace Halide;
 
 void schedule_cuda(RowNorm& s, int rows) {
   const std::vector<Var> at = s.output.args();
-  const Var turn("turn"), lane("lane"), band("band"), row = at[1];
+  const Var turn("turn"), lane("lane"), band("band");
+  const Var& row = at[1];
   Stage stage = s.output;
   stage.split(s.column, turn, lane, s.reductions.front().lanes, TailStrategy::GuardWithIf)
       .split(row, band, row, rows, TailStrategy::GuardWithIf)

@@ -64,7 +64,7 @@ Functions LinearTester::bind(Call& call, const Tensor& out) const {
 }
 
 std::string LinearTester::describe_options() const {
-  const std::string text = " with activation " + std::to_string(arguments_.activation);
+  std::string text = " with activation " + std::to_string(arguments_.activation);
   if (!arguments_.format) return text;
   return text + ", format " + std::to_string(*arguments_.format) + " of " +
          arguments_.weight.describe();

@@ -88,7 +88,8 @@ class View {
   template <class Span, class = IfSpan<Span>>
   View(Span&& elements, const Dims& shape) : View(elements, shape) {}
   template <class Span, class = IfSpan<Span>>
-  View(Span&& elements) : View(elements) {}
+  View(Span&& elements)  // NOLINT(bugprone-forwarding-reference-overload): a View is no span.
+      : View(elements) {}
 
   [[nodiscard]] const Dims& shape() const { return shape_; }
   [[nodiscard]] sylvite_dtype dtype() const { return dtype_; }
