@@ -89,12 +89,12 @@ def graph(nodes: list[Any], inputs: Arrays, constants: Arrays) -> Any:
     return helper.make_model(whole, opset_imports=[helper.make_opsetid("", 17)], ir_version=10)
 
 
-def with_int8_layers(model: Any) -> Any:
-    """By ONNX Runtime's own dynamic quantisation, to the 7 bits that no processor saturates on."""
+def with_int8_layers(model: Any, *, in_7_bits: bool = False) -> Any:
+    """By ONNX Runtime's own dynamic quantisation. Without VNNI, sums of 8 bits can saturate."""
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
         products = ["MatMul", "Attention"]
-        quantize_dynamic(model, file.name, products, reduce_range=True, extra_options=options)
+        quantize_dynamic(model, file.name, products, reduce_range=in_7_bits, extra_options=options)
         return onnx.load(file.name)
 
 

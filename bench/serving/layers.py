@@ -54,7 +54,9 @@ def linear(rows: int, layers: str) -> Race:
         contestants[PYTORCH] = by_onednn(x, weight, bias, layers)
     nodes = [make_node("MatMul", ["x", "w"], ["sums"]), make_node("Add", ["sums", "b"], ["out"])]
     model = graph(nodes, {"x": x}, {"w": weight.T.contiguous(), "b": bias})
-    loaded = session(with_int8_layers(model) if layers == "int8" else model)  # It has no bf16.
+    if layers == "int8":  # It has no bf16.
+        model = with_int8_layers(model, in_7_bits=True)
+    loaded = session(model)
     contestants[ONNX_RUNTIME] = running(loaded, [{"x": x}])
     return Race(contestants, expected, 1e-5 if layers == "f32" else 0.03, 1, BOTH)
 
