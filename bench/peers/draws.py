@@ -8,7 +8,7 @@ from math import exp, log, prod
 from peers.workloads import Workload
 
 # The figures in the manual are from these. Kernels and cost models are tuned on others.
-RECORDED_SEEDS = (105, 106, 107)
+RECORDED_SEEDS = (107, 108, 109)
 MOST_ELEMENTS = 2**24
 MOST_MULTIPLIES = 2**31
 ODD_LAYOUTS = ["transposed", "sliced", "stepped"]

@@ -9,6 +9,7 @@
 #include "runtime/core/float_mode.h"
 #include "runtime/workers/callers.h"
 #include "runtime/workers/processors.h"
+#include "runtime/workers/stretches.h"
 
 namespace sylvite::runtime {
 
@@ -55,26 +56,25 @@ void Worker::share_out(std::int64_t count, const void* body, ErasedBody call) {
   const int threads = static_cast<int>(std::min<std::int64_t>(team.share(), count));
   team.add_helpers(threads - 1);
 
-  // Iterations are claimed in order, so all those below a failed one have been claimed, and run.
-  std::atomic<std::int64_t> next = 0;
+  Stretches stretches(count, threads);
   std::mutex failure_mutex;
-  std::int64_t first_failed = count;
+  std::atomic<std::int64_t> first_failed = count;
   std::exception_ptr failure;
   auto drain = [&](std::int32_t thread) noexcept {
     const StandardFloatMode float_mode;
     Worker& worker = thread == 0 ? *this : team.helpers_[thread - 1];
-    for (std::int64_t i = next++; i < count; i = next++) {
+    stretches.drain(thread, [&](std::int64_t i) {
       try {
-        call(body, worker, i);
+        // Those below a failed one still run, since the lowest failure is the one to report.
+        if (i < first_failed) call(body, worker, i);
       } catch (...) {
-        next = count;
         const std::scoped_lock lock(failure_mutex);
         if (i < first_failed) {
           first_failed = i;
           failure = std::current_exception();
         }
       }
-    }
+    });
   };
 
   team_ = nullptr;
