@@ -1,6 +1,6 @@
-"""Time whole models and their layers, from C++, beside ONNX Runtime and PyTorch.
+"""Time whole models: served from C++ beside ONNX Runtime and PyTorch, and trained in PyTorch.
 
-Needs the targets `sylvite_programs` and `sylvite_requests` built.
+Needs the targets `sylvite_programs`, `sylvite_requests` and `sylvite_python` built.
 """
 
 import argparse
@@ -8,6 +8,7 @@ import logging
 import os
 import re
 import subprocess
+from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ WIDTHS = {
     "target": 6,
     "share of target": 15,
 }
+TRAINING_WIDTHS = {"step": 22, "Sylvite": 8, "PyTorch": 8, "ratio": 6, "target": 6}
 LOAD_WIDTHS = {"threads": 30, "context": 11, "median": 8, "99%": 8, "requests a second": 17}
 
 
@@ -64,6 +66,26 @@ def print_load(program: str, cores: int) -> None:
             print(line(LOAD_WIDTHS, cells), flush=True)
 
 
+def print_training(wanted: Callable[[str], object], rounds: int) -> bool:
+    """False if no row is wanted."""
+    from training import dlrm, libraries, race  # noqa: PLC0415
+
+    rows = {name: row for name, row in (dlrm.ROWS | libraries.ROWS).items() if wanted(name)}
+    if rows:
+        print(f"\n{column_heads(TRAINING_WIDTHS)}")
+    for name, (program, target) in rows.items():
+        ours, theirs = race.seconds_for_a_step(name, program, rounds)
+        cells = [
+            name,
+            duration(ours),
+            duration(theirs),
+            f"{figure(theirs / ours)}x",
+            f"{target:g}x",
+        ]
+        print(line(TRAINING_WIDTHS, cells), flush=True)
+    return bool(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
@@ -88,15 +110,17 @@ def main() -> None:
     rows = {
         name: make for name, make in (minilm.ROWS | dlrm.ROWS | layers.ROWS).items() if wanted(name)
     }
-    if not rows and not wanted("requests"):
-        parser.error(f"no row's name matches {arguments.filter!r}")
     torch.manual_seed(0)
-    print(column_heads(WIDTHS))
+    torch.sparse.check_sparse_tensor_invariants.disable()
+    if rows:
+        print(column_heads(WIDTHS))
     with torch.inference_mode():
         for name, make in rows.items():
             print(row(name, make(), arguments.rounds), flush=True)
     if wanted("requests"):
         print_load(str(contestants.BUILD / "sylvite_requests"), arguments.threads)
+    if not (print_training(wanted, arguments.rounds) or rows or wanted("requests")):
+        parser.error(f"no row's name matches {arguments.filter!r}")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,12 @@ include(Nanobind)
 nanobind_add_module(
   sylvite_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   core/array.cpp
+  core/aten/bags.cpp
+  core/aten/products.cpp
+  core/aten/takeover.cpp
   core/bags.cpp
   core/eager.cpp
+  core/eager_training.cpp
   core/foreign_memory.cpp
   core/layers.cpp
   core/module.cpp
@@ -14,7 +18,8 @@ nanobind_add_module(
   core/scans_and_products.cpp
   core/shared_context.cpp
   core/torch_runner.cpp
-  core/torch_tensors.cpp)
+  core/torch_tensors.cpp
+  core/updates.cpp)
 target_include_directories(sylvite_python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sylvite_python PRIVATE sylvite::sylvite)
 set_target_properties(sylvite_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY sylvite)

@@ -83,8 +83,13 @@ def bench(arguments: Arguments) -> None:
         packages.install("peers")
         run(PYTHON, ROOT / "bench" / "compare.py", f"--filter={arguments.filter}", *options)
     elif arguments.programs:
-        build("sylvite_programs", "sylvite_requests", parts=[Part.BENCH])
-        packages.install("peers", "minilm", "onnx")
+        build(
+            "sylvite_programs",
+            "sylvite_requests",
+            "sylvite_python",
+            parts=[Part.BENCH, Part.PYTHON],
+        )
+        packages.install("peers", "minilm", "onnx", "python-test", "training")
         run(PYTHON, ROOT / "bench" / "programs.py", f"--filter={arguments.filter}", *options)
     elif arguments.torch:
         build("sylvite_python", parts=[Part.PYTHON])

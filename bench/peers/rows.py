@@ -21,6 +21,30 @@ def embedding_renorm(trial: Trial) -> Peers:
     return {"PyTorch": Peer(pytorch)}
 
 
+def update_rows(trial: Trial) -> Peers:
+    """PyTorch's optimiser, given a gradient that is marked as coalesced."""
+    table = torch.nn.Parameter(trial["table"])
+    gradients = [
+        torch.sparse_coo_tensor(
+            rows[None], trial["values"], table.shape, is_coalesced=True, check_invariants=False
+        )
+        for rows in trial["indices"]
+    ]
+    optimiser: torch.optim.Optimizer = torch.optim.SGD([table], 0.01)
+    if "adagrad" in trial.workload.settings:
+        optimiser = torch.optim.Adagrad([table], 0.01)
+        optimiser.state[table]["sum"] = trial["squares"]
+
+    outputs = table.detach(), *(each["sum"] for each in optimiser.state.values())
+
+    def pytorch(turn: int) -> tuple[torch.Tensor, ...]:
+        table.grad = gradients[turn % len(gradients)]
+        optimiser.step()
+        return outputs
+
+    return {"PyTorch": Peer(pytorch)}
+
+
 def pack_table(trial: Trial) -> Peers:
     """Our bytes must be those of PyTorch's packer, which runs on the host for a sample of rows."""
     weight, pack = trial["weight"], quantised(trial.workload.settings["bits"], "prepack")

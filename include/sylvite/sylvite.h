@@ -307,6 +307,19 @@ sylvite_status sylvite_embedding_bag_tables_shape(
     const sylvite_bag_lookup* lookups, int64_t count, sylvite_shape* out,
     const sylvite_embedding_bag_tables_options* options);
 
+/* The gradients of an embedding_bag_tables call with the same lookups, given `grad_out`, which is
+ * like its `out`. gradients[i] is for lookups[i], as for sylvite_embedding_bag_backward. Lookups
+ * that share a table each need gradients of their own. */
+sylvite_status sylvite_embedding_bag_tables_backward(
+    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_bag_lookup* lookups,
+    int64_t count, const sylvite_embedding_bag_gradients* const* gradients,
+    const sylvite_embedding_bag_tables_options* options);
+
+sylvite_status sylvite_embedding_bag_tables_backward_shape(
+    const sylvite_tensor* grad_out, const sylvite_bag_lookup* lookups, int64_t count,
+    sylvite_embedding_bag_gradient_shapes* const* shapes,
+    const sylvite_embedding_bag_tables_options* options);
+
 /* Asks the system to move the memory that `table` spans to huge pages, now or as it is first
  * written, so that lookups in it miss the TLB less. No value or address changes. Where the system
  * refuses, and for a table on CUDA, it does nothing and succeeds. */
@@ -332,6 +345,52 @@ sylvite_status sylvite_embedding_renorm_shape(const sylvite_tensor* weight,
                                               const sylvite_tensor* indices, double max_norm,
                                               double norm_type, sylvite_shape* out,
                                               const sylvite_embedding_renorm_options* options);
+
+/* ---- update_rows ---- */
+
+enum {
+  SYLVITE_UPDATE_SGD = 0,             /* w -= rate * g */
+  SYLVITE_UPDATE_ADAGRAD = 1,         /* squares += g^2; w -= rate * g / (sqrt(squares) + eps) */
+  SYLVITE_UPDATE_ROWWISE_ADAGRAD = 2, /* The same, but each row's one number gains mean(g^2). */
+  SYLVITE_UPDATE_ADAM = 3             /* As torch.optim.SparseAdam. */
+};
+
+typedef struct sylvite_update_rows_options {
+  size_t struct_size;
+  int32_t rule;     /* SYLVITE_UPDATE_* */
+  int32_t maximize; /* Step up the gradient. */
+
+  /* The state that the rule needs, which the call updates. It is f64 if weight is, and else f32. */
+  const sylvite_tensor* squares;  /* Shaped like weight or, for the row-wise rule, (rows). */
+  const sylvite_tensor* momentum; /* Shaped like weight, for Adam. */
+
+  /* Adds weight_decay * w to g. If it is decoupled, it instead takes rate times that from w. */
+  double weight_decay;
+  int32_t decoupled_weight_decay;
+
+  int32_t has_eps; /* Otherwise 1e-8 for Adam, and 1e-10 for the others. */
+  double eps;
+  int64_t has_betas; /* Otherwise 0.9 and 0.999. */
+  double beta1;
+  double beta2;
+
+  int64_t steps_taken; /* Before this one. Adam corrects its averages by it. */
+  uint64_t seed; /* With that and an element's place, it decides how a 16-bit weight is rounded. */
+} sylvite_update_rows_options;
+
+/* One optimiser step, in place, on the rows of `weight` that 1-D `indices` names. Their gradients
+ * are `values`, which is (indices, width), in weight's type or, if that is 16-bit, f32. If an index
+ * is bad or repeated, nothing changes. Null `indices` stand for every row, in order. */
+sylvite_status sylvite_update_rows(sylvite_context* context, const sylvite_tensor* weight,
+                                   const sylvite_tensor* indices, const sylvite_tensor* values,
+                                   double learning_rate,
+                                   const sylvite_update_rows_options* options);
+
+sylvite_status sylvite_update_rows_shape(const sylvite_tensor* weight,
+                                         const sylvite_tensor* indices,
+                                         const sylvite_tensor* values, double learning_rate,
+                                         sylvite_shape* out,
+                                         const sylvite_update_rows_options* options);
 
 /* ---- Quantised tables ---- */
 

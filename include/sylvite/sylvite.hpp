@@ -11,6 +11,7 @@
 #include <sylvite/detail/layers.hpp>
 #include <sylvite/detail/products.hpp>
 #include <sylvite/detail/scans.hpp>
+#include <sylvite/detail/updates.hpp>
 #include <sylvite/detail/view.hpp>
 
 #endif  // SYLVITE_SYLVITE_HPP_

@@ -110,11 +110,7 @@ void embedding_bag_backward(const Array& grad_out, const BagLookup& lookup,
   });
 }
 
-nb::dict embedding_bag_backward_shape(const Array& grad_out, const BagLookup& lookup) {
-  const sylvite_bag_lookup l = lookup.plain();
-  sylvite_embedding_bag_gradient_shapes shapes = {sizeof shapes};
-  check(sylvite_embedding_bag_backward_shape(grad_out, l.weight, l.indices, l.offsets, &shapes,
-                                             l.options));
+nb::dict by_name(const sylvite_embedding_bag_gradient_shapes& shapes) {
   nb::dict named;
   named["weight"] = to_python(shapes.weight);
   named["sparse_rows"] = to_python(shapes.sparse_rows);
@@ -122,6 +118,14 @@ nb::dict embedding_bag_backward_shape(const Array& grad_out, const BagLookup& lo
   named["sparse_count"] = to_python(shapes.sparse_count);
   named["per_sample_weights"] = to_python(shapes.per_sample_weights);
   return named;
+}
+
+nb::dict embedding_bag_backward_shape(const Array& grad_out, const BagLookup& lookup) {
+  const sylvite_bag_lookup l = lookup.plain();
+  sylvite_embedding_bag_gradient_shapes shapes = {sizeof shapes};
+  check(sylvite_embedding_bag_backward_shape(grad_out, l.weight, l.indices, l.offsets, &shapes,
+                                             l.options));
+  return by_name(shapes);
 }
 
 // A tuple, since another thread could change a list during the call.
@@ -143,6 +147,37 @@ nb::tuple embedding_bag_tables_shape(const nb::tuple& lookups) {
   sylvite_shape out;
   check(sylvite_embedding_bag_tables_shape(all.data(), std::ssize(all), &out, nullptr));
   return to_python(out);
+}
+
+template <class T>
+std::vector<T*> addresses_of(std::vector<T>& structs) {
+  std::vector<T*> addresses(structs.size());
+  for (std::size_t i = 0; i < structs.size(); ++i) addresses[i] = &structs[i];
+  return addresses;
+}
+
+void embedding_bag_tables_backward(const Array& grad_out, const nb::tuple& lookups,
+                                   const nb::tuple& gradients, Runner* runner) {
+  const auto all = plain(lookups);
+  std::vector<sylvite_embedding_bag_gradients> wanted(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    wanted[i] = nb::cast<const BagGradients&>(gradients[i]).plain();
+  }
+  run(runner, grad_out.device(), [&](sylvite_context* context) {
+    return sylvite_embedding_bag_tables_backward(context, grad_out, all.data(), std::ssize(all),
+                                                 addresses_of(wanted).data(), nullptr);
+  });
+}
+
+nb::list embedding_bag_tables_backward_shape(const Array& grad_out, const nb::tuple& lookups) {
+  const auto all = plain(lookups);
+  std::vector<sylvite_embedding_bag_gradient_shapes> shapes(
+      all.size(), {sizeof(sylvite_embedding_bag_gradient_shapes)});
+  check(sylvite_embedding_bag_tables_backward_shape(grad_out, all.data(), std::ssize(all),
+                                                    addresses_of(shapes).data(), nullptr));
+  nb::list listed;
+  for (const auto& each : shapes) listed.append(by_name(each));
+  return listed;
 }
 
 void embedding_renorm(const Output& weight, const Array& indices, double max_norm, double norm_type,
@@ -219,6 +254,9 @@ void define_bags(nb::module_& module) {
   module.def("embedding_bag_backward_shape", embedding_bag_backward_shape);
   module.def("embedding_bag_tables", embedding_bag_tables, "lookups"_a, "out"_a, context);
   module.def("embedding_bag_tables_shape", embedding_bag_tables_shape);
+  module.def("embedding_bag_tables_backward", embedding_bag_tables_backward, "grad_out"_a,
+             "lookups"_a, "gradients"_a, context);
+  module.def("embedding_bag_tables_backward_shape", embedding_bag_tables_backward_shape);
   module.def("embedding_renorm", embedding_renorm, "weight"_a, "indices"_a, "max_norm"_a,
              "norm_type"_a, "total_rows"_a = 0, "first_row"_a = 0, context);
   module.def("embedding_renorm_shape", embedding_renorm_shape);

@@ -4,31 +4,16 @@
 
 #include <sylvite/sylvite.hpp>
 
-#include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <iterator>
-#include <numeric>
 #include <span>
 #include <vector>
 
-#include "python/core/torch_runner.h"
-#include "python/core/torch_tensors.h"
+#include "python/core/torch_calls.h"
 
 namespace sylvite::python {
 
 namespace {
-
-bool same_type(sylvite_dtype a, sylvite_dtype b) { return a.code == b.code && a.bits == b.bits; }
-
-bool same_device(const sylvite_tensor& a, const sylvite_tensor& b) {
-  return a.device.type == b.device.type && a.device.id == b.device.id;
-}
-
-// So small that letting go of the GIL would be a large part of its call.
-bool is_tiny(const sylvite_tensor& t) {
-  return std::accumulate(t.shape, t.shape + t.ndim, 1.0, std::multiplies<double>()) <= 256;
-}
 
 // The arguments of torch.nn.functional.embedding_bag, in its order. The C structs point into it.
 class Lookup {
@@ -84,10 +69,9 @@ class Lookup {
 
 // Each operator returns None for a call that it leaves to the long way: one that PyTorch has to
 // see, that Sylvite has no kernel for, or whose shapes or types are wrong.
-class Eager {
+class Eager : public TorchCalls {
  public:
-  Eager(TorchRunner& runner, nb::handle internals, nb::object allows_tf32)
-      : runner_(runner), tensors_(runner, internals), allows_tf32_(std::move(allows_tf32)) {}
+  using TorchCalls::TorchCalls;
 
   // Whether only autograd has to see an operator's call with these arguments.
   [[nodiscard]] bool is_unwatched(const nb::tuple& arguments) const {
@@ -103,19 +87,13 @@ class Eager {
   nb::object logcumsumexp(nb::handle input, nb::handle dim, nb::handle reverse,
                           nb::handle exclusive, nb::handle out) const {
     sylvite_tensor x;
-    sylvite_shape shape;
-    std::int64_t axis = 0;
-    if (tensors_.calls_are_watched() || !tensors_.describe(input, x) || !nb::try_cast(dim, axis) ||
-        !PyBool_Check(reverse.ptr()) || !PyBool_Check(exclusive.ptr()) ||
-        sylvite_logcumsumexp_shape(&x, axis, &shape, nullptr) != SYLVITE_OK) {
+    if (tensors_.calls_are_watched() || !tensors_.describe(input, x) ||
+        !PyBool_Check(reverse.ptr()) || !PyBool_Check(exclusive.ptr())) {
       return nb::none();
     }
-    const sylvite_logcumsumexp_options options = {sizeof options, reverse.is(Py_True),
-                                                  exclusive.is(Py_True)};
-    return compute(shape, input, x, out, is_tiny(x),
-                   [&](sylvite_context* context, const sylvite_tensor* y) {
-                     return sylvite_logcumsumexp(context, &x, axis, y, &options);
-                   });
+    return scan(input, x, dim,
+                {sizeof(sylvite_logcumsumexp_options), reverse.is(Py_True), exclusive.is(Py_True)},
+                out);
   }
 
   nb::object matmul(nb::handle input, nb::handle other, nb::handle out) const {
@@ -126,13 +104,7 @@ class Eager {
         sylvite_matmul_shape(&a, &b, &shape, nullptr) != SYLVITE_OK) {
       return nb::none();
     }
-    const sylvite_matmul_options options = {
-        .struct_size = sizeof options,
-        .allow_tf32 = a.device.type == SYLVITE_DEVICE_CUDA && allows_tf32_().is(Py_True)};
-    return compute(shape, input, a, out, is_tiny(a) && is_tiny(b),
-                   [&](sylvite_context* context, const sylvite_tensor* c) {
-                     return sylvite_matmul(context, &a, &b, c, &options);
-                   });
+    return multiply(shape, input, a, b, out);
   }
 
   nb::object embedding_bag(const nb::tuple& arguments) const {
@@ -185,42 +157,6 @@ class Eager {
     };
     return compute(shape, lookups[0].table, lookups[0].weight, nb::none(), false, renorm_and_pool);
   }
-
-  // Into `out` if it is given and fits, or else into a new tensor like `first`.
-  template <class Call>
-  nb::object compute(const sylvite_shape& shape, nb::handle first, const sylvite_tensor& described,
-                     nb::handle out, bool is_brief, const Call& call) const {
-    if (!same_type(shape.dtype, described.dtype)) return nb::none();
-    sylvite_tensor result;
-    nb::object tensor = nb::borrow(out);
-    if (out.is_none()) {
-      tensor = tensors_.empty(shape, first, described, result);
-      if (tensor.is_none()) return tensor;
-    } else if (tensors_.describe(out, result) && tensors_.may_change(out) &&
-               same_type(result.dtype, shape.dtype) && same_device(result, described) &&
-               std::ranges::equal(std::span(result.shape, result.ndim),
-                                  std::span(shape.sizes, shape.ndim))) {
-      tensors_.mark_changed(out);
-    } else {
-      return nb::none();
-    }
-    try {
-      const auto work = [&](sylvite_context* context) { return call(context, &result); };
-      if (is_brief && described.device.type == SYLVITE_DEVICE_CPU) {
-        runner_.run_holding_gil(work);
-      } else {
-        runner_.run(described.device, work);
-      }
-    } catch (const Error& error) {
-      if (error.status() == SYLVITE_UNSUPPORTED) return nb::none();
-      throw;
-    }
-    return tensor;
-  }
-
-  TorchRunner& runner_;
-  TorchTensors tensors_;
-  nb::object allows_tf32_;
 };
 
 }  // namespace

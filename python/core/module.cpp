@@ -7,6 +7,7 @@
 #include <exception>
 
 #include "python/core/array.h"
+#include "python/core/aten/aten.h"
 #include "python/core/eager.h"
 #include "python/core/operators.h"
 #include "python/core/runner.h"
@@ -57,5 +58,10 @@ NB_MODULE(_core, module) {
   define_bags(module);
   define_layers(module);
   define_scans_and_products(module);
+  define_updates(module);
   define_eager(module);
+  define_eager_training(module);
+  define_aten_bags(module);
+  define_aten_products(module);
+  define_takeover(module);
 }

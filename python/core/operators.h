@@ -8,5 +8,6 @@ namespace sylvite::python {
 void define_bags(nanobind::module_& module);
 void define_layers(nanobind::module_& module);
 void define_scans_and_products(nanobind::module_& module);
+void define_updates(nanobind::module_& module);
 
 }  // namespace sylvite::python

@@ -35,6 +35,8 @@ TorchTensors::TorchTensors(const TorchRunner& runner, nb::handle internals)
       torch_(nb::module_::import_("torch")),
       tensor_type_(torch_.attr("Tensor")),
       parameter_type_(torch_.attr("nn").attr("Parameter")),
+      dual_level_(internals.attr("DUAL_LEVEL")),
+      profiler_(internals.attr("PROFILER")),
       autocast_(internals.attr("is_any_autocast_enabled")),
       grad_enabled_(torch_.attr("is_grad_enabled")),
       inference_mode_(torch_.attr("is_inference_mode_enabled")),
@@ -42,27 +44,28 @@ TorchTensors::TorchTensors(const TorchRunner& runner, nb::handle internals)
       is_neg_(tensor_type_.attr("is_neg")),
       is_conj_(tensor_type_.attr("is_conj")),
       is_inference_(tensor_type_.attr("is_inference")),
+      has_names_(nb::getattr(tensor_type_, "has_names", nb::none())),
       new_empty_(tensor_type_.attr("new_empty")),
       increment_version_(internals.attr("increment_version")),
       cpu_(constant("aoti_torch_device_type_cpu")),
       f32_(constant("aoti_torch_dtype_float32")),
       f64_(constant("aoti_torch_dtype_float64")),
       f16_(constant("aoti_torch_dtype_float16")),
-      bf16_(constant("aoti_torch_dtype_bfloat16")) {
+      bf16_(constant("aoti_torch_dtype_bfloat16")),
+      i64_(constant("aoti_torch_dtype_int64")) {
   for (const nb::handle watcher : internals.attr("WATCHERS"))
     watchers_.push_back(nb::borrow(watcher));
-  for (const nb::handle flag : internals.attr("FLAGS"))
-    flags_.push_back({flag[0], flag[1], flag[2]});
   bind_from_torch(empty_strided_, "aoti_torch_empty_strided");
   bind_from_torch(to_python_, "torch_tensor_to_pyobject");
   bind_from_torch(release_, "aoti_torch_delete_tensor_object");
 }
 
 bool TorchTensors::calls_are_watched() const {
-  const auto is_raised = [](const Flag& flag) {
-    return PyDict_GetItem(flag.variables.ptr(), flag.name.ptr()) != flag.quiet.ptr();
-  };
-  return std::ranges::any_of(flags_, is_raised) ||
+  return profiler_.is_raised() || calls_are_intercepted();
+}
+
+bool TorchTensors::calls_are_intercepted() const {
+  return dual_level_.is_raised() ||
          std::ranges::any_of(watchers_, [](nb::handle watcher) { return ask(watcher); });
 }
 
@@ -88,6 +91,10 @@ bool TorchTensors::are_ordinary(nb::handle arguments) const {
 
 bool TorchTensors::is_plain(nb::handle object) const {
   return object.type().is(tensor_type_) || object.type().is(parameter_type_);
+}
+
+bool TorchTensors::has_names(nb::handle tensor) const {
+  return !has_names_.is_none() && ask(has_names_, tensor);
 }
 
 bool TorchTensors::is_freed(nb::handle object) const {
@@ -157,6 +164,18 @@ nb::object TorchTensors::empty(const sylvite_shape& shape, nb::handle like,
   if (tensor.is_none()) return tensor;
   if (exchange_.describe(tensor.ptr(), &result) != 0) throw nb::python_error();
   prefer_huge_pages(result);
+  return tensor;
+}
+
+nb::object TorchTensors::empty_integers(const sylvite_shape& shape, nb::handle like,
+                                        const sylvite_tensor& described,
+                                        sylvite_tensor& result) const {
+  const bool is_direct = to_python_ != nullptr && described.device.type == SYLVITE_DEVICE_CPU;
+  nb::object tensor = is_direct ? empty_on_cpu(shape, i64_) : nb::none();
+  if (tensor.is_none()) {
+    tensor = new_empty_(like, to_python(shape)[0], nb::arg("dtype") = torch_.attr("int64"));
+  }
+  if (exchange_.describe(tensor.ptr(), &result) != 0) throw nb::python_error();
   return tensor;
 }
 

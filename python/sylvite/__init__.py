@@ -5,12 +5,16 @@ Inputs are never copied, and a result is the same kind of array as the first arg
 """
 
 from sylvite import _public
-from sylvite._bags import (
+from sylvite._bag_gradients import (
     BagGradients,
-    BagLookup,
-    embedding_bag,
     embedding_bag_backward,
     embedding_bag_backward_shape,
+    embedding_bag_tables_backward,
+    embedding_bag_tables_backward_shape,
+)
+from sylvite._bags import (
+    BagLookup,
+    embedding_bag,
     embedding_bag_shape,
     embedding_bag_tables,
     embedding_bag_tables_shape,
@@ -30,6 +34,7 @@ from sylvite._pages import use_huge_pages
 from sylvite._quantised import pack_table, pack_table_shape, unpack_table, unpack_table_shape
 from sylvite._renorm import embedding_renorm, embedding_renorm_shape
 from sylvite._shapes import Shape
+from sylvite._updates import update_rows, update_rows_shape
 
 __all__ = [
     "BagGradients",
@@ -42,6 +47,8 @@ __all__ = [
     "embedding_bag_backward_shape",
     "embedding_bag_shape",
     "embedding_bag_tables",
+    "embedding_bag_tables_backward",
+    "embedding_bag_tables_backward_shape",
     "embedding_bag_tables_shape",
     "embedding_renorm",
     "embedding_renorm_shape",
@@ -66,6 +73,8 @@ __all__ = [
     "softmax_shape",
     "unpack_table",
     "unpack_table_shape",
+    "update_rows",
+    "update_rows_shape",
     "use_huge_pages",
 ]
 _public.publish(__name__)

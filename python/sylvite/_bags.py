@@ -1,7 +1,6 @@
-"""Pooled lookups in embedding tables, and their gradients."""
+"""Pooled lookups in embedding tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict
 
 from sylvite import _core
@@ -17,11 +16,6 @@ if TYPE_CHECKING:
 Mode = Literal["sum", "mean", "max"]
 MODES = dict(_core.BagMode.__members__)
 OUTPUTS = ("offset2bag", "bag_size", "max_indices")
-GRADIENTS = {
-    "weight": ("weight",),
-    "sparse": ("sparse_rows", "sparse_values", "sparse_count"),
-    "per_sample_weights": ("per_sample_weights",),
-}
 
 
 class BagOptions(TypedDict, total=False):
@@ -81,16 +75,6 @@ class BagLookup(Generic[Array]):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class BagGradients(Generic[Array]):
-    """Those that were not asked for are None."""
-
-    weight: Array | None = None
-    sparse_rows: Array | None = None  # Ascending, and each row once.
-    sparse_values: Array | None = None
-    per_sample_weights: Array | None = None
-
-
 def embedding_bag(
     weight: Array,
     indices: object,
@@ -122,7 +106,7 @@ def embedding_bag_shape(
     return symbols.shape(_core.embedding_bag_shape(lookup))
 
 
-def _listed(lookups: Iterable[BagLookup[Array]]) -> list[BagLookup[Array]]:
+def as_list(lookups: Iterable[BagLookup[Array]]) -> list[BagLookup[Array]]:
     listed = list(lookups)
     if not all(isinstance(lookup, BagLookup) for lookup in listed):
         raise TypeError("each of lookups must be a sylvite.BagLookup")
@@ -137,7 +121,7 @@ def embedding_bag_tables(
     context: Context | None = None,
 ) -> Array:
     """Several lookups with the same number of bags, with their results side by side."""
-    listed = _listed(lookups)
+    listed = as_list(lookups)
     first: Any = listed[0]._weight if listed else None
     call: Call[Array] = Call(first, context)
     bound = tuple(lookup._bind(call) for lookup in listed)
@@ -147,51 +131,5 @@ def embedding_bag_tables(
 
 def embedding_bag_tables_shape(lookups: Iterable[BagLookup[Any]]) -> Shape:
     symbols = Symbols()
-    bound = tuple(lookup._bind(symbols) for lookup in _listed(lookups))
+    bound = tuple(lookup._bind(symbols) for lookup in as_list(lookups))
     return symbols.shape(_core.embedding_bag_tables_shape(bound))
-
-
-def embedding_bag_backward(
-    grad_out: Array,
-    weight: object,
-    indices: object,
-    offsets: object = None,
-    *,
-    of: Sequence[Literal["weight", "sparse", "per_sample_weights"]] = ("weight",),
-    context: Context | None = None,
-    **options: "Unpack[BagOptions]",
-) -> BagGradients[Array]:
-    """The gradients named in `of`, of an `embedding_bag` call with the same arguments.
-
-    "weight" is the table's dense gradient, and "sparse" is its rows that get one.
-    """
-    if isinstance(of, (str, Iterator)) or not set(of) <= GRADIENTS.keys():
-        raise ValueError(f"of is {of!r}, but it must be a list drawn from {', '.join(GRADIENTS)}")
-    call = Call(grad_out, context)
-    incoming = call.read("grad_out", grad_out)
-    lookup = BagLookup(weight, indices, offsets, **options)._bind(call, forward=False)
-    shapes = _core.embedding_bag_backward_shape(incoming, lookup)
-    outputs = {name: call.output(shapes[name]) for each in of for name in GRADIENTS[each]}
-    written = _core.BagGradients(**{name: view for name, (_, view) in outputs.items()})
-    _core.embedding_bag_backward(incoming, lookup, written, call.runner)
-
-    results: dict[str, Any] = {name: call.result(array) for name, (array, _) in outputs.items()}
-    if "sparse" in of:
-        count = int(results.pop("sparse_count"))
-        results |= {name: results[name][:count] for name in ("sparse_rows", "sparse_values")}
-    return BagGradients(**results)
-
-
-def embedding_bag_backward_shape(
-    grad_out: object,
-    weight: object,
-    indices: object,
-    offsets: object = None,
-    **options: "Unpack[BagOptions]",
-) -> BagGradients[Shape]:
-    """For the sparse gradient, this gives the most rows that it can have."""
-    symbols = Symbols()
-    lookup = BagLookup(weight, indices, offsets, **options)._bind(symbols, forward=False)
-    shapes = _core.embedding_bag_backward_shape(symbols.read("grad_out", grad_out), lookup)
-    del shapes["sparse_count"]
-    return BagGradients(**{name: symbols.shape(shape) for name, shape in shapes.items()})

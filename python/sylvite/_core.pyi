@@ -53,6 +53,55 @@ class Eager:
     ) -> Any: ...
     def matmul(self, input: object, other: object, out: object, /) -> Any: ...
 
+_Kernel: TypeAlias = Callable[..., Any]
+
+class EagerTraining:
+    def __init__(
+        self, runner: TorchRunner, internals: object, allows_tf32: Callable[[], bool], /
+    ) -> None: ...
+    logcumsumexp_backward: _Kernel
+    table_gradients: _Kernel
+    update_rows: _Kernel
+
+class Takeover:
+    def __init__(self, gate: _Kernel | None, attempt: _Kernel, pytorchs: _Kernel, /) -> None: ...
+    def __call__(self, *arguments: object, **named: object) -> Any: ...
+    @property
+    def taken(self) -> int: ...
+    @property
+    def returned(self) -> int: ...
+
+class AtenProducts:
+    def __init__(
+        self,
+        runner: TorchRunner,
+        internals: object,
+        allows_tf32: Callable[[], bool],
+        thresholds: Sequence[tuple[float, float]],
+        /,
+    ) -> None: ...
+    dot: _Kernel
+    mv: _Kernel
+    mm: _Kernel
+    bmm: _Kernel
+    addmm: _Kernel
+    would_expand: _Kernel
+    broadcast_product: _Kernel
+    logcumsumexp: _Kernel
+    scan_needs_gradient: _Kernel
+
+class AtenBags:
+    def __init__(
+        self,
+        runner: TorchRunner,
+        internals: object,
+        allows_tf32: Callable[[], bool],
+        takes_all: bool,
+        /,
+    ) -> None: ...
+    pool: _Kernel
+    pool_forward_only: _Kernel
+
 class BagMode(Enum):
     sum = 0
     mean = 1
@@ -74,6 +123,7 @@ class BagGradients:
 embedding_bag: Callable[..., None]
 embedding_bag_backward: Callable[..., None]
 embedding_bag_tables: Callable[..., None]
+embedding_bag_tables_backward: Callable[..., None]
 embedding_renorm: Callable[..., None]
 use_huge_pages: Callable[..., None]
 pack_table: Callable[..., None]
@@ -86,10 +136,12 @@ linear: Callable[..., None]
 pack_linear: Callable[..., None]
 layer_norm: Callable[..., None]
 softmax: Callable[..., None]
+update_rows: Callable[..., None]
 
 embedding_bag_shape: Callable[..., _Inferred]
 embedding_bag_backward_shape: Callable[..., dict[str, _Inferred]]
 embedding_bag_tables_shape: Callable[..., _Inferred]
+embedding_bag_tables_backward_shape: Callable[..., list[dict[str, _Inferred]]]
 embedding_renorm_shape: Callable[..., _Inferred]
 pack_table_shape: Callable[..., _Inferred]
 unpack_table_shape: Callable[..., _Inferred]
@@ -101,3 +153,4 @@ linear_shape: Callable[..., _Inferred]
 pack_linear_shape: Callable[..., _Inferred]
 layer_norm_shape: Callable[..., _Inferred]
 softmax_shape: Callable[..., _Inferred]
+update_rows_shape: Callable[..., _Inferred]

@@ -66,6 +66,62 @@ void check_gradients(const BagGradients& p, const Shape& weight) {
 }
 
 }  // namespace
+
+BagGradients read_gradients(const Call& call, const Tensor& grad_out,
+                            const sylvite_bag_lookup& lookup,
+                            const sylvite_embedding_bag_gradients* gradients) {
+  const auto [weight, indices, offsets, options] = lookup;
+  const BagOptions given = read_backward_options(options);
+  const auto wanted = read_options(&required("gradients", gradients), "gradients");
+  const Shape table("weight", weight);
+  for (const std::int64_t size : table.sizes) {
+    if (!is_number(size)) invalid("weight has shape ", table.sizes, ", with a negative size");
+  }
+  BagGradients p{
+      {Tensor("indices", indices), read_optional<Tensor>("offsets", offsets)},
+      grad_out,
+      static_cast<BagMode>(given.mode),
+      given.scale_grad_by_freq != 0,
+      read_optional<Tensor>("weight", wanted.per_sample_weights != nullptr ? weight : nullptr),
+      read_optional<Tensor>("per_sample_weights", given.per_sample_weights),
+      read_optional<Tensor>("max_indices", given.max_indices),
+      read_optional<Tensor>("gradients->weight", wanted.weight),
+      read_optional<Tensor>("gradients->sparse_rows", wanted.sparse_rows),
+      read_optional<Tensor>("gradients->sparse_values", wanted.sparse_values),
+      read_optional<Tensor>("gradients->sparse_count", wanted.sparse_count),
+      read_optional<Tensor>("gradients->per_sample_weights", wanted.per_sample_weights)};
+  check_inputs(p.grad_out, p.indices, finish_checks(p, table, given), given);
+  check_gradients(p, table);
+  if (p.weight) check_row_stride(*p.weight);
+  call.check_devices({p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights,
+                      p.max_indices, p.dense, p.sparse_rows, p.sparse_values, p.sparse_count,
+                      p.of_weights});
+  check_disjoint({p.dense, p.sparse_rows, p.sparse_values, p.sparse_count, p.of_weights},
+                 {p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights, p.max_indices});
+  return p;
+}
+
+void infer_gradients(const Shape& incoming, const sylvite_bag_lookup& lookup,
+                     sylvite_embedding_bag_gradient_shapes* shapes) {
+  const BagOptions given = read_backward_options(lookup.options);
+  const BagShapes forward = infer_bags(lookup, given);
+  const Shape entries("indices", lookup.indices);
+  check_inputs(incoming, entries, forward, given);
+
+  const std::int64_t rows = Shape("weight", lookup.weight).sizes[0];
+  const std::int64_t width = check_sizes(incoming, forward.out)[1];
+  const std::int64_t room = sparse_room(entries, rows);
+  const auto weights = read_optional<Shape>("per_sample_weights", given.per_sample_weights);
+  write_results(
+      "shapes", shapes,
+      sylvite_embedding_bag_gradient_shapes{
+          .weight = to_api(forward.type, {rows, width}),
+          .sparse_rows = to_api(i64, {room}),
+          .sparse_values = to_api(forward.type, {room, width}),
+          .sparse_count = to_api(i64, {}),
+          .per_sample_weights = to_api(weights ? weights->type : forward.type, entries.sizes)});
+}
+
 }  // namespace sylvite::runtime
 
 using namespace sylvite::runtime;
@@ -78,34 +134,8 @@ sylvite_status sylvite_embedding_bag_backward(sylvite_context* context,
                                               const sylvite_embedding_bag_gradients* gradients,
                                               const sylvite_embedding_bag_options* options) {
   return run_operator("embedding_bag_backward", context, [&](Call& call) {
-    const BagOptions given = read_backward_options(options);
-    const auto wanted = read_options(&required("gradients", gradients), "gradients");
-    const Shape table("weight", weight);
-    for (const std::int64_t size : table.sizes) {
-      if (!is_number(size)) invalid("weight has shape ", table.sizes, ", with a negative size");
-    }
-    BagGradients p{
-        {Tensor("indices", indices), read_optional<Tensor>("offsets", offsets)},
-        Tensor("grad_out", grad_out),
-        static_cast<BagMode>(given.mode),
-        given.scale_grad_by_freq != 0,
-        read_optional<Tensor>("weight", wanted.per_sample_weights != nullptr ? weight : nullptr),
-        read_optional<Tensor>("per_sample_weights", given.per_sample_weights),
-        read_optional<Tensor>("max_indices", given.max_indices),
-        read_optional<Tensor>("gradients->weight", wanted.weight),
-        read_optional<Tensor>("gradients->sparse_rows", wanted.sparse_rows),
-        read_optional<Tensor>("gradients->sparse_values", wanted.sparse_values),
-        read_optional<Tensor>("gradients->sparse_count", wanted.sparse_count),
-        read_optional<Tensor>("gradients->per_sample_weights", wanted.per_sample_weights)};
-    check_inputs(p.grad_out, p.indices, finish_checks(p, table, given), given);
-    check_gradients(p, table);
-    if (p.weight) check_row_stride(*p.weight);
-    call.check_devices({p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights,
-                        p.max_indices, p.dense, p.sparse_rows, p.sparse_values, p.sparse_count,
-                        p.of_weights});
-    check_disjoint(
-        {p.dense, p.sparse_rows, p.sparse_values, p.sparse_count, p.of_weights},
-        {p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights, p.max_indices});
+    const BagGradients p = read_gradients(call, Tensor("grad_out", grad_out),
+                                          {weight, indices, offsets, options}, gradients);
     call.report_kernel(compute_gradients(call.worker(), p));
   });
 }
@@ -117,23 +147,6 @@ sylvite_status sylvite_embedding_bag_backward_shape(const sylvite_tensor* grad_o
                                                     sylvite_embedding_bag_gradient_shapes* shapes,
                                                     const sylvite_embedding_bag_options* options) {
   return guarded("embedding_bag_backward", [&] {
-    const BagOptions given = read_backward_options(options);
-    const Shape incoming("grad_out", grad_out);
-    const BagShapes forward = infer_bags({weight, indices, offsets}, given);
-    const Shape entries("indices", indices);
-    check_inputs(incoming, entries, forward, given);
-
-    const std::int64_t rows = Shape("weight", weight).sizes[0];
-    const std::int64_t width = check_sizes(incoming, forward.out)[1];
-    const std::int64_t room = sparse_room(entries, rows);
-    const auto weights = read_optional<Shape>("per_sample_weights", given.per_sample_weights);
-    write_results(
-        "shapes", shapes,
-        sylvite_embedding_bag_gradient_shapes{
-            .weight = to_api(forward.type, {rows, width}),
-            .sparse_rows = to_api(i64, {room}),
-            .sparse_values = to_api(forward.type, {room, width}),
-            .sparse_count = to_api(i64, {}),
-            .per_sample_weights = to_api(weights ? weights->type : forward.type, entries.sizes)});
+    infer_gradients(Shape("grad_out", grad_out), {weight, indices, offsets, options}, shapes);
   });
 }

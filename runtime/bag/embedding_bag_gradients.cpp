@@ -1,8 +1,12 @@
 // See generators/bag/embedding_bag_backward.h. The same steps serve the CPU and CUDA.
 #include "runtime/bag/embedding_bag_gradients.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "runtime/bag/entry_order.h"
 #include "runtime/bag/max_gradient.h"
+#include "runtime/core/index_faults.h"
 #include "runtime/staging/zeros.h"
 #include "tables/embedding_bag_dots.h"
 #include "tables/embedding_bag_terms.h"
@@ -157,7 +161,8 @@ const char* compute_gradients(Worker& worker, const BagGradients& p) {
     return p.dense ? scatter_dense_gradient(worker, p) : kernel;
   }
   const EntryList entries(worker, p, {.owners = true, .sizes = p.mode == BagMode::mean},
-                          cuda::Culprit::embedding_bag_backward);
+                          p.number < 0 ? cuda::Culprit::embedding_bag_backward
+                                       : cuda::Culprit::embedding_bag_tables_backward);
   const auto afresh = [&](auto gradient) {
     worker.expect_work(expected_nanoseconds(p));
     return gradient(worker, p, entries);
@@ -166,6 +171,33 @@ const char* compute_gradients(Worker& worker, const BagGradients& p) {
   if (p.sparse_count) kernel = afresh(sparse_gradient);
   if (p.dense) kernel = afresh(dense_gradient);
   return kernel;
+}
+
+// A table with much of the work has all the threads. The others are each one thread's task.
+const char* compute_gradients(Worker& leader, std::span<const BagGradients> lookups) {
+  constexpr double kWorthAllThreads = 100'000;
+  double all = 0;
+  for (const BagGradients& p : lookups) all += expected_nanoseconds(p);
+  const double large = std::max(all / 4 / leader.threads(), kWorthAllThreads);
+  const auto is_large = [&](const BagGradients& p) { return expected_nanoseconds(p) > large; };
+
+  std::vector<const char*> kernels(lookups.size());
+  const auto compute = [&](Worker& worker, const BagGradients& p) {
+    kernels[p.number] = in_lookup(p.number, [&] { return compute_gradients(worker, p); });
+  };
+  // Runs of small ones go in their turn, so that the first bad lookup is the one that is reported.
+  for (auto first = lookups.begin(); first != lookups.end();) {
+    const auto end = std::find_if(first, lookups.end(), is_large);
+    double small = 0;
+    for (auto p = first; p != end; ++p) small += expected_nanoseconds(*p) + 2000;
+    leader.expect_work(small);
+    leader.parallel_for(end - first,
+                        [&](Worker& worker, std::int64_t i) { compute(worker, first[i]); });
+    first = end;
+    if (first != lookups.end()) compute(leader, *first++);
+  }
+  const auto named = std::ranges::find_if(kernels, [](const char* name) { return *name != 0; });
+  return named != kernels.end() ? *named : "";
 }
 
 }  // namespace sylvite::runtime

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "runtime/bag/embedding_bag.h"
+#include "runtime/context/call.h"
 
 namespace sylvite::runtime {
 
@@ -22,7 +24,15 @@ struct BagGradients : BagEntries {
   std::optional<Tensor> of_weights;
 };
 
-// Returns a kernel's name.
+// One lookup's checks, and its part of a shape function.
+BagGradients read_gradients(const Call& call, const Tensor& grad_out,
+                            const sylvite_bag_lookup& lookup,
+                            const sylvite_embedding_bag_gradients* gradients);
+void infer_gradients(const Shape& incoming, const sylvite_bag_lookup& lookup,
+                     sylvite_embedding_bag_gradient_shapes* shapes);
+
+// Each returns a kernel's name.
 const char* compute_gradients(Worker& worker, const BagGradients& problem);
+const char* compute_gradients(Worker& leader, std::span<const BagGradients> lookups);
 
 }  // namespace sylvite::runtime

@@ -1,9 +1,10 @@
-// The entry points and checks for many tables in one call.
-#include <algorithm>
+// The entry points and checks for many tables in one call, forward and backward.
 #include <span>
 #include <vector>
 
 #include "runtime/bag/embedding_bag_checks.h"
+#include "runtime/bag/embedding_bag_gradients.h"
+#include "runtime/bag/lookup_overlaps.h"
 #include "runtime/core/index_faults.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
@@ -50,32 +51,20 @@ Shape infer_output(Lookups lookups, Visit visit) {
   return out;
 }
 
-// There may be thousands of lookups, so only tensors whose ranges meet are compared.
-void check_between_lookups(std::span<const BagProblem> problems) {
-  struct Use : ByteRange {
-    const Tensor* tensor;
-    std::int64_t lookup;
-    bool is_written;
-  };
-  std::vector<Use> uses;
-  for (const BagProblem& p : problems) {
-    const auto add = [&](std::initializer_list<MaybeTensor> tensors, bool are_written) {
-      for (const MaybeTensor each : tensors) {
-        const Tensor* const t = each.get();
-        if (t != nullptr && !t->empty()) uses.push_back({byte_range(*t), t, p.number, are_written});
-      }
-    };
-    add({p.offset2bag, p.bag_size, p.max_indices}, true);
-    add({p.weight, p.indices, p.offsets, p.per_sample_weights}, false);
-  }
-  std::ranges::sort(uses, {}, &Use::first);
-  for (auto a = uses.begin(); a != uses.end(); ++a) {
-    for (auto b = a + 1; b != uses.end() && b->first <= a->last; ++b) {
-      const auto [written, other] = a->is_written ? std::pair(a, b) : std::pair(b, a);
-      if (!written->is_written) continue;
-      in_lookup(written->lookup, [&] { check_disjoint({*written->tensor}, {*other->tensor}); });
-    }
-  }
+// A lookup's own columns of the result, or of its gradient.
+Tensor columns_of(const Tensor& whole, std::int64_t first, std::int64_t width) {
+  Tensor own(whole.name, whole.elements() + first * whole.strides[1], {whole.sizes[0], width},
+             whole.strides);
+  own.device = whole.device;
+  return own;
+}
+
+// Returns each lookup's width.
+std::vector<std::int64_t> check_like_output(const Shape& whole, Lookups lookups) {
+  std::vector<std::int64_t> widths;
+  check_sizes(whole,
+              infer_output(lookups, [&](std::int64_t width) { widths.push_back(width); }).sizes);
+  return widths;
 }
 
 void check_overlaps(std::span<const BagProblem> problems, const Tensor& out) {
@@ -87,7 +76,22 @@ void check_overlaps(std::span<const BagProblem> problems, const Tensor& out) {
     });
     has_more_outputs |= p.offset2bag || p.bag_size || p.max_indices;
   }
-  if (has_more_outputs) check_between_lookups(problems);
+  if (!has_more_outputs) return;
+  LookupOverlaps between;
+  for (const BagProblem& p : problems) {
+    between.add(p.number, {p.offset2bag, p.bag_size, p.max_indices},
+                {p.weight, p.indices, p.offsets, p.per_sample_weights});
+  }
+  between.check();
+}
+
+void check_overlaps(std::span<const BagGradients> problems) {
+  LookupOverlaps between;
+  for (const BagGradients& p : problems) {
+    between.add(p.number, {p.dense, p.sparse_rows, p.sparse_values, p.sparse_count, p.of_weights},
+                {p.grad_out, p.weight, p.indices, p.offsets, p.per_sample_weights, p.max_indices});
+  }
+  between.check();
 }
 
 }  // namespace
@@ -111,9 +115,7 @@ sylvite_status sylvite_embedding_bag_tables(sylvite_context* context,
     std::vector<BagProblem> problems;
     problems.reserve(given.size());
     for (std::int64_t i = 0, column = 0; i < count; column += widths[i++]) {
-      Tensor own("out", whole.elements() + column * whole.strides[1], {whole.sizes[0], widths[i]},
-                 whole.strides);
-      own.device = whole.device;
+      const Tensor own = columns_of(whole, column, widths[i]);
       in_lookup(i, [&] {
         problems.push_back(read_bag_problem(call, given[i], read_options(given[i].options), own));
       });
@@ -135,5 +137,46 @@ sylvite_status sylvite_embedding_bag_tables_shape(
     read_options(options);
     const Shape inferred = infer_output(read_lookups(lookups, count), [](std::int64_t) {});
     required("out", out) = to_api(inferred.type, inferred.sizes);
+  });
+}
+
+sylvite_status sylvite_embedding_bag_tables_backward(
+    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_bag_lookup* lookups,
+    int64_t count, const sylvite_embedding_bag_gradients* const* gradients,
+    const sylvite_embedding_bag_tables_options* options) {
+  return run_operator("embedding_bag_tables_backward", context, [&](Call& call) {
+    read_options(options);
+    const Lookups given = read_lookups(lookups, count);
+    const std::span wanted(&required("gradients", gradients), given.size());
+    const Tensor whole("grad_out", grad_out);
+    const std::vector<std::int64_t> widths = check_like_output(whole, given);
+
+    std::vector<BagGradients> problems;
+    problems.reserve(given.size());
+    for (std::int64_t i = 0, column = 0; i < count; column += widths[i++]) {
+      in_lookup(i, [&] {
+        const Tensor own = columns_of(whole, column, widths[i]);
+        problems.emplace_back(read_gradients(call, own, given[i], wanted[i])).number = i;
+      });
+    }
+    check_overlaps(problems);
+    call.report_kernel(compute_gradients(call.worker(), problems));
+  });
+}
+
+sylvite_status sylvite_embedding_bag_tables_backward_shape(
+    const sylvite_tensor* grad_out, const sylvite_bag_lookup* lookups, int64_t count,
+    sylvite_embedding_bag_gradient_shapes* const* shapes,
+    const sylvite_embedding_bag_tables_options* options) {
+  return guarded("embedding_bag_tables_backward", [&] {
+    read_options(options);
+    const Lookups given = read_lookups(lookups, count);
+    const std::span places(&required("shapes", shapes), given.size());
+    const Shape whole("grad_out", grad_out);
+    const std::vector<std::int64_t> widths = check_like_output(whole, given);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Shape own(whole.name, whole.type, {whole.sizes[0], widths[i]});
+      in_lookup(i, [&] { infer_gradients(own, given[i], places[i]); });
+    }
   });
 }

@@ -49,7 +49,8 @@ inline const EntryOrder& entry_order(const Worker& worker) {
 }
 
 // The CPU's sort, given the row of each entry, or a negative number to leave it out.
-SortedKeys sort_rows(std::span<const std::int32_t> named, std::int64_t rows, Elements storage);
+SortedKeys sort_rows(Worker& worker, std::span<const std::int32_t> named, std::int64_t rows,
+                     Elements storage);
 
 inline std::int64_t room_for_keys(std::int64_t entries) { return 2 * (entries + 1); }
 

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "runtime/bag/entry_order.h"
 
@@ -24,23 +24,39 @@ bool wins(const Winners& winners, std::int64_t bag, std::int64_t row) {
 }
 
 // Least digit first. Each pass keeps the order of equal digits, so that of a row's entries holds.
-void sort_by_row(Keys& keys, Keys& spare, std::int64_t rows) {
-  constexpr int kMostDigitBits = 11;
+// A thread counts and moves a part of the keys, to places after those of the parts before it.
+void sort_by_row(Worker& leader, Keys& keys, Keys& spare, std::int64_t rows) {
+  constexpr int kMostDigitBits = 11, kFewestInPart = 1 << 14;
   const int row_bits = std::bit_width(static_cast<std::uint64_t>(rows));
   const auto digit_bits = static_cast<int>(ceil_div(row_bits, ceil_div(row_bits, kMostDigitBits)));
+  const std::int64_t count = std::ssize(keys), digits = 1 << digit_bits;
+  const std::int64_t parts = std::clamp<std::int64_t>(count / kFewestInPart, 1, leader.threads());
+  const LeasedArray<std::int32_t> places(leader.scratch, parts * digits);
   for (int shift = 32; shift < 32 + row_bits; shift += digit_bits) {
-    const auto digit = [=](std::int64_t key) { return key >> shift & ((1 << digit_bits) - 1); };
-    std::array<std::int32_t, 1 << kMostDigitBits> places{};
-    for (const std::int64_t key : keys) ++places[digit(key)];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
-    for (const std::int64_t key : keys) spare[places[digit(key)]++] = key;
+    const auto for_each_key = [&](auto visit) {
+      leader.parallel_for(parts, [=, own = places.data()](Worker& /*worker*/, std::int64_t part) {
+        const Keys some = keys.first(count * (part + 1) / parts).subspan(count * part / parts);
+        for (const std::int64_t key : some)
+          visit(own[part * digits + (key >> shift & (digits - 1))], key);
+      });
+    };
+    std::fill_n(places.data(), parts * digits, 0);
+    for_each_key([](std::int32_t& place, std::int64_t /*key*/) { ++place; });
+    std::int32_t next = 0;
+    for (std::int64_t digit = 0; digit < digits; ++digit) {
+      for (std::int64_t part = 0; part < parts; ++part) {
+        const std::int32_t counted = std::exchange(places[part * digits + digit], next);
+        next += counted;
+      }
+    }
+    for_each_key([to = spare.data()](std::int32_t& place, std::int64_t key) { to[place++] = key; });
     std::swap(keys, spare);
   }
 }
 
 template <class Keeps>
-SortedKeys sort_some(std::span<const std::int32_t> named, std::int64_t rows, Elements storage,
-                     Keeps keeps) {
+SortedKeys sort_some(Worker& worker, std::span<const std::int32_t> named, std::int64_t rows,
+                     Elements storage, Keeps keeps) {
   auto* const first = storage.as<std::int64_t>();
   std::size_t count = 0;
   for (std::int64_t entry = 0; entry < std::ssize(named); ++entry) {
@@ -54,16 +70,16 @@ SortedKeys sort_some(std::span<const std::int32_t> named, std::int64_t rows, Ele
   if (count < kFewestForDigits) {
     std::ranges::sort(keys);
   } else {
-    sort_by_row(keys, spare, rows);
+    sort_by_row(worker, keys, spare, rows);
   }
   *std::to_address(keys.end()) = std::int64_t{INT32_MAX} << 32;
   return {storage + (keys.data() - first), std::ssize(keys) + 1, storage + (spare.data() - first)};
 }
 
-SortedKeys sort(Worker& /*worker*/, const EntryList& entries, std::int64_t rows,
-                const Winners* winners, Elements storage) {
+SortedKeys sort(Worker& worker, const EntryList& entries, std::int64_t rows, const Winners* winners,
+                Elements storage) {
   const std::span named(entries.rows().as<std::int32_t>(), entries.count());
-  return sort_some(named, rows, storage, [&](std::int64_t entry, std::int64_t row) {
+  return sort_some(worker, named, rows, storage, [&](std::int64_t entry, std::int64_t row) {
     return winners == nullptr || wins(*winners, entries.owners().as<std::int64_t>()[entry], row);
   });
 }
@@ -93,8 +109,9 @@ std::int64_t group_named_rows(Worker& /*worker*/, const SortedKeys& sorted, cons
 
 }  // namespace
 
-SortedKeys sort_rows(std::span<const std::int32_t> named, std::int64_t rows, Elements storage) {
-  return sort_some(named, rows, storage, [](std::int64_t, std::int64_t) { return true; });
+SortedKeys sort_rows(Worker& worker, std::span<const std::int32_t> named, std::int64_t rows,
+                     Elements storage) {
+  return sort_some(worker, named, rows, storage, [](std::int64_t, std::int64_t) { return true; });
 }
 
 const EntryOrder kCpuEntryOrder{sort, group_all_rows, group_named_rows};

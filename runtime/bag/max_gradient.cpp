@@ -131,7 +131,7 @@ const char* sum_winning_rows(Worker& worker, const BagGradients& p, const Tensor
     return entry;
   });
   const Lease keys(worker.scratch, i64, room_for_keys(p.indices.count));
-  const SortedKeys sorted = sort_rows(of_entry, p.rows, keys);
+  const SortedKeys sorted = sort_rows(worker, of_entry, p.rows, keys);
   std::int64_t count = 0;
   const auto* const bounds = sorted.spare.as<std::int32_t>();
   kCpuEntryOrder.group_named_rows(worker, sorted, rows,

@@ -44,6 +44,11 @@ void check_length(std::int64_t i, std::int64_t length, DType type, std::int64_t 
   invalid("lengths[", i, "] is ", as_written(length, type), ", but it must be from 0 to ", width);
 }
 
+void report_repeated_row(std::int64_t row, std::int64_t entry, std::int64_t later) {
+  invalid("indices[", entry, "] and indices[", later, "] are both ", row,
+          ", but no row may repeat: coalesce the gradient first");
+}
+
 void report_unpackable_row(std::int64_t row, int code_bits) {
   invalid("weight's row ", row, " holds a NaN or an infinity, or a range that does not fit the ",
           code_bits == 8 ? "f32 scale of an 8-bit" : "f16 scale and bias of a 4-bit", " table");

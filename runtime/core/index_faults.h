@@ -23,6 +23,8 @@ void check_row(std::int64_t entry, std::int64_t bag_length, std::int64_t index, 
 // Throws unless one of softmax's lengths, counted in row-major order, fits a row.
 void check_length(std::int64_t i, std::int64_t length, DType type, std::int64_t width);
 
+[[noreturn]] void report_repeated_row(std::int64_t row, std::int64_t entry, std::int64_t later);
+
 [[noreturn]] void report_unpackable_row(std::int64_t row, int code_bits);
 
 // Runs `body`, and says in any failure which of a call's lookups it was, unless `number` is -1.

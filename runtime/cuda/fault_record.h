@@ -17,7 +17,9 @@ enum class Culprit : std::uint8_t {
   embedding_bag_backward,
   embedding_renorm,
   pack_table,
-  softmax
+  softmax,
+  update_rows,
+  embedding_bag_tables_backward
 };
 
 // Kernels read all indices and offsets as signed, which changes no valid one. The message for a bad
@@ -33,7 +35,7 @@ struct Fault {
   std::int64_t limit;       // The number of indices or of rows; for a row, its codes' bits.
   std::int64_t bag_length;  // 0 for 1-D indices.
   std::int64_t value;
-  std::int64_t previous;  // The offset before.
+  std::int64_t previous;  // The offset before, or the position of a repeated row's first index.
 };
 
 // The fields are 32 bits to a word, in that order, and a written word has bit 32 set: the host may

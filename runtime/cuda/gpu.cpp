@@ -22,6 +22,8 @@ Allocator driver_allocator() {
 }
 
 [[noreturn]] void throw_cause_of(const Fault& fault) {
+  if (fault.where == protocol::kInRow && fault.culprit == Culprit::update_rows)
+    report_repeated_row(fault.value, fault.previous, fault.position);
   if (fault.where == protocol::kInRow)
     report_unpackable_row(fault.position, static_cast<int>(fault.limit));
   if (fault.where == protocol::kInLengths)
@@ -39,9 +41,14 @@ Allocator driver_allocator() {
 void throw_as_its_call(const Fault& fault) try {
   in_lookup(fault.lookup, [&] { throw_cause_of(fault); });
 } catch (const Failure& failure) {
-  constexpr std::array kNames = {
-      "embedding_bag",    "embedding_bag_tables", "embedding_bag_backward",
-      "embedding_renorm", "pack_table",           "softmax"};
+  constexpr std::array kNames = {"embedding_bag",
+                                 "embedding_bag_tables",
+                                 "embedding_bag_backward",
+                                 "embedding_renorm",
+                                 "pack_table",
+                                 "softmax",
+                                 "update_rows",
+                                 "embedding_bag_tables_backward"};
   throw Failure(failure.status(), failure.what(), kNames.at(static_cast<int>(fault.culprit)));
 }
 

@@ -1,8 +1,10 @@
 target_sources(
   sylvite_runtime
-  PRIVATE embedding_renorm.cpp
+  PRIVATE distinct_rows.cpp
+          embedding_renorm.cpp
           huge_pages.cpp
           layer_norm.cpp
           lengths.cpp
           pack_table.cpp
-          softmax.cpp)
+          softmax.cpp
+          update_rows.cpp)

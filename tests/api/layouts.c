@@ -153,3 +153,18 @@ GROWS_FROM(sylvite_softmax_options, 32);
 FIELD(sylvite_softmax_options, lengths, 8, 8);
 FIELD(sylvite_softmax_options, has_scale, 16, 8);
 FIELD(sylvite_softmax_options, scale, 24, 8);
+
+GROWS_FROM(sylvite_update_rows_options, 96);
+FIELD(sylvite_update_rows_options, rule, 8, 4);
+FIELD(sylvite_update_rows_options, maximize, 12, 4);
+FIELD(sylvite_update_rows_options, squares, 16, 8);
+FIELD(sylvite_update_rows_options, momentum, 24, 8);
+FIELD(sylvite_update_rows_options, weight_decay, 32, 8);
+FIELD(sylvite_update_rows_options, decoupled_weight_decay, 40, 4);
+FIELD(sylvite_update_rows_options, has_eps, 44, 4);
+FIELD(sylvite_update_rows_options, eps, 48, 8);
+FIELD(sylvite_update_rows_options, has_betas, 56, 8);
+FIELD(sylvite_update_rows_options, beta1, 64, 8);
+FIELD(sylvite_update_rows_options, beta2, 72, 8);
+FIELD(sylvite_update_rows_options, steps_taken, 80, 8);
+FIELD(sylvite_update_rows_options, seed, 88, 8);

@@ -1,4 +1,4 @@
-# embedding_bag, its backward and embedding_bag_tables.
+# embedding_bag and embedding_bag_tables, and their gradients.
 target_sources(
   sylvite_test_support
   PRIVATE embedding_bag_backward_descriptor.cpp
@@ -10,7 +10,9 @@ target_sources(
           lookups.cpp
           reference/bag_contents.cpp
           reference/embedding_bag_backward_reference.cpp
-          reference/embedding_bag_reference.cpp)
+          reference/embedding_bag_reference.cpp
+          tables_backward/descriptor.cpp
+          tables_backward/tester.cpp)
 
 target_sources(
   sylvite_test_cases

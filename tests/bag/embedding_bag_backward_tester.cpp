@@ -109,9 +109,8 @@ std::string BagBackwardTester::describe_options() const {
   return describe_lookup(arguments_.forward) + ", for " + gradient_named(chosen_).name;
 }
 
-Functions BagBackwardTester::bind(Call& call, const Tensor& out) const {
+BagBackwardTester::Views BagBackwardTester::views_in(Call& call, const Tensor& out) const {
   const BagGradients all = all_gradients(out);
-  const sylvite_tensor* grad_out = call.input("grad_out", arguments_.grad_out);
   BagViews in = views_of(arguments_.forward, call, {.unread = !all.per_sample_weights});
   in.options.max_indices = call.input("max_indices", arguments_.max_indices);
   if (!has_weight_data_) in.weight->data = nullptr;
@@ -124,11 +123,19 @@ Functions BagBackwardTester::bind(Call& call, const Tensor& out) const {
       .sparse_count = call.output("sparse_count", all.sparse_count),
       .per_sample_weights =
           call.output("gradients->per_sample_weights", all.per_sample_weights, {.optional = true})};
+  return {{in.weight, in.indices, in.offsets, options}, gradients, gradient_named(chosen_).shape};
+}
+
+Functions BagBackwardTester::bind(Call& call, const Tensor& out) const {
+  const sylvite_tensor* grad_out = call.input("grad_out", arguments_.grad_out);
+  const Views views = views_in(call, out);
+  const sylvite_bag_lookup in = views.lookup;
+  const auto* const options = in.options;
   return {[=](sylvite_context* context) {
             return sylvite_embedding_bag_backward(context, grad_out, in.weight, in.indices,
-                                                  in.offsets, &gradients, options);
+                                                  in.offsets, &views.gradients, options);
           },
-          [=, chosen = gradient_named(chosen_).shape](sylvite_shape* shape) {
+          [=, chosen = views.chosen](sylvite_shape* shape) {
             Shapes shapes = {sizeof shapes};
             const sylvite_status status =
                 sylvite_embedding_bag_backward_shape(grad_out, in.weight, in.indices, in.offsets,

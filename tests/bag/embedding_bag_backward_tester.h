@@ -45,6 +45,16 @@ class BagBackwardTester : public OperatorTester {
   [[nodiscard]] const BagGradients& others() const { return others_; }
 
  private:
+  friend class BagTablesBackwardTester;
+
+  // All that the call takes but grad_out.
+  struct Views {
+    sylvite_bag_lookup lookup;
+    sylvite_embedding_bag_gradients gradients;
+    sylvite_shape sylvite_embedding_bag_gradient_shapes::* chosen;
+  };
+  Views views_in(Call& call, const Tensor& out) const;
+
   [[nodiscard]] Dtype inferred_dtype() const override { return dtype_of(chosen_); }
   [[nodiscard]] std::string describe_options() const override;
   Functions bind(Call& call, const Tensor& out) const override;

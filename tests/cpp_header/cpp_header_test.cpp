@@ -120,6 +120,36 @@ TEST(CppHeader, EmbeddingRenormTakesItsNormAndARowWindow) {
   EXPECT_FLOAT_EQ(shard[2], 3);
 }
 
+TEST(CppHeader, TablesBackwardGivesEachLookupItsOwnColumns) {
+  const Floats weight(2), incoming = {3, 5};
+  const Integers first = {0, 0}, second = {1}, offsets = {0};
+  const sylvite::View table(weight, {2, 1}), grad_out(incoming, {1, 2});
+  const std::vector<sylvite::BagLookup> lookups = {{table, first, offsets},
+                                                   {table, second, offsets}};
+  Floats of_first(2), of_second(2);
+  sylvite::embedding_bag_tables_backward(
+      grad_out, lookups, {{sylvite::View(of_first, {2, 1})}, {sylvite::View(of_second, {2, 1})}});
+  EXPECT_EQ(of_first, (Floats{6, 0}));
+  EXPECT_EQ(of_second, (Floats{0, 5}));
+  EXPECT_EQ(sylvite::embedding_bag_tables_backward_shape(grad_out, lookups)[1].sparse_rows.shape[0],
+            1);
+  EXPECT_THROW(sylvite::embedding_bag_tables_backward(grad_out, lookups, {}), sylvite::Error);
+}
+
+TEST(CppHeader, UpdateRowsTakesARuleAndItsState) {
+  Floats table = {8, 8, 8, 8}, squares = {0, 39};
+  const Floats values = {1, -7};
+  const Integers indices = {1};
+  const sylvite::View weight(table, {2, 2}), gradient(values, {1, 2});
+  const sylvite::UpdateOptions options{.rule = sylvite::UpdateRule::rowwise_adagrad,
+                                       .squares = squares};
+  sylvite::update_rows(weight, indices, gradient, 8, options);
+  EXPECT_EQ(table, (Floats{8, 8, 7, 15}));
+  EXPECT_EQ(squares, (Floats{0, 64}));
+  EXPECT_EQ(sylvite::update_rows_shape(weight, indices, gradient, 8, options).shape,
+            weight.shape());
+}
+
 TEST(CppHeader, TablesArePackedLookedUpAndUnpackedInEachFormat) {
   using enum sylvite::TableFormat;
   for (const auto& [format, bytes, top] :

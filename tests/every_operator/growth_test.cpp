@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <numeric>
 
 #include "harness/calls/sample_calls.h"
 #include "harness/environment.h"
@@ -47,6 +48,7 @@ class Shrinking {
       // Every table has a row 0, and only some lack a row 1.
       Values rows = argument.tensor.values();
       for (double& row : rows) row = std::min(row, 1.0);
+      if (argument.traits.distinct) std::iota(rows.begin(), rows.end(), 0);
       argument.tensor.assign(rows);
     }
   }

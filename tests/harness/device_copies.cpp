@@ -11,7 +11,7 @@ template <class Visit>
 void DeviceCopies::for_each_part(Visit visit) const {
   for (const auto& [storage, copy] : copies_) {
     for (const std::span<std::byte> part : storage->parts_in_use()) {
-      visit(part, copy.memory.get() + (part.data() - storage->data()), copy.written);
+      visit(part, copy.memory.get() + (part.data() - storage->data()), copy);
     }
   }
 }
@@ -24,24 +24,27 @@ sylvite_tensor DeviceCopies::view_of(const Tensor& tensor, Access access) {
   Copy& copy = copies_[&tensor.storage()];
   if (!copy.memory) copy.memory = allocate_on(device_, tensor.storage().size());
   copy.written |= access == Access::write;
+  copy.distinct |= access == Access::read_distinct;
   view.data = copy.memory.get();
   return view;
 }
 
 void DeviceCopies::upload() const {
-  for_each_part([&](std::span<std::byte> host, std::byte* copy, bool /*written*/) {
+  for_each_part([&](std::span<std::byte> host, std::byte* copy, const Copy& /*of*/) {
     copy_bytes(device_, copy, host.data(), host.size());
   });
 }
 
 void DeviceCopies::upload_zeros() const {
-  for_each_part([&](std::span<std::byte> host, std::byte* copy, bool /*written*/) {
-    copy_bytes(device_, copy, Bytes(host.size()).data(), host.size());
+  for_each_part([&](std::span<std::byte> host, std::byte* copy, const Copy& of) {
+    const Bytes zeros(host.size());
+    copy_bytes(device_, copy, of.distinct ? host.data() : zeros.data(), host.size());
   });
 }
 
 void DeviceCopies::download() const {
-  for_each_part([&](std::span<std::byte> host, const std::byte* copy, bool written) {
+  for_each_part([&](std::span<std::byte> host, const std::byte* copy, const Copy& of) {
+    const bool written = of.written;
     Bytes input(written ? 0 : host.size());
     copy_bytes(device_, written ? host.data() : input.data(), copy, host.size());
     if (!written && std::memcmp(input.data(), host.data(), host.size()) != 0) {

@@ -12,7 +12,7 @@
 
 namespace sylvite_test {
 
-enum class Access : std::uint8_t { read, write };
+enum class Access : std::uint8_t { read, read_distinct, write };
 
 // For the CPU it copies nothing, and hands out the host's own views.
 class DeviceCopies {
@@ -25,6 +25,7 @@ class DeviceCopies {
   void upload() const;
 
   // Zeros are valid values, indices and offsets, and give other results than the real ones.
+  // Indices that must be distinct get their real values.
   void upload_zeros() const;
 
   // Throws Failure if a storage that was only to be read has changed.
@@ -34,9 +35,10 @@ class DeviceCopies {
   struct Copy {
     DeviceMemory memory;
     bool written = false;
+    bool distinct = false;
   };
 
-  // Calls visit(host bytes, their device address, whether written) for each part in use.
+  // Calls visit(host bytes, their device address, their Copy) for each part in use.
   template <class Visit>
   void for_each_part(Visit visit) const;
 

@@ -33,6 +33,8 @@ SIGNATURES = {
     "embedding_bag_backward_shape": lambda grad_out, weight, indices, offsets=None, **options: ...,
     "embedding_bag_tables": lambda lookups, *, out=None, out_dtype=None, context=None: ...,
     "embedding_bag_tables_shape": lambda lookups: ...,
+    "embedding_bag_tables_backward": lambda grad_out, lookups, *, of=("weight",), context=None: ...,
+    "embedding_bag_tables_backward_shape": lambda grad_out, lookups: ...,
     "embedding_renorm":
         lambda weight, indices, max_norm, *, norm_type=2.0, total_rows=0, first_row=0,
         context=None: ...,
@@ -69,10 +71,18 @@ SIGNATURES = {
     "softmax_shape": lambda input, *, scale=1.0, lengths=None: ...,
     "unpack_table": lambda packed, table_format, *, out=None, context=None: ...,
     "unpack_table_shape": lambda packed, table_format: ...,
+    "update_rows":
+        lambda weight, indices, values, lr, *, rule="sgd", squares=None, momentum=None, eps=None,
+        betas=(0.9, 0.999), weight_decay=0, decoupled_weight_decay=False, maximize=False,
+        steps_taken=0, seed=0, context=None: ...,
+    "update_rows_shape":
+        lambda weight, indices, values, *, rule="sgd", squares=None, momentum=None: ...,
 
+    "torch.accelerate": lambda *, cuda=False, force=False: ...,
+    "torch.Acceleration.undo": lambda self: ...,
     "torch.EmbeddingBag": torch.nn.EmbeddingBag,
     "torch.EmbeddingBag.forward": lambda self, input, offsets=None, per_sample_weights=None: ...,
-    "torch.EmbeddingBagTables": lambda tables=None: ...,
+    "torch.EmbeddingBagTables": lambda tables=None, *, feature_tables=None: ...,
     "torch.EmbeddingBagTables.forward":
         lambda self, inputs, offsets=None, per_sample_weights=None: ...,
     "torch.embedding_bag":
@@ -82,6 +92,20 @@ SIGNATURES = {
     "torch.logcumsumexp": lambda input, dim, *, reverse=False, exclusive=False, out=None: ...,
     "torch.matmul": lambda input, other, *, out=None: ...,
     "torch.set_fallback": lambda enabled: ...,
+
+    "torch.optim.SGD":
+        lambda params, lr=1e-3, momentum=0, *, weight_decay=0, decoupled_weight_decay=False,
+        maximize=False, seed=0: ...,
+    **dict.fromkeys(
+        ["torch.optim.Adagrad", "torch.optim.RowwiseAdagrad"],
+        lambda params, lr=1e-2, lr_decay=0, weight_decay=0, initial_accumulator_value=0, eps=1e-10,
+        *, decoupled_weight_decay=False, maximize=False, seed=0: ...,
+    ),
+    "torch.optim.SparseAdam":
+        lambda params, lr=1e-3, betas=(0.9, 0.999), eps=1e-8, maximize=False, *, weight_decay=0,
+        decoupled_weight_decay=False, seed=0: ...,
+    "torch.optim.clip_grad_norm_":
+        lambda parameters, max_norm, norm_type=2.0, error_if_nonfinite=False: ...,
 
     "distributed.ShardedEmbeddingBag":
         lambda num_embeddings, embedding_dim, *, max_norm=None, norm_type=2.0,
@@ -163,9 +187,11 @@ def test_a_package_shows_only_what_it_exports(package):
     assert shown - {"torch", "distributed"} == set(package.__all__) - {"__version__"}
 
 
-@pytest.mark.parametrize("package", [sylvite, sylvite.torch, sylvite.distributed])
+@pytest.mark.parametrize(
+    "package", [sylvite, sylvite.torch, sylvite.torch.optim, sylvite.distributed]
+)
 def test_pickles_name_no_private_module(package):
-    for name in set(package.__all__) - {"__version__"}:
+    for name in set(package.__all__) - {"__version__", "optim"}:
         assert f"{package.__name__}\n{name}\n".encode() in pickle.dumps(getattr(package, name), 0)
 
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace sylvite {
@@ -124,6 +125,31 @@ class Lookups {
   std::vector<sylvite_bag_lookup> plain_;
 };
 
+// One table's gradients, likewise.
+class Gradients {
+ public:
+  explicit Gradients(const EmbeddingBagGradients& gradients)
+      : dense_(gradients.weight, "gradients.weight"),
+        rows_(gradients.sparse_rows, "gradients.sparse_rows"),
+        values_(gradients.sparse_values, "gradients.sparse_values"),
+        count_(gradients.sparse_count, "gradients.sparse_count"),
+        weights_(gradients.per_sample_weights, "gradients.per_sample_weights"),
+        plain_{sizeof plain_, dense_, rows_, values_, count_, weights_} {}
+  Gradients(const Gradients&) = delete;
+  Gradients& operator=(const Gradients&) = delete;
+
+  [[nodiscard]] const sylvite_embedding_bag_gradients* plain() const { return &plain_; }
+
+ private:
+  Argument dense_, rows_, values_, count_, weights_;
+  sylvite_embedding_bag_gradients plain_;
+};
+
+inline EmbeddingBagGradientShapes owned(const sylvite_embedding_bag_gradient_shapes& shapes) {
+  return {shapes.weight, shapes.sparse_rows, shapes.sparse_values, shapes.sparse_count,
+          shapes.per_sample_weights};
+}
+
 inline sylvite_embedding_renorm_options plain(const EmbeddingRenormOptions& options) {
   return {sizeof(sylvite_embedding_renorm_options), options.total_rows, options.first_row};
 }
@@ -161,15 +187,9 @@ inline void embedding_bag_backward(const View& grad_out, const View& weight, con
   using detail::Argument;
   const detail::Lookup lookup(weight, indices, offsets, options, /*forward=*/false);
   const sylvite_bag_lookup plain = lookup.plain();
-  const Argument dense(gradients.weight, "gradients.weight");
-  const Argument rows(gradients.sparse_rows, "gradients.sparse_rows");
-  const Argument values(gradients.sparse_values, "gradients.sparse_values");
-  const Argument count(gradients.sparse_count, "gradients.sparse_count");
-  const Argument weights(gradients.per_sample_weights, "gradients.per_sample_weights");
-  const sylvite_embedding_bag_gradients wanted = {sizeof wanted, dense, rows,
-                                                  values,        count, weights};
+  const detail::Gradients wanted(gradients);
   detail::check(sylvite_embedding_bag_backward(context, Argument(grad_out), plain.weight,
-                                               plain.indices, plain.offsets, &wanted,
+                                               plain.indices, plain.offsets, wanted.plain(),
                                                plain.options));
 }
 
@@ -183,8 +203,7 @@ inline EmbeddingBagGradientShapes embedding_bag_backward_shape(
   detail::check(sylvite_embedding_bag_backward_shape(detail::Argument(grad_out), plain.weight,
                                                      plain.indices, plain.offsets, &shapes,
                                                      plain.options));
-  return {shapes.weight, shapes.sparse_rows, shapes.sparse_values, shapes.sparse_count,
-          shapes.per_sample_weights};
+  return detail::owned(shapes);
 }
 
 inline void embedding_bag_tables(const std::vector<BagLookup>& lookups, const View& out,
@@ -199,6 +218,40 @@ inline TensorShape embedding_bag_tables_shape(const std::vector<BagLookup>& look
   return detail::inferred([&](sylvite_shape* out) {
     return sylvite_embedding_bag_tables_shape(plain.data(), plain.size(), out, nullptr);
   });
+}
+
+inline void embedding_bag_tables_backward(const View& grad_out,
+                                          const std::vector<BagLookup>& lookups,
+                                          const std::vector<EmbeddingBagGradients>& gradients,
+                                          sylvite_context* context = nullptr) {
+  if (gradients.size() != lookups.size()) {
+    throw Error(SYLVITE_INVALID_ARGUMENT,
+                "embedding_bag_tables_backward: there are " + std::to_string(lookups.size()) +
+                    " lookups, but gradients for " + std::to_string(gradients.size()));
+  }
+  const detail::Lookups plain(lookups, /*writes=*/false);
+  std::vector<std::optional<detail::Gradients>> held(gradients.size());
+  std::vector<const sylvite_embedding_bag_gradients*> wanted(gradients.size());
+  for (std::size_t i = 0; i < held.size(); ++i) wanted[i] = held[i].emplace(gradients[i]).plain();
+  detail::check(sylvite_embedding_bag_tables_backward(
+      context, detail::Argument(grad_out), plain.data(), plain.size(), wanted.data(), nullptr));
+}
+
+inline std::vector<EmbeddingBagGradientShapes> embedding_bag_tables_backward_shape(
+    const View& grad_out, const std::vector<BagLookup>& lookups) {
+  const detail::Lookups plain(lookups, /*writes=*/false);
+  std::vector<sylvite_embedding_bag_gradient_shapes> shapes(lookups.size());
+  std::vector<sylvite_embedding_bag_gradient_shapes*> places(shapes.size());
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    places[i] = &shapes[i];
+    places[i]->struct_size = sizeof shapes[i];
+  }
+  detail::check(sylvite_embedding_bag_tables_backward_shape(
+      detail::Argument(grad_out), plain.data(), plain.size(), places.data(), nullptr));
+  std::vector<EmbeddingBagGradientShapes> all;
+  all.reserve(shapes.size());
+  for (const auto& each : shapes) all.push_back(detail::owned(each));
+  return all;
 }
 
 inline void use_huge_pages(const View& table) {

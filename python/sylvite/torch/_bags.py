@@ -9,7 +9,16 @@ from torch import Tensor
 import sylvite
 from sylvite._bags import BagOptions, Mode
 from sylvite.torch import _stock
-from sylvite.torch._operator import TAGS, Arguments, Gradients, Operator, readable, shape_of
+from sylvite.torch._eager import eager_table_gradients, is_unwatched
+from sylvite.torch._operator import (
+    TAGS,
+    Arguments,
+    Gradients,
+    Operator,
+    is_plain_backward,
+    readable,
+    shape_of,
+)
 from sylvite.torch._sparse import SparseTables, sparse_gradient
 
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -109,6 +118,16 @@ def _winner_widths(tables: list[Table], kept: bool) -> list[Any]:
     return [each.weight.shape[1] if kept and each.settings.is_max else 0 for each in tables]
 
 
+def table_gradients(grad: Tensor, arguments: list[Any]) -> list[Tensor | None] | None:
+    """The short way. `arguments` are as `_core.EagerTraining` takes them."""
+    if (found := eager_table_gradients(grad, arguments)) is None:
+        return None
+    return [
+        sparse_gradient(each[0], each[1], given[4:6]) if isinstance(each, tuple) else each
+        for each, given in zip(found, arguments, strict=True)
+    ]
+
+
 class EmbeddingBag(Operator):
     """Gives the pooled rows side by side and, for a gradient under max, the winning rows."""
 
@@ -172,8 +191,11 @@ class EmbeddingBag(Operator):
     def gradients(self, ctx: Any, grad: Tensor) -> Gradients:
         winners, *saved = ctx.saved_tensors
         count = len(ctx.tables)
-        grads = grad.split([width for _, width, _, _ in ctx.tables], 1)
+        ctx.sparse_tables.keep_coalesced()
         all_winners = winners.split(ctx.winner_widths, 1)
+        if is_plain_backward() and is_unwatched((grad, *saved)):
+            return self._in_one_call(ctx, grad, saved, all_winners)
+        grads = grad.split([width for _, width, _, _ in ctx.tables], 1)
         of_tables: list[Tensor | None] = []
         of_samples: list[Tensor | None] = []
         for i, (rows, _, dtype, settings) in enumerate(ctx.tables):
@@ -184,8 +206,44 @@ class EmbeddingBag(Operator):
                 of_samples.append(
                     None if weight is None else bag_backward_op(grads[i], weight, *lookup)
                 )
-        ctx.sparse_tables.keep_coalesced()
         return of_tables + of_samples
+
+    def _in_one_call(
+        self, ctx: Any, grad: Tensor, saved: list[Any], winners: Sequence[Tensor]
+    ) -> Gradients:
+        count = len(ctx.tables)
+        samples = [None for given in saved[3 * count :] if given is not None]
+        if ctx.wanted == (True,) * count + (False,) * len(samples) and all(
+            dtype == grad.dtype for _, _, dtype, _ in ctx.tables
+        ):
+            arguments = [
+                (*saved[count + i :: count], winners[i] if own.is_max else None, rows, width, own)
+                for i, (rows, width, _, own) in enumerate(ctx.tables)
+            ]
+            if (of_tables := table_gradients(grad, arguments)) is not None:
+                return [*of_tables, *samples]
+
+        lookups: list[sylvite.BagLookup[Any]] = []
+        wanted: list[Any] = []
+        for i, (rows, width, dtype, settings) in enumerate(ctx.tables):
+            weight, indices, offsets, sample_weights = saved[i::count]
+            of = ["sparse" if settings.sparse else "weight"] * ctx.wanted[i]
+            wanted.append(of if weight is None else [*of, "per_sample_weights"])
+            if weight is None:
+                weight = grad.new_empty((), dtype=dtype).expand(rows, width)
+            options = settings.options(sample_weights, winners[i] if settings.is_max else None)
+            lookups.append(sylvite.BagLookup(weight, indices, offsets, **options))
+        found = sylvite.embedding_bag_tables_backward(grad, lookups, of=wanted)
+        of_tables = [
+            each.weight
+            if each.sparse_rows is None or each.sparse_values is None
+            else sparse_gradient(each.sparse_rows, each.sparse_values, table[:2])
+            for each, table in zip(found, ctx.tables, strict=True)
+        ]
+        weighted = zip(found, saved[3 * count :], strict=True)
+        return of_tables + [
+            each.per_sample_weights for each, given in weighted if given is not None
+        ]
 
 
 class EmbeddingBagGradient(Operator):

@@ -20,3 +20,7 @@ eager_bag = _eager.embedding_bag
 eager_tables = _eager.embedding_bag_tables
 eager_logcumsumexp = _eager.logcumsumexp
 eager_matmul = _eager.matmul
+_training = _core.EagerTraining(torch_runner(), _private, allows_tf32)
+eager_scan_gradient = _training.logcumsumexp_backward
+eager_table_gradients = _training.table_gradients
+eager_update = _training.update_rows

@@ -37,7 +37,7 @@ def refuse_freed(operator: str, **tensors: object) -> None:
 
 
 @torch.compiler.assume_constant_result
-def _serves(device: torch.device) -> bool:
+def serves(device: torch.device) -> bool:
     if device.type == "cuda":
         return not torch.version.hip and torch.cuda.get_device_capability(device) >= (8, 0)
     return device.type in ("cpu", "meta")
@@ -85,4 +85,4 @@ def obstacle(
     for tensor in values:
         if tensor.dtype not in dtypes:
             return f"the type {tensor.dtype}"
-    return None if _serves(tensors[0].device) else f"the device {tensors[0].device}"
+    return None if serves(tensors[0].device) else f"the device {tensors[0].device}"

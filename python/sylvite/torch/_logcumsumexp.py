@@ -11,8 +11,16 @@ from torch.nn.functional import pad
 import sylvite
 from sylvite._errors import DimensionError
 from sylvite.torch import _stock
+from sylvite.torch._eager import eager_logcumsumexp, eager_scan_gradient
 from sylvite.torch._fallback import fall_back
-from sylvite.torch._operator import Arguments, Gradients, Operator, batch_first, shape_of
+from sylvite.torch._operator import (
+    Arguments,
+    Gradients,
+    Operator,
+    batch_first,
+    is_plain_backward,
+    shape_of,
+)
 
 
 class Scan(NamedTuple):
@@ -77,6 +85,8 @@ class Logcumsumexp(Operator):
 
     def compute(self, *args: Any) -> Any:
         input, dim, reverse, exclusive = args
+        if (result := eager_logcumsumexp(input, dim, reverse, exclusive, None)) is not None:
+            return result
         return sylvite.logcumsumexp(input, dim, reverse=reverse, exclusive=exclusive)
 
     def fake(self, *args: Any) -> Any:
@@ -101,7 +111,9 @@ class Logcumsumexp(Operator):
         ctx.scan = Scan(*args[1:])
 
     def gradients(self, ctx: Any, grad: Tensor) -> Gradients:
-        return [logcumsumexp_backward_op(grad, *ctx.saved_tensors, *ctx.scan)]
+        args = grad, *ctx.saved_tensors, *ctx.scan
+        found = eager_scan_gradient(*args) if is_plain_backward() else None
+        return [logcumsumexp_backward_op(*args) if found is None else found]
 
     def tangent(self, args: Arguments, tangents: Gradients) -> Tensor:
         return Scan(*args[1:]).derivative(args[0], *tangents)

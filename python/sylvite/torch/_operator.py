@@ -34,6 +34,11 @@ def shape_of(tensor: Tensor | None) -> sylvite.Shape | None:
     return sylvite.Shape(sizes, str(tensor.dtype))
 
 
+def is_plain_backward() -> bool:
+    """Whether the backward pass that is running is neither compiled nor itself differentiated."""
+    return not (torch.compiler.is_dynamo_compiling() or torch.is_grad_enabled())
+
+
 def batch_first(tensor: Tensor, batch_dim: int | None, size: int) -> Tensor:
     return tensor.expand(size, *tensor.shape) if batch_dim is None else tensor.movedim(batch_dim, 0)
 

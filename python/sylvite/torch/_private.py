@@ -40,10 +40,8 @@ WATCHERS: list[Callable[[], object]] = [
     )
 ]
 # A module's variables, the name of one, and its value while nothing is watching.
-FLAGS = [
-    _flag("torch.autograd.forward_ad", "_current_level", -1),
-    _flag("torch.autograd.profiler", "_is_profiler_enabled", False),
-]
+DUAL_LEVEL = _flag("torch.autograd.forward_ad", "_current_level", -1)
+PROFILER = _flag("torch.autograd.profiler", "_is_profiler_enabled", False)
 is_tracing: Callable[[], bool] = _is_tracing or (lambda: False)
 transforms_are_active: Callable[[], bool] = _transforms_are_active or (lambda: False)
 
@@ -148,12 +146,21 @@ def without_autocast(device: str) -> Callable[[], AbstractContextManager[Any]]:
 # Without these a sparse gradient is not marked as coalesced, and optimisers sort it again.
 _queue_callback = _find("torch.autograd:Variable._execution_engine.queue_callback")
 _indices = _find("torch:Tensor._indices")
+_values = _find("torch:Tensor._values")
 _set_coalesced = _find("torch:Tensor._coalesced_")
 
 
 def after_backward(callback: Callable[[], None]) -> None:
     if _queue_callback is not None:
         _queue_callback(callback)
+
+
+def rows_and_values(sparse: Tensor) -> tuple[Tensor, Tensor]:
+    """As they are stored, so a row may repeat. The public way sorts them first."""
+    if _indices is not None and _values is not None:
+        return _indices(sparse)[0], _values(sparse)
+    coalesced = sparse.coalesce()
+    return coalesced.indices()[0], coalesced.values()
 
 
 def mark_if_coalesced(sparse: Tensor) -> None:

@@ -2,17 +2,36 @@
 
 import weakref
 from collections.abc import Iterable, Sequence
+from math import prod
+from typing import cast
 
 import torch
 from torch import Tensor
 
-from sylvite.torch._private import after_backward, mark_if_coalesced
+import sylvite
+from sylvite.torch._private import after_backward, mark_if_coalesced, rows_and_values
 
 
 def sparse_gradient(rows: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
     return torch.sparse_coo_tensor(
         rows[None], values, shape, is_coalesced=True, check_invariants=False
     )
+
+
+def summed_rows(sparse: Tensor) -> tuple[Tensor, Tensor]:
+    """A gradient's rows, each once, and their values. It is much quicker than `coalesce`."""
+    if sparse.sparse_dim() != 1:
+        coalesced = sparse.coalesce()
+        return coalesced.indices(), coalesced.values()
+    rows, values = rows_and_values(sparse)
+    if sparse.is_coalesced() or (sparse.is_cpu and (rows[1:] > rows[:-1]).all()):
+        return rows, values
+    # That is the gradient of a lookup of those rows, each in a bag of its own.
+    wide = values.reshape(len(rows), prod(sparse.shape[1:]))
+    wide = wide.to(torch.promote_types(wide.dtype, torch.float32))
+    table = wide.new_empty(()).expand(len(sparse), wide.shape[1])
+    found = sylvite.embedding_bag_backward(wide, table, rows[:, None], of=["sparse"])
+    return cast(Tensor, found.sparse_rows), cast(Tensor, found.sparse_values)
 
 
 class SparseTables:

@@ -101,7 +101,8 @@ sylvite_tensor* Call::add(const char* name, Role role, Traits traits,
   arguments_.push_back({name, role, traits, *tensor});
   Argument& added = arguments_.back();
   sylvite_tensor& view = added.view;
-  view = copies_.view_of(added.tensor, role == Role::input ? Access::read : Access::write);
+  const Access read = traits.distinct ? Access::read_distinct : Access::read;
+  view = copies_.view_of(added.tensor, role == Role::input ? read : Access::write);
   if (only_shapes_) view = {.ndim = view.ndim, .dtype = view.dtype, .shape = view.shape};
   return is_left_out || (only_shapes_ && role == Role::output) ? nullptr : &view;
 }

@@ -33,6 +33,7 @@ enum class Role : std::uint8_t { input, output, in_place };
 struct Traits {
   bool optional = false;         // The call is still valid without it.
   bool holds_indices = false;    // The operator must check its values before it follows them.
+  bool distinct = false;         // No two of its values may be equal.
   bool unread = false;           // In this call only its sizes and type matter.
   bool partial = false;          // The operator need not fill it.
   bool may_be_an_input = false;  // This output may be exactly an input.

@@ -108,7 +108,11 @@ PLAIN = [
     lambda g, a, indices, offsets, weights: sylvite.embedding_bag_backward(
         g, a, indices, offsets, per_sample_weights=weights, of=["per_sample_weights"]
     ),
+    lambda g, indices, offsets: sylvite.embedding_bag_tables_backward(
+        g, [sylvite.BagLookup(torch.empty(g.shape), indices, offsets)]
+    )[0],
     lambda a, indices: sylvite.embedding_renorm(a, indices, 1),
+    lambda a, g, out: sylvite.update_rows(a, None, g, 1, rule="adagrad", squares=out),
     lambda a, packed: sylvite.pack_table(a, "rowwise_8bit", out=packed),
     lambda packed, out: sylvite.unpack_table(packed, "rowwise_8bit", out=out),
     lambda a, b, weights, g, out: sylvite.linear(a, b, weights, residual=g, out=out),
