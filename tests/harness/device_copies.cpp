@@ -1,7 +1,9 @@
 #include "harness/device_copies.h"
 
 #include <cstring>
+#include <numeric>
 #include <span>
+#include <vector>
 
 #include "harness/failure.h"
 
@@ -37,8 +39,9 @@ void DeviceCopies::upload() const {
 
 void DeviceCopies::upload_zeros() const {
   for_each_part([&](std::span<std::byte> host, std::byte* copy, const Copy& of) {
-    const Bytes zeros(host.size());
-    copy_bytes(device_, copy, of.distinct ? host.data() : zeros.data(), host.size());
+    std::vector<std::int64_t> words(host.size() / sizeof(std::int64_t) + 1);
+    if (of.distinct) std::iota(words.begin(), words.end(), 0);
+    copy_bytes(device_, copy, reinterpret_cast<const std::byte*>(words.data()), host.size());
   });
 }
 

@@ -25,7 +25,7 @@ class DeviceCopies {
   void upload() const;
 
   // Zeros are valid values, indices and offsets, and give other results than the real ones.
-  // Indices that must be distinct get their real values.
+  // Indices that must be distinct count up instead, as int64.
   void upload_zeros() const;
 
   // Throws Failure if a storage that was only to be read has changed.
