@@ -115,6 +115,10 @@ SIGNATURES = {
         lambda self, input, offsets=None, per_sample_weights=None: ...,
     "distributed.ShardedEmbeddingBag.as_dtensor": lambda self, rows: ...,
     "distributed.ShardedEmbeddingBag.reset_parameters": lambda self: ...,
+    "distributed.ShardedEmbeddingBagTables":
+        lambda tables, *, owners=None, feature_tables=None, device=None, process_group=None: ...,
+    "distributed.ShardedEmbeddingBagTables.forward":
+        lambda self, inputs, offsets=None, per_sample_weights=None: ...,
     "distributed.TrainingState": lambda model, *optimisers: ...,
     "distributed.clip_grad_norm_": lambda model, max_norm, norm_type=2.0: ...,
     "distributed.data_parallel": lambda model, **options: ...,

@@ -5,10 +5,12 @@ from sylvite import _public
 from sylvite.distributed._checkpoint import TrainingState
 from sylvite.distributed._clipping import clip_grad_norm_
 from sylvite.distributed._module import ShardedEmbeddingBag
+from sylvite.distributed._tables import ShardedEmbeddingBagTables
 from sylvite.distributed._wrappers import data_parallel, fully_shard
 
 __all__ = [
     "ShardedEmbeddingBag",
+    "ShardedEmbeddingBagTables",
     "TrainingState",
     "clip_grad_norm_",
     "data_parallel",

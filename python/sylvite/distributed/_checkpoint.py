@@ -8,11 +8,16 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.distributed.checkpoint.state_dict import get_model_state_dict, set_model_state_dict
+from torch.distributed.checkpoint.state_dict import (
+    StateDictOptions,
+    get_model_state_dict,
+    set_model_state_dict,
+)
 from torch.distributed.tensor import DTensor
 from torch.optim import Optimizer, SparseAdam
 
 from sylvite._errors import InvalidArgumentError, UnsupportedError
+from sylvite.distributed._exchange import from_each_rank
 from sylvite.distributed._module import ShardedEmbeddingBag, tables_by_weight
 
 State = dict[str, Any]
@@ -60,7 +65,7 @@ def _to_save(name: str, value: Any, table: ShardedEmbeddingBag | None) -> Any:
     if not isinstance(value, Tensor) or value.dim() == 0:
         return value
     value = value.to_dense() if value.is_sparse else value  # Momentum, from sparse gradients.
-    if table is None:
+    if table is None or table._owner is not None:
         return value
     if len(value) != len(table.weight):
         raise UnsupportedError(
@@ -68,6 +73,19 @@ def _to_save(name: str, value: Any, table: ShardedEmbeddingBag | None) -> Any:
             "that has a row for each of the table's can be saved"
         )
     return table.as_dtensor(value)
+
+
+def _stepped(optimiser: Optimizer, tables: dict[Tensor, ShardedEmbeddingBag]) -> list[int]:
+    """The parameters that have state. Of a whole table, only its owner can tell."""
+    parameters = _parameters(optimiser)
+    flags = [bool(optimiser.state.get(each)) for each in parameters]
+    whole = [
+        tables[each] for each in parameters if each in tables and tables[each]._owner is not None
+    ]
+    for table in {id(each.process_group): each for each in whole}.values():
+        own = torch.tensor(flags, dtype=torch.uint8, device=table.weight.device)
+        flags = from_each_rank(table.process_group, own).any(0).tolist()
+    return [i for i, flag in enumerate(flags) if flag]
 
 
 class TrainingState:
@@ -88,7 +106,10 @@ class TrainingState:
         return {"model": get_model_state_dict(self._model), "optimisers": optimisers}
 
     def load_state_dict(self, state_dict: State) -> None:
-        set_model_state_dict(self._model, state_dict["model"])
+        # A whole table is in its owner's state dict alone.
+        is_whole = not any(each._is_elsewhere() for each in tables_by_weight(self._model).values())
+        options = StateDictOptions(strict=is_whole)
+        set_model_state_dict(self._model, state_dict["model"], options=options)
         for i, optimiser in enumerate(self._optimisers):
             self._load(optimiser, state_dict["optimisers"][str(i)])
 
@@ -104,13 +125,20 @@ class TrainingState:
                 for name, value in (own["state"].get(i) or placeholders.get(each, {})).items()
             }
             for i, each in enumerate(_parameters(optimiser))
+            if not (each in tables and tables[each]._is_elsewhere())
         }
-        stepped = [i for i, each in own["state"].items() if each]
+        stepped = _stepped(optimiser, tables)
         return {"state": state, "stepped": stepped, "param_groups": own["param_groups"]}
 
     def _load(self, optimiser: Optimizer, saved: State) -> None:
         tables, parameters = tables_by_weight(self._model), _parameters(optimiser)
-        if lost := [i for i in saved["stepped"] if not saved["state"].get(str(i))]:
+        elsewhere = {
+            i
+            for i, each in enumerate(parameters)
+            if each in tables and tables[each]._is_elsewhere()
+        }
+        stepped = [i for i in saved["stepped"] if i not in elsewhere]
+        if lost := [i for i in stepped if not saved["state"].get(str(i))]:
             raise InvalidArgumentError(
                 f"the optimiser's parameter {lost[0]} has saved state, but is frozen: unfreeze it "
                 "before you load"
@@ -122,6 +150,11 @@ class TrainingState:
 
         state = {
             i: {name: local(i, value) for name, value in saved["state"][str(i)].items()}
-            for i in saved["stepped"]
+            for i in stepped
+        }
+        state |= {
+            i: optimiser.state[parameters[i]]
+            for i in elsewhere
+            if optimiser.state.get(parameters[i])
         }
         optimiser.load_state_dict({"state": state, "param_groups": saved["param_groups"]})

@@ -52,3 +52,26 @@ def ranks_of(group: Any) -> set[int]:
     if isinstance(group, DeviceMesh):
         return set(group.mesh.flatten().tolist())
     return set(dist.get_process_group_ranks(group or dist.group.WORLD))
+
+
+class Exchange(torch.autograd.Function):
+    """All-to-all of 1-D parts. The gradient goes back the way that they came, times `factor`."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, sent: Tensor, to_each: list[int], from_each: list[int], group: Any, factor: float
+    ) -> Tensor:
+        ctx.way_back, ctx.factor = (from_each, to_each, group, 1), factor
+        received = sent.new_empty(sum(from_each))
+        dist.all_to_all_single(received, sent.contiguous(), from_each, to_each, group)
+        return received
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return Exchange.apply(grad * ctx.factor, *ctx.way_back), None, None, None, None
+
+
+def exchange(parts: list[Tensor], from_each: list[int], group: Any, factor: float = 1) -> Any:
+    """Sends each rank its part, and returns what each has sent here."""
+    to_each = [len(part) for part in parts]
+    return Exchange.apply(torch.cat(parts), to_each, from_each, group, factor).split(from_each)

@@ -39,6 +39,7 @@ class ShardedEmbeddingBag(HasOwnStateDict):
     _was_given_foreign_rows = False
     _last_seen: Sample = ()
     _known_twins: int | None = None
+    _owner: int | None = None  # The rank that has all the rows, if a `PlacedTable` is whole.
 
     def __init__(
         self,
@@ -65,7 +66,7 @@ class ShardedEmbeddingBag(HasOwnStateDict):
         whole = sylvite.Shape((num_embeddings, embedding_dim), str(dtype or torch.float32))
         sylvite.embedding_bag_shape(whole, sylvite.Shape((0, 0), "int64"), **self._options())
 
-        own = own_rows(num_embeddings, process_group)
+        own = self._own_rows()
         self.first_row, rows = own.start, len(own)
         self.weight = nn.Parameter(torch.empty(rows, embedding_dim, device=device, dtype=dtype))
         self.reset_parameters()
@@ -141,9 +142,15 @@ class ShardedEmbeddingBag(HasOwnStateDict):
             "scale_grad_by_freq": self.scale_grad_by_freq,
         }
 
+    def _own_rows(self) -> range:
+        return own_rows(self.num_embeddings, self.process_group)
+
+    def _is_elsewhere(self) -> bool:
+        return self._owner not in (None, dist.get_rank(self.process_group))
+
     def _is_misplaced(self) -> bool:
         """As after unpickling a module that another rank has pickled."""
-        own = own_rows(self.num_embeddings, self.process_group)
+        own = self._own_rows()
         return (own.start, len(own)) != (self.first_row, len(self.weight))
 
     def _note_own_rows(self, rows: Tensor) -> None:
