@@ -42,6 +42,18 @@ def small_training_step(ops: Any) -> Call:
     return lambda: torch.autograd.grad(ops.matmul(a, b), (a, b), a)
 
 
+def small_bag_step(ops: Any) -> Call:
+    indices, table = torch.randint(1000, (32, 4)), torch.randn(1000, 16, requires_grad=True)
+    grad = torch.randn(32, 16)
+    return lambda: torch.autograd.grad(ops.embedding_bag(indices, table, mode="sum"), table, grad)
+
+
+def each_samples_gradient(ops: Any) -> Call:
+    samples, table = torch.randint(1000, (128, 1, 20)), torch.randn(1000, 16)
+    gradient = torch.func.grad(lambda table, bags: ops.embedding_bag(bags, table).sum())
+    return partial(torch.vmap(gradient, (None, 0)), table, samples)
+
+
 def in_turn(rows: int, ops: Any) -> Call:
     """PyTorch's own parallel operator, and then the product, on each other's results."""
     x, weight = torch.randn(rows, 256), torch.randn(256, 256)
@@ -70,6 +82,8 @@ CALLS: dict[str, tuple[Callable[[Any], Call], int]] = {
     "logcumsumexp, 8 x 16": (partial(small_scan, (8, 16)), BURST),
     "embedding_bag, one bag of 20": (small_bag, BURST),
     "matmul, 4 x 4, with its gradients": (small_training_step, 1),
+    "embedding_bag of 128, with its gradient": (small_bag_step, 1),
+    "vmap of a bag's gradient, 128 samples": (each_samples_gradient, 1),
     "tanh and matmul in turn, 256 rows": (partial(in_turn, 256), 1),
     "tanh and matmul in turn, 2048 rows": (partial(in_turn, 2048), 1),
     "sparse step, SGD": (partial(sparse_step, torch.optim.SGD), 1),

@@ -10,11 +10,14 @@ import sylvite
 from sylvite._bags import BagOptions, Mode
 from sylvite.torch import _stock
 from sylvite.torch._eager import eager_table_gradients, is_unwatched
+from sylvite.torch._fallback import SIZE_LIMIT
+from sylvite.torch._folding import can_fold, fold, steps_of
 from sylvite.torch._operator import (
     TAGS,
     Arguments,
     Gradients,
     Operator,
+    batch_first,
     is_plain_backward,
     readable,
     shape_of,
@@ -172,6 +175,19 @@ class EmbeddingBag(Operator):
     def inputs(self, args: Arguments) -> Sequence[Tensor]:
         return [*args[0], *(each for each in args[3] if each is not None)]
 
+    def batched(self, info: Any, dims: Arguments, *args: Any) -> tuple[Any, Any]:
+        count, tables = info.batch_size, _tables(args)
+        lookups = list(zip(tables, zip(*dims[1:4], strict=True), strict=True))
+        if any(each is not None for each in dims[0]) or not all(
+            can_fold(table[1:4], own, bool(table.settings.include_last_offset))
+            and not table.settings.scale_grad_by_freq
+            for table, own in lookups
+        ):
+            return super().batched(info, dims, *args)
+        folded = zip(*(fold(table[1:4], own, count) for table, own in lookups), strict=True)
+        results = self.op(args[0], *map(list, folded), *args[4:])
+        return tuple(each.unflatten(0, (count, len(each) // count)) for each in results), 0
+
     def differentiated(self, args: Arguments, tangents: Gradients | None) -> Any:
         return super().differentiated((*args[:5], True), tangents)
 
@@ -270,6 +286,26 @@ class EmbeddingBagGradient(Operator):
         if of == "sparse":
             return sparse_gradient(found.sparse_rows, found.sparse_values, weight.shape)
         return getattr(found, of)
+
+    def batched(self, info: Any, dims: Arguments, *args: Any) -> tuple[Any, Any]:
+        """The samples' dense gradients are together that of one tall table."""
+        grad_out, weight, *entries, winners, rows, dtype, numbers = args
+        settings, count = Settings(*numbers), info.batch_size
+        is_plain = weight is None and not (settings.sparse or settings.has_padding_idx)
+        if not (
+            is_plain
+            and 0 < count * rows < SIZE_LIMIT
+            and can_fold(entries, dims[2:5], bool(settings.include_last_offset))
+        ):
+            return super().batched(info, dims, *args)
+        if winners is not None:
+            winners = batch_first(winners, dims[5], count)
+            winners = torch.where(winners < 0, winners, winners + steps_of(rows, winners))
+            winners = winners.flatten(0, 1)
+        grads = batch_first(grad_out, dims[0], count).flatten(0, 1)
+        folded = fold(entries, dims[2:5], count, rows)
+        tall = self.op(grads, None, *folded, winners, count * rows, dtype, numbers)
+        return tall.unflatten(0, (count, rows)), 0
 
     def fake(self, *args: Any) -> Any:
         grad_out, weight, indices, _, sample_weights, _, rows, dtype, numbers = args

@@ -1,15 +1,17 @@
-"""EmbeddingBagTables' one backward call, shared tables, and concatenated batches."""
+"""EmbeddingBagTables' one backward call, shared tables, concatenated batches, and vmap."""
 
 import copy
+from functools import partial
 from itertools import accumulate
 
 import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import sylvite
-from sylvite.torch import EmbeddingBagTables
+from sylvite.torch import EmbeddingBagTables, embedding_bag
 
 FEATURE_TABLES = 0, 1, 0, 2
 
@@ -100,3 +102,28 @@ def test_the_plain_function_takes_numpy_and_one_list_for_all():
     assert sylvite.embedding_bag_tables_backward_shape(grad, lookups)[1].weight.shape == (3, 1)
     with pytest.raises(ValueError, match="of has 1 lists, for 2 lookups"):
         sylvite.embedding_bag_tables_backward(grad, lookups, of=[["weight"]])
+
+
+@pytest.mark.parametrize("with_offsets", [False, True])
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_vmap_takes_all_samples_bags_and_gradients_in_one_call_each(mode, with_offsets):
+    table, samples = torch.randn(9, 4), torch.randint(9, (5, 6) if with_offsets else (5, 2, 3))
+    offsets = torch.tensor([0, 4, 4]) if with_offsets else None
+
+    def loss(pool, table, indices):
+        weights = indices.cos() if mode == "sum" else None
+        return pool(indices, table, offsets, mode=mode, per_sample_weights=weights).sin().sum()
+
+    class Calls(TorchDispatchMode):
+        count = 0
+
+        def __torch_dispatch__(self, operator, _types, args=(), kwargs=None):
+            self.count += operator.namespace == "sylvite"
+            return operator(*args, **kwargs or {})
+
+    gradient = torch.func.grad_and_value(loss, 1)
+    with Calls() as calls:
+        found = torch.vmap(partial(gradient, embedding_bag, table))(samples)
+    each = [gradient(nn.functional.embedding_bag, table, sample) for sample in samples]
+    assert_close(found, tuple(map(torch.stack, zip(*each, strict=True))))
+    assert calls.count == 2

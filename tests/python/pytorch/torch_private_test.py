@@ -31,7 +31,7 @@ def test_no_other_file_names_one():
     used = {name for path in files for name in private_names_in(ast.parse(path.read_text()))}
     assert ".weight" in used
     assert {name for name in used - own if re.search(r"\._[^_]|experimental", name)} == set()
-    for source in PACKAGE.glob("core/*"):
+    for source in [*PACKAGE.rglob("*.cpp"), *PACKAGE.rglob("*.h")]:
         assert re.findall(r'(?:attr|interned)\("_[^_]', source.read_text()) == [], source
 
 
