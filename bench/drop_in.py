@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle
@@ -54,6 +55,11 @@ def each_samples_gradient(ops: Any) -> Call:
     return partial(torch.vmap(gradient, (None, 0)), table, samples)
 
 
+def scan_tangent(ops: Any) -> Call:
+    x = torch.randn(64, 4096)
+    return partial(torch.func.jvp, lambda x: ops.logcumsumexp(x, 1), (x,), (torch.randn_like(x),))
+
+
 def in_turn(rows: int, ops: Any) -> Call:
     """PyTorch's own parallel operator, and then the product, on each other's results."""
     x, weight = torch.randn(rows, 256), torch.randn(256, 256)
@@ -84,6 +90,7 @@ CALLS: dict[str, tuple[Callable[[Any], Call], int]] = {
     "matmul, 4 x 4, with its gradients": (small_training_step, 1),
     "embedding_bag of 128, with its gradient": (small_bag_step, 1),
     "vmap of a bag's gradient, 128 samples": (each_samples_gradient, 1),
+    "jvp of logcumsumexp, 64 x 4096": (scan_tangent, 1),
     "tanh and matmul in turn, 256 rows": (partial(in_turn, 256), 1),
     "tanh and matmul in turn, 2048 rows": (partial(in_turn, 2048), 1),
     "sparse step, SGD": (partial(sparse_step, torch.optim.SGD), 1),
@@ -104,6 +111,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
+    warnings.filterwarnings("ignore", "There is a performance drop")  # PyTorch's vmap of bags.
     torch.sparse.check_sparse_tensor_invariants.disable()
     print(f"PyTorch {torch.__version__}; threads: {arguments.threads}\n\n{column_heads(WIDTHS)}")
     for name in filter(arguments.filter.search, CALLS):

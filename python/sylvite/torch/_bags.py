@@ -9,7 +9,7 @@ from torch import Tensor
 import sylvite
 from sylvite._bags import BagOptions, Mode
 from sylvite.torch import _stock
-from sylvite.torch._eager import eager_table_gradients, is_unwatched
+from sylvite.torch._eager import eager_bag, eager_table_gradients, eager_tables, is_unwatched
 from sylvite.torch._fallback import SIZE_LIMIT
 from sylvite.torch._folding import can_fold, fold, steps_of
 from sylvite.torch._operator import (
@@ -98,6 +98,16 @@ class Table(NamedTuple):
             sums = sums / pool(ones, "sum", None).clamp(min=1)
         return sums.to(self.weight.dtype)
 
+    def as_arguments(self) -> tuple[Any, ...]:
+        """Those of `torch.nn.functional.embedding_bag`."""
+        own = self.settings
+        padding_idx = own.padding_idx if own.has_padding_idx else None
+        return (
+            self.indices, self.weight, self.offsets, None, 2, bool(own.scale_grad_by_freq),
+            MODES[own.mode], False, self.per_sample_weights, bool(own.include_last_offset),
+            padding_idx,
+        )  # fmt: skip
+
     def shape_lookup(self) -> sylvite.BagLookup[Any]:
         options = self.settings.options(shape_of(self.per_sample_weights))
         return sylvite.BagLookup(*map(shape_of, self[:3]), **options)
@@ -145,6 +155,11 @@ class EmbeddingBag(Operator):
         if not all(table.is_well_formed() for table in tables):
             _infer(tables)  # Raises the library's message.
         winners = self._empty_winners(tables, args[5])
+        if winners.shape[1] == 0:
+            plain = [table.as_arguments() for table in tables]
+            pooled = eager_bag(plain[0]) if len(plain) == 1 else eager_tables(plain)
+            if pooled is not None:
+                return pooled, winners
         columns = winners.split(_winner_widths(tables, args[5]), 1)
         options = [
             table.settings.options(table.per_sample_weights, kept if kept.shape[1] else None)

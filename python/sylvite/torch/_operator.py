@@ -140,7 +140,8 @@ class Operator:
 
     def _autograd(self, *args: Any) -> Any:
         inputs = self.inputs(args)
-        if not are_ordinary(args) and exporting_to_onnx():
+        # In this order, since finding that a transform's tensor is not ordinary takes milliseconds.
+        if exporting_to_onnx() and not are_ordinary(args):
             return self.in_pytorch(*args)
         tangents = [unpack_dual(each, level=ONLY_DUAL_LEVEL).tangent for each in inputs]
         if any(each is not None for each in tangents):

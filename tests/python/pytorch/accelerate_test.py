@@ -42,7 +42,7 @@ def indices():
 
 
 def outcome(model, indices, call=None):
-    result = (call or model)(indices)
+    result = (model if call is None else call)(indices)
     return result, torch.autograd.grad(result.float().sum(), list(model.parameters()))
 
 
