@@ -23,7 +23,7 @@ file(CONFIGURE OUTPUT workloads.inc CONTENT "R\"(@workloads@)\"\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS workloads.txt)
 
 # Each definition enters itself in a list as the program starts, so all its objects must be linked.
-file(GLOB definitions CONFIGURE_DEPENDS bag/*.cpp scan/*.cpp product/*.cpp rows/*.cpp)
+file(GLOB definitions CONFIGURE_DEPENDS bag/*.cpp scan/*.cpp recurrence/*.cpp product/*.cpp rows/*.cpp)
 add_library(sylvite_trials OBJECT trial/array.cpp trial/check.cpp trial/trial.cpp trial/workload.cpp
                                   ${definitions})
 target_include_directories(sylvite_trials PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -51,7 +51,7 @@ set(outputs ${floats} f16:f32 bf16:f32)
 set(everywhere baseline avx2 cuda)
 
 # These list every kernel in the archive but the tuned ones. cmake/Kernels.cmake explains the words.
-foreach(room common bag scan product rows)
+foreach(room common bag scan recurrence product rows)
   include(${room}/kernels.cmake)
 endforeach()
 

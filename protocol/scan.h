@@ -34,6 +34,9 @@ struct ScanDescription {
   std::initializer_list<double> empty_sum;  // One number for each field.
   // An initial state gives this many of the first fields. The others start as the empty sum's.
   int initial_fields = fields();
+  // The values depend on this many of the first fields. The others serve only to join one sum to an
+  // earlier one, so on the CPU a pass that gives values does not keep them.
+  int value_fields = fields();
 
   // On the CPU, no value is then below the one before it, however the sums were rounded. Each scan
   // keeps its last value after its sum's fields. This is for values of one part.

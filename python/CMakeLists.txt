@@ -14,6 +14,7 @@ nanobind_add_module(
   core/foreign_memory.cpp
   core/layers.cpp
   core/module.cpp
+  core/recurrences.cpp
   core/runner.cpp
   core/scans_and_products.cpp
   core/shared_context.cpp

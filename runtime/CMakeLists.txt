@@ -17,7 +17,7 @@ add_dependencies(sylvite_runtime_headers sylvite_signatures)
 add_library(sylvite_runtime OBJECT)
 # A parent project may name no kind of build, which would leave the runtime slow and large.
 target_compile_options(sylvite_runtime PRIVATE $<$<CONFIG:>:-O2>)
-foreach(room core dispatch workers blas cuda context staging bag scan product linear rows)
+foreach(room core dispatch workers blas cuda context staging bag scan recurrence product linear rows)
   add_subdirectory(${room})
 endforeach()
 target_link_libraries(sylvite_runtime PUBLIC sylvite_runtime_headers)

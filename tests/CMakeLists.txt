@@ -24,7 +24,7 @@ if(SYLVITE_SANITIZER) # The references would take most of a fuzzer's time, and a
 endif()
 
 # Each room adds its files to those two.
-foreach(room harness every_operator bag scan product linear rows context cpp_header extremes)
+foreach(room harness every_operator bag scan recurrence product linear rows context cpp_header extremes)
   add_subdirectory(${room})
 endforeach()
 

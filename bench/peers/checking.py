@@ -6,14 +6,14 @@ from itertools import count
 
 import torch
 
-from peers import bag, product, rows, scan
+from peers import bag, product, recurrence, rows, scan
 from peers.contest import OURS, Peer, Peers
 from peers.timing import Call, taking
 from peers.trial import Library, Trial
 from peers.workloads import Workload
 
 # An operator's peers come from the function of its name in one of these. It need not have any.
-FAMILIES = bag, scan, product, rows
+FAMILIES = bag, scan, recurrence, product, rows
 # A peer need only be computing the same thing: some accumulate in 16 bits.
 PEER_TOLERANCE = 0.1
 DISPUTES_JUDGED = 8

@@ -52,6 +52,9 @@ class Result:
         peak = self.machine.fma_peak.get(self.workload.type_name)
         if self.unit == "FLOP" and peak and self.target:
             shares["peak"] = self.rate / (SHARE_OF_PEAK_TARGET * peak)
+        if "ceiling_target" in self.workload.settings:
+            wanted = float(self.workload.settings["ceiling_target"])
+            shares["ceiling"] = self.share_of_ceiling / wanted
         for rule in ("plain_sum", "beside"):
             if self.yardstick_seconds and (
                 multiple := self.workload.settings.get(f"{rule}_target")

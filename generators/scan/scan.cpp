@@ -11,23 +11,24 @@ namespace {
 
 // Declares the output, of which only an initial state is written, and returns the sum before the
 // current step.
-Fields begin_scan(Scan& s, const ScanForm& form, const ScanInputs& inputs,
+Fields begin_scan(Scan& s, const ScanForm& form, const ScanInputs& inputs, int kept_fields,
                   const std::vector<Type>& result_types = {}) {
-  s.fields = form.fields();
+  s.fields = kept_fields;
   s.each_step = RDom(0, inputs.steps, "each_step");
-  Fields untouched(form.fields(), undef(form.type));
+  Fields untouched(kept_fields, undef(form.type));
   for (const Type type : result_types) untouched.push_back(undef(type));
   s.output(s.lane, s.step, s.slab) = Tuple(untouched);
   if (inputs.initial.defined()) {
     Fields start = untouched;
-    std::ranges::copy(form.empty(), start.begin());
+    std::copy_n(form.empty().begin(), kept_fields, start.begin());
     const Fields given = fields_at(inputs.initial(s.lane, s.slab));
     for (int i = 0; i < form.description->initial_fields; ++i) start[i] = given.at(i);
     s.output(s.lane, 0, s.slab) = Tuple(start);
   }
   // Since this may be the very step being written, Halide loads every field before it stores any.
-  Fields before = fields_at(s.output(s.lane, max(s.each_step - 1, 0), s.slab));
-  before.resize(form.fields());
+  const Fields kept = fields_at(s.output(s.lane, max(s.each_step - 1, 0), s.slab));
+  Fields before = form.empty();
+  std::copy_n(kept.begin(), kept_fields, before.begin());
   return before;
 }
 
@@ -72,7 +73,7 @@ Scan scan(const ScanForm& form, const ScanInputs& inputs, const Expr& exclusive,
   s.carried = follower.carried;
   const std::vector<Type> value_types(form.description->value_parts, form.type);
   const Fields before =
-      begin_scan(s, form, inputs, follower.results ? follower.types : value_types);
+      begin_scan(s, form, inputs, form.description->value_fields, follower.results ? follower.types : value_types);
   Fields after = form.plus(before, current_term(s, form, inputs.elements));
   const Fields element = current(s, s.elements);
   Fields results =
@@ -86,6 +87,7 @@ Scan scan(const ScanForm& form, const ScanInputs& inputs, const Expr& exclusive,
                                 .values = results,
                                 .stored = {outputs.begin() + s.fields, outputs.end()}});
   }
+  after.resize(s.fields);
   after.insert(after.end(), results.begin(), results.end());
   s.output(s.lane, s.each_step, s.slab) = Tuple(after);
   return s;
@@ -93,7 +95,7 @@ Scan scan(const ScanForm& form, const ScanInputs& inputs, const Expr& exclusive,
 
 Scan sums_of_elements(const ScanForm& form, const ScanInputs& inputs) {
   Scan s;
-  const Fields before = begin_scan(s, form, inputs);
+  const Fields before = begin_scan(s, form, inputs, form.fields());
   s.output(s.lane, s.each_step, s.slab) =
       Tuple(form.plus(before, current_term(s, form, inputs.elements)));
   return s;
@@ -101,7 +103,7 @@ Scan sums_of_elements(const ScanForm& form, const ScanInputs& inputs) {
 
 Scan sums_of_sums(const ScanForm& form, const ScanInputs& totals) {
   Scan s;
-  const Fields before = begin_scan(s, form, totals);
+  const Fields before = begin_scan(s, form, totals, form.fields());
   s.output(s.lane, s.each_step, s.slab) = Tuple(form.plus(before, current(s, totals.elements)));
   return s;
 }

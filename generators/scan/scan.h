@@ -50,7 +50,7 @@ struct Scan {
   Halide::Var lane{"lane"}, step{"step"}, slab{"slab"};
   Halide::RDom each_step;
   Halide::Expr exclusive;  // Undefined if there are no values to give.
-  int fields = 0;          // Of a sum.
+  int fields = 0;          // Of a sum, as far as they are kept.
   int carried = 0;         // As in Follower.
   Halide::Func elements{"elements"};
   Halide::Func terms{"terms"};  // What each adds to the sum. Neither is defined in sums_of_sums.

@@ -73,8 +73,8 @@ class ScanGenerator : public FormGenerator<ScanGenerator<kFormNamed, kValues>> {
     this->take_form(kFormNamed);
     const protocol::ScanDescription& description = *this->form_.description;
     if (in_rows()) this->require(description.has_rows_on_cpu, "has_rows_on_cpu");
-    const int outputs =
-        kValues ? description.slots() + description.value_parts : description.fields();
+    const int results = description.value_parts + (description.never_falls ? 1 : 0);
+    const int outputs = kValues ? description.value_fields + results : description.fields();
     if (outputs > protocol::ScanDescription::kMostFieldsAndValueParts) {
       throw std::invalid_argument("this form needs a larger kMostFieldsAndValueParts");
     }

@@ -448,6 +448,99 @@ sylvite_status sylvite_logcumsumexp_backward_shape(const sylvite_tensor* grad_ou
                                                    sylvite_shape* grad_input,
                                                    const sylvite_logcumsumexp_options* options);
 
+/* ---- linear_recurrence ---- */
+
+typedef struct sylvite_linear_recurrence_options {
+  size_t struct_size;
+  /* h[-1], which is otherwise 0. It broadcasts to out's shape without `dim`, or with 1 there. */
+  const sylvite_tensor* initial;
+  int64_t reverse; /* h[t] follows from h[t + 1]. */
+} sylvite_linear_recurrence_options;
+
+/* h[t] = a[t] * h[t - 1] + b[t] along `dim` of `out`, whose shape `a` and `b` broadcast to. Where a
+ * is 0, h is b whatever came before. The others have b's type or, if that is 16-bit, f32. */
+sylvite_status sylvite_linear_recurrence(sylvite_context* context, const sylvite_tensor* a,
+                                         const sylvite_tensor* b, int64_t dim,
+                                         const sylvite_tensor* out,
+                                         const sylvite_linear_recurrence_options* options);
+
+sylvite_status sylvite_linear_recurrence_shape(const sylvite_tensor* a, const sylvite_tensor* b,
+                                               int64_t dim, sylvite_shape* out,
+                                               const sylvite_linear_recurrence_options* options);
+
+/* The gradients, given the result `h` and its gradient. Any of the three may be null. b's has h's
+ * shape, and the others their inputs'. All tensors have grad_out's type or, if that is 16-bit, f32.
+ */
+sylvite_status sylvite_linear_recurrence_backward(
+    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_tensor* a,
+    const sylvite_tensor* h, int64_t dim, const sylvite_tensor* grad_a,
+    const sylvite_tensor* grad_b, const sylvite_tensor* grad_initial,
+    const sylvite_linear_recurrence_options* options);
+
+sylvite_status sylvite_linear_recurrence_backward_shape(
+    const sylvite_tensor* grad_out, const sylvite_tensor* a, const sylvite_tensor* h, int64_t dim,
+    sylvite_shape* grad_a, sylvite_shape* grad_b, sylvite_shape* grad_initial,
+    const sylvite_linear_recurrence_options* options);
+
+/* ---- selective_scan ---- */
+
+/* Mamba's scan. Each channel of each sample has a state h of N numbers, from 1 to 256 of them:
+ *
+ *   d = delta[t] + delta_bias, through softplus if asked
+ *   h = exp(d * A) * h + d * B[t] * u[t]
+ *   out[t] = (dot(C[t], h) + D * u[t]) * silu(z[t])
+ *
+ * u, delta, z and out are (batch, channels, length), and A is (channels, N). B and C are (batch, N,
+ * length), or (batch, groups, N, length) for equal groups of channels. All have u's type. If that
+ * is 16-bit then A, D, delta_bias, the states and any output may be f32. */
+typedef struct sylvite_selective_scan_options {
+  size_t struct_size;
+  const sylvite_tensor* D; /* (channels) */
+  const sylvite_tensor* z;
+  const sylvite_tensor* delta_bias;    /* (channels) */
+  const sylvite_tensor* initial_state; /* (batch, channels, N). Otherwise zeros. */
+  int64_t delta_softplus;
+} sylvite_selective_scan_options;
+
+/* `last_state` may be null. The shape function reports it as f32 beside a 16-bit u. */
+sylvite_status sylvite_selective_scan(sylvite_context* context, const sylvite_tensor* u,
+                                      const sylvite_tensor* delta, const sylvite_tensor* A,
+                                      const sylvite_tensor* B, const sylvite_tensor* C,
+                                      const sylvite_tensor* out, const sylvite_tensor* last_state,
+                                      const sylvite_selective_scan_options* options);
+
+sylvite_status sylvite_selective_scan_shape(const sylvite_tensor* u, const sylvite_tensor* delta,
+                                            const sylvite_tensor* A, const sylvite_tensor* B,
+                                            const sylvite_tensor* C, sylvite_shape* out,
+                                            sylvite_shape* last_state,
+                                            const sylvite_selective_scan_options* options);
+
+/* Where to put each input's gradient, which has its shape. Any may be null. */
+typedef struct sylvite_selective_scan_gradients {
+  size_t struct_size;
+  const sylvite_tensor *u, *delta, *A, *B, *C, *D, *z, *delta_bias, *initial_state;
+} sylvite_selective_scan_gradients;
+
+/* Where to report those. Any may be null. */
+typedef struct sylvite_selective_scan_gradient_shapes {
+  size_t struct_size;
+  sylvite_shape *u, *delta, *A, *B, *C, *D, *z, *delta_bias, *initial_state;
+} sylvite_selective_scan_gradient_shapes;
+
+/* It works the states out again from the inputs. A null `grad_last_state` stands for zeros. */
+sylvite_status sylvite_selective_scan_backward(
+    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_tensor* grad_last_state,
+    const sylvite_tensor* u, const sylvite_tensor* delta, const sylvite_tensor* A,
+    const sylvite_tensor* B, const sylvite_tensor* C,
+    const sylvite_selective_scan_gradients* gradients,
+    const sylvite_selective_scan_options* options);
+
+sylvite_status sylvite_selective_scan_backward_shape(
+    const sylvite_tensor* grad_out, const sylvite_tensor* grad_last_state, const sylvite_tensor* u,
+    const sylvite_tensor* delta, const sylvite_tensor* A, const sylvite_tensor* B,
+    const sylvite_tensor* C, const sylvite_selective_scan_gradient_shapes* gradients,
+    const sylvite_selective_scan_options* options);
+
 /* ---- matmul ---- */
 
 typedef struct sylvite_matmul_options {

@@ -10,6 +10,7 @@
 #include <sylvite/detail/dims.hpp>
 #include <sylvite/detail/layers.hpp>
 #include <sylvite/detail/products.hpp>
+#include <sylvite/detail/recurrences.hpp>
 #include <sylvite/detail/scans.hpp>
 #include <sylvite/detail/updates.hpp>
 #include <sylvite/detail/view.hpp>

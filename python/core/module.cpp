@@ -57,6 +57,7 @@ NB_MODULE(_core, module) {
   define_torch_runner(module);
   define_bags(module);
   define_layers(module);
+  define_recurrences(module);
   define_scans_and_products(module);
   define_updates(module);
   define_eager(module);

@@ -7,6 +7,7 @@ namespace sylvite::python {
 
 void define_bags(nanobind::module_& module);
 void define_layers(nanobind::module_& module);
+void define_recurrences(nanobind::module_& module);
 void define_scans_and_products(nanobind::module_& module);
 void define_updates(nanobind::module_& module);
 

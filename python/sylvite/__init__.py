@@ -32,7 +32,19 @@ from sylvite._matmul import matmul, matmul_backward, matmul_backward_shape, matm
 from sylvite._norms import layer_norm, layer_norm_shape, softmax, softmax_shape
 from sylvite._pages import use_huge_pages
 from sylvite._quantised import pack_table, pack_table_shape, unpack_table, unpack_table_shape
+from sylvite._recurrence import (
+    linear_recurrence,
+    linear_recurrence_backward,
+    linear_recurrence_backward_shape,
+    linear_recurrence_shape,
+)
 from sylvite._renorm import embedding_renorm, embedding_renorm_shape
+from sylvite._selective_scan import (
+    selective_scan,
+    selective_scan_backward,
+    selective_scan_backward_shape,
+    selective_scan_shape,
+)
 from sylvite._shapes import Shape
 from sylvite._updates import update_rows, update_rows_shape
 
@@ -55,6 +67,10 @@ __all__ = [
     "layer_norm",
     "layer_norm_shape",
     "linear",
+    "linear_recurrence",
+    "linear_recurrence_backward",
+    "linear_recurrence_backward_shape",
+    "linear_recurrence_shape",
     "linear_shape",
     "logcumsumexp",
     "logcumsumexp_backward",
@@ -69,6 +85,10 @@ __all__ = [
     "pack_table",
     "pack_table_shape",
     "release_scratch",
+    "selective_scan",
+    "selective_scan_backward",
+    "selective_scan_backward_shape",
+    "selective_scan_shape",
     "softmax",
     "softmax_shape",
     "unpack_table",

@@ -1,7 +1,7 @@
 """Borrows the caller's arrays for one call, and makes results of the same kind."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from importlib import import_module
 from typing import Any, Generic, TypeVar, cast
@@ -10,7 +10,7 @@ from sylvite import _core
 from sylvite._borrowing import borrow, package_of
 from sylvite._context import Context, torch_runner
 from sylvite._errors import UnsupportedError
-from sylvite._shapes import TYPE_NAMES, Inferred, TypeCode, type_code
+from sylvite._shapes import TYPE_NAMES, Inferred, Symbols, TypeCode, type_code
 
 Array = TypeVar("Array")
 
@@ -53,6 +53,21 @@ class Call(Generic[Array]):
             raise TypeError("out and out_dtype are both given, but out's type is the result's")
         operator(*operands, self.write("out", out), *flags, self.runner)
         return out
+
+    def gradients(
+        self,
+        operator: Callable[..., None],
+        shapes: dict[str, Inferred],
+        arguments: tuple[object, ...],
+        of: Iterable[str] | None,
+    ) -> dict[str, Array]:
+        """For an operator that takes a dict of outputs last. `shapes` has all that it could give."""
+        wanted = list(shapes if of is None else of)
+        if isinstance(of, str) or not set(wanted) <= shapes.keys():
+            raise ValueError(f"of is {of!r}, but it must be a list drawn from {', '.join(shapes)}")
+        made = {name: self.output(shapes[name]) for name in wanted}
+        operator(*arguments, {name: view for name, (_, view) in made.items()}, self.runner)
+        return {name: self.result(array) for name, (array, _) in made.items()}
 
     def output(self, inferred: Inferred, dtype: object = None) -> tuple[object, _core.Array]:
         """A new array to pass to `result` afterwards, and the view that the operator writes to."""
@@ -104,6 +119,14 @@ class Call(Generic[Array]):
         # CuPy allocates on the current device, whichever the array is on.
         with cast(Any, device) if hasattr(device, "__enter__") else nullcontext():
             return namespace.empty_like(self._like, shape=sizes, dtype=getattr(namespace, name))
+
+
+def read_all(
+    reader: Call[Any] | Symbols, needed: dict[str, object], **optional: object
+) -> tuple[_core.Array | None, ...]:
+    """Some arguments in order, by their names."""
+    others = (None if each is None else reader.read(name, each) for name, each in optional.items())
+    return *(reader.read(*each) for each in needed.items()), *others
 
 
 def _empty_ndarray(sizes: tuple[int, ...], name: str) -> Any:

@@ -175,7 +175,7 @@ class BlockScanner : public ScanKernels {
       arguments.add_each(count, sums.first + first * sums.field_stride, sums.field_stride,
                          {{lanes, 1}, {block.steps.extent, 0}, {slabs.extent, lanes}});
     };
-    add_slots(0, form().fields());
+    add_slots(0, writes == Writes::values ? form().value_fields : form().fields());
     if (writes == Writes::values) {
       arguments.add_each(form().value_parts, block.tensors[kOut], block.part_strides[kOut],
                          {along(block.lanes, kOut), along(block.steps, kOut), along(slabs, kOut)});

@@ -92,11 +92,12 @@ struct ScanProblem {
   }
 };
 
-// A scan with no initial state. `tensors` are the operands and then the output, all of one shape
-// and type.
+// `tensors` are the operands and then the output, all of one shape. So is any initial state, which
+// has one field, but for its size of 1 along `dim`.
 template <int kOperands, int N = kOperands + 2>
 ScanProblem<N> scan_along(const ScanDescription& form,
-                          const std::array<const Tensor*, kOperands + 1>& tensors, int dim) {
+                          const std::array<const Tensor*, kOperands + 1>& tensors, int dim,
+ const Tensor* initial = nullptr) {
   const Tensor& out = *tensors.back();
   const std::int64_t parts = out.type.is_complex() ? 2 : 1;
   ScanProblem<N> problem{.form = &form,
@@ -106,12 +107,14 @@ ScanProblem<N> scan_along(const ScanDescription& form,
                          .scans = {},
                          .exclusive = false};
   for (int i = 0; i < N - 1; ++i) {
-    problem.tensors[kStepped<N>[i]] = {tensors[i]->data, out.type.part()};
+    problem.tensors[kStepped<N>[i]] = {tensors[i]->data, tensors[i]->type.part()};
     problem.part_strides[kStepped<N>[i]] = 1;
   }
+  if (initial != nullptr) problem.tensors[kInitial<N>] = initial->elements();
   for (int d = 0; d < out.rank(); ++d) {
     Loop<N> loop{out.sizes[d], {}};
     for (int i = 0; i < N - 1; ++i) loop.strides[kStepped<N>[i]] = tensors[i]->strides[d] * parts;
+    if (initial != nullptr) loop.strides[kInitial<N>] = initial->strides[d];
     if (d == dim) {
       problem.steps = loop;
     } else {

@@ -6,6 +6,8 @@ from sylvite.torch._accelerate import Acceleration, accelerate
 from sylvite.torch._fallback import set_fallback
 from sylvite.torch._functions import embedding_bag, logcumsumexp, matmul
 from sylvite.torch._modules import EmbeddingBag, EmbeddingBagTables
+from sylvite.torch._recurrence import linear_recurrence
+from sylvite.torch._selective_scan import selective_scan
 
 __all__ = [
     "Acceleration",
@@ -13,9 +15,11 @@ __all__ = [
     "EmbeddingBagTables",
     "accelerate",
     "embedding_bag",
+    "linear_recurrence",
     "logcumsumexp",
     "matmul",
     "optim",
+    "selective_scan",
     "set_fallback",
 ]
 _public.publish(__name__)

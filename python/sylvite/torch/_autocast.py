@@ -1,6 +1,7 @@
 """The casts that autocast makes for Sylvite's operators."""
 
 from contextlib import suppress
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,6 +10,11 @@ from torch.autograd.graph import saved_tensors_hooks
 from sylvite.torch._private import transforms_are_active
 
 HALVES = (torch.float16, torch.bfloat16)
+
+
+def _is_on(tensor: Tensor) -> bool:
+    device = tensor.device.type
+    return torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
 
 
 def _cached_copy(weight: Tensor) -> Tensor | None:
@@ -44,6 +50,16 @@ def sample_weights_for(table: Tensor, weights: Tensor | None) -> Tensor | None:
         or weights.dtype == table.dtype
     ):
         return weights
-    device = weights.device.type
-    is_on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
-    return weights.float() if is_on else weights
+    return weights.float() if _is_on(weights) else weights
+
+
+def widened(*tensors: Any) -> tuple[Any, ...]:
+    return tuple(each.float() if each is not None and each.dtype in HALVES else each for each in tensors)
+
+
+def alike_under_autocast(*tensors: Any) -> tuple[Any, ...]:
+    """Autocast narrows only some of a layer's values. If that has left them mixed, all are widened."""
+    given = [each for each in tensors if each is not None]
+    if len({each.dtype for each in given}) == 1 or not _is_on(given[0]):
+        return tensors
+    return widened(*tensors)

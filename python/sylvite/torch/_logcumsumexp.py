@@ -21,6 +21,7 @@ from sylvite.torch._operator import (
     is_plain_backward,
     shape_of,
 )
+from sylvite.torch._recurrence import recurrence_op
 
 
 class Scan(NamedTuple):
@@ -67,16 +68,15 @@ class Scan(NamedTuple):
 
 
 def _running_mean(logits: Tensor, values: Tensor) -> Tensor:
-    """Of `values`, weighted by exp(logits). Each pass doubles how far back the sums reach."""
-    shift = logits.detach().cummax(-1).values.clamp(min=torch.finfo(logits.dtype).min)
+    """Of `values`, weighted by exp(logits)."""
+    # Both sums are kept in units of exp(shift). It is whole, so most steps rescale them by exactly 1.
+    shift = logcumsumexp_op(logits.detach(), -1, False, False)
+    shift = shift.floor().clamp(min=torch.finfo(logits.dtype).min)
     weights = (logits - shift).exp()
-    sums = torch.stack([weights * values, weights])
-    reach = 1
-    while reach < logits.shape[-1]:
-        decay = (shift[..., :-reach] - shift[..., reach:]).exp()
-        sums = sums + pad(sums[..., :-reach] * decay, (reach, 0))
-        reach *= 2
-    return sums[0] / sums[1].masked_fill(sums[1] == 0, 1)
+    rescaling = (torch.cat([shift[..., :1], shift[..., :-1]], -1) - shift).exp()
+    total = recurrence_op(rescaling, weights, None, -1, False)
+    weighted = recurrence_op(rescaling, weights * values, None, -1, False)
+    return weighted / total.clamp(min=torch.finfo(total.dtype).tiny)
 
 
 class Logcumsumexp(Operator):

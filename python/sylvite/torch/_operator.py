@@ -43,6 +43,11 @@ def batch_first(tensor: Tensor, batch_dim: int | None, size: int) -> Tensor:
     return tensor.expand(size, *tensor.shape) if batch_dim is None else tensor.movedim(batch_dim, 0)
 
 
+def with_rank(batch: Tensor, rank: int) -> Tensor:
+    """Inserts dimensions after the first, so that it takes no part in broadcasting."""
+    return batch[(slice(None), *[None] * (rank - batch.dim()))]
+
+
 def _map(function: Callable[..., Any], *arguments: Any) -> Any:
     """Over an operator's arguments or results, with the lists in them."""
     if not isinstance(arguments[0], (list, tuple)):
@@ -101,11 +106,15 @@ class Operator:
 
     def gradients(self, ctx: Any, grad: Tensor) -> Gradients:
         """One for each of `inputs`, given that of the first output."""
-        raise NotImplementedError(f"{self.name} has no derivative, as in PyTorch")
+        raise NotImplementedError(f"{self.name} has no derivative")
+
+    def gradients_from_all(self, ctx: Any, grads: Sequence[Tensor]) -> Gradients:
+        """The same, for an operator whose other outputs have gradients too."""
+        return self.gradients(ctx, grads[0])
 
     def tangent(self, args: Arguments, tangents: Gradients) -> Tensor:
         """The output's, given one for each of `inputs`."""
-        raise NotImplementedError(f"{self.name} has no forward-mode derivative, as in PyTorch")
+        raise NotImplementedError(f"{self.name} has no forward-mode derivative")
 
     def batched(self, info: Any, dims: Arguments, *args: Any) -> tuple[Any, Any]:
         """The rule for vmap. This one takes the samples one at a time."""
@@ -165,6 +174,7 @@ class Operator:
         self.save(ctx, to_save, output)
         return output
 
-    def _replay(self, ctx: Any, grad: Tensor, *_of_other_outputs: Tensor) -> Gradients:
+    def _replay(self, ctx: Any, grad: Tensor, *of_others: Tensor) -> Gradients:
         # It is sparse if the output served as the table of a sparse lookup.
-        return (None, *self.gradients(ctx, grad.to_dense() if grad.is_sparse else grad))
+        first = grad.to_dense() if grad.is_sparse else grad
+        return (None, *self.gradients_from_all(ctx, (first, *of_others)))

@@ -42,6 +42,13 @@ WATCHERS: list[Callable[[], object]] = [
 # A module's variables, the name of one, and its value while nothing is watching.
 DUAL_LEVEL = _flag("torch.autograd.forward_ad", "_current_level", -1)
 PROFILER = _flag("torch.autograd.profiler", "_is_profiler_enabled", False)
+
+
+def may_have_tangents() -> bool:
+    variables, name, quiet = DUAL_LEVEL
+    return variables.get(name) != quiet
+
+
 is_tracing: Callable[[], bool] = _is_tracing or (lambda: False)
 transforms_are_active: Callable[[], bool] = _transforms_are_active or (lambda: False)
 
