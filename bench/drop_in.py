@@ -43,8 +43,23 @@ def small_training_step(ops: Any) -> Call:
     return lambda: torch.autograd.grad(ops.matmul(a, b), (a, b), a)
 
 
-def small_bag_step(ops: Any) -> Call:
-    indices, table = torch.randint(1000, (32, 4)), torch.randn(1000, 16, requires_grad=True)
+def compiled_layers(ops: Any) -> Call:
+    weights, matmul = list(torch.randn(8, 32, 32) / 32**0.5), ops.matmul
+
+    def layers(x: torch.Tensor) -> torch.Tensor:
+        for weight in weights:
+            x = matmul(x, weight).relu()
+        return x
+
+    # With code of its own, so that neither contestant has to pass the other's guards.
+    layers.__code__ = layers.__code__.replace()
+    compiled = partial(torch.compile(layers, fullgraph=True, dynamic=False), torch.randn(8, 32))
+    compiled()
+    return compiled
+
+
+def small_bag_step(length: int, ops: Any) -> Call:
+    indices, table = torch.randint(1000, (32, length)), torch.randn(1000, 16, requires_grad=True)
     grad = torch.randn(32, 16)
     return lambda: torch.autograd.grad(ops.embedding_bag(indices, table, mode="sum"), table, grad)
 
@@ -88,7 +103,9 @@ CALLS: dict[str, tuple[Callable[[Any], Call], int]] = {
     "logcumsumexp, 8 x 16": (partial(small_scan, (8, 16)), BURST),
     "embedding_bag, one bag of 20": (small_bag, BURST),
     "matmul, 4 x 4, with its gradients": (small_training_step, 1),
-    "embedding_bag of 128, with its gradient": (small_bag_step, 1),
+    "matmul, 8 compiled layers of 32, 8 rows": (compiled_layers, BURST),
+    "embedding_bag of 64, with its gradient": (partial(small_bag_step, 2), 1),
+    "embedding_bag of 128, with its gradient": (partial(small_bag_step, 4), 1),
     "vmap of a bag's gradient, 128 samples": (each_samples_gradient, 1),
     "jvp of logcumsumexp, 64 x 4096": (scan_tangent, 1),
     "tanh and matmul in turn, 256 rows": (partial(in_turn, 256), 1),

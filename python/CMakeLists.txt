@@ -6,7 +6,9 @@ nanobind_add_module(
   sylvite_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   core/array.cpp
   core/aten/bags.cpp
+  core/aten/native_library.cpp
   core/aten/products.cpp
+  core/aten/pytorchs_product.cpp
   core/aten/takeover.cpp
   core/bags.cpp
   core/eager.cpp
@@ -17,6 +19,7 @@ nanobind_add_module(
   core/runner.cpp
   core/scans_and_products.cpp
   core/shared_context.cpp
+  core/small_products.cpp
   core/torch_runner.cpp
   core/torch_tensors.cpp
   core/updates.cpp)

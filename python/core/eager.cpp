@@ -4,6 +4,7 @@
 
 #include <sylvite/sylvite.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <span>
@@ -18,8 +19,9 @@ namespace {
 // The arguments of torch.nn.functional.embedding_bag, in its order. The C structs point into it.
 class Lookup {
  public:
-  bool read(const TorchTensors& tensors, nb::handle arguments) {
-    const auto argument = [&](int i) { return nb::handle(PyTuple_GetItem(arguments.ptr(), i)); };
+  // False unless the table needs a gradient just if it `learns`, and nothing else needs one.
+  bool read(const TorchTensors& tensors, nb::handle arguments, bool learns) {
+    arguments_ = arguments;
     const auto tensor = [&](int i, sylvite_tensor& to) {
       return tensors.describe(argument(i), to) && same_device(to, weight);
     };
@@ -30,8 +32,9 @@ class Lookup {
       return argument(i).is_none() || nb::try_cast(argument(i), to);
     };
     table = argument(1);
-    if (!tensor(1, weight) || !tensor(0, indices_) || !nb::isinstance<nb::str>(argument(6)))
-      return false;
+    if (!tensors.is_ordinary(table, weight) || tensors.needs_gradient(table) != learns ||
+ !tensor(0, indices_) || !nb::isinstance<nb::str>(argument(6))) {
+      return false; }
     plain = {&weight, &indices_, argument(2).is_none() ? nullptr : &offsets_, &options_};
     options_ = {.struct_size = sizeof options_,
                 .mode = is_mode("sum")    ? SYLVITE_BAG_SUM
@@ -56,13 +59,40 @@ class Lookup {
     return sylvite_embedding_renorm(context, &weight, &indices_, max_norm_, norm_type_, nullptr);
   }
 
+  // Makes room for the winning rows, which the gradient of max needs.
+  void keep_winners(const TorchTensors& tensors, std::int64_t bags) {
+    if (options_.mode != SYLVITE_BAG_MAX) return;
+    const sylvite_shape shape = {.ndim = 2, .sizes = {bags, weight.shape[1]}};
+    winners_ = tensors.empty_integers(shape, table, weight, of_winners_);
+    options_.max_indices = &of_winners_;
+  }
+
+  // These two are as EagerTraining::table_gradients takes them.
+  void append_entries(nb::list& entries) const {
+    for (const nb::handle each : {argument(0), argument(2), argument(8), nb::handle(winners_)}) {
+      entries.append(each);
+    }
+  }
+  [[nodiscard]] nb::tuple sizes_and_settings() const {
+    const nb::tuple settings = nb::make_tuple(
+        options_.mode, options_.include_last_offset, options_.has_padding_idx, options_.padding_idx,
+        options_.scale_grad_by_freq, static_cast<int>(sparse().is(Py_True)));
+    return nb::make_tuple(weight.shape[0], weight.shape[1], settings);
+  }
+
+  [[nodiscard]] nb::handle sparse() const { return argument(7); }
+
   nb::handle table;
   sylvite_tensor weight;
   sylvite_bag_lookup plain;
   bool has_max_norm;
 
  private:
-  sylvite_tensor indices_, offsets_, sample_weights_;
+  [[nodiscard]] nb::handle argument(int i) const { return PyTuple_GetItem(arguments_.ptr(), i); }
+
+  nb::handle arguments_;
+  nb::object winners_ = nb::none();
+  sylvite_tensor indices_, offsets_, sample_weights_, of_winners_;
   sylvite_embedding_bag_options options_;
   double max_norm_, norm_type_;
 };
@@ -109,39 +139,84 @@ class Eager : public TorchCalls {
 
   nb::object embedding_bag(const nb::tuple& arguments) const {
     Lookup lookup;
+    if (tensors_.calls_are_watched() || !lookup.read(tensors_, arguments, false)) return nb::none();
+    return pool_one(lookup, false);
+  }
+
+  nb::object embedding_bag_tables(const nb::list& arguments) const {
+    std::vector<Lookup> lookups(arguments.size());
+    return read(arguments, lookups, false) ? pool_many(lookups, false) : nb::none();
+  }
+
+  // For tables of one type on the CPU, which all need a gradient. It gives the arguments of their
+  // autograd node: (the result, the tensors to save, each table's sizes and settings, the tables
+  // whose gradients are sparse), and then the tables.
+  nb::object learned_bags(const nb::list& arguments) const {
+    std::vector<Lookup> lookups(arguments.size());
+    const auto is_plain = [&](const Lookup& each) {
+      return each.weight.device.type == SYLVITE_DEVICE_CPU && PyBool_Check(each.sparse().ptr()) &&
+             same_type(each.weight.dtype, lookups[0].weight.dtype);
+    };
+    if (!read(arguments, lookups, true) || !std::ranges::all_of(lookups, is_plain) ||
+        tensors_.is_inference_mode()) {
+      return nb::none();
+    }
+    const nb::object pooled =
+        lookups.size() == 1 ? pool_one(lookups[0], true) : pool_many(lookups, true);
+    if (pooled.is_none()) return nb::none();
+    nb::list entries, tables, sparse, for_node;
+    for_node.append(nb::make_tuple(pooled, entries, tables, sparse));
+    for (const Lookup& lookup : lookups) {
+      lookup.append_entries(entries);
+      tables.append(lookup.sizes_and_settings());
+      if (lookup.sparse().is(Py_True)) sparse.append(lookup.table);
+      for_node.append(lookup.table);
+    }
+    return for_node;
+  }
+
+ private:
+  bool read(const nb::list& arguments, std::span<Lookup> lookups, bool learn) const {
+    if (tensors_.calls_are_watched()) return false;
+    for (std::size_t i = 0; i < lookups.size(); ++i) {
+      if (!lookups[i].read(tensors_, arguments[i], learn) ||
+          !same_device(lookups[i].weight, lookups[0].weight)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  nb::object pool_one(Lookup& lookup, bool learns) const {
     const sylvite_bag_lookup& l = lookup.plain;
     sylvite_embedding_bag_shapes shapes;
     shapes.struct_size = sizeof shapes;
-    if (tensors_.calls_are_watched() || !lookup.read(tensors_, arguments) ||
-        sylvite_embedding_bag_shape(l.weight, l.indices, l.offsets, &shapes, l.options) !=
-            SYLVITE_OK) {
+    if (sylvite_embedding_bag_shape(l.weight, l.indices, l.offsets, &shapes, l.options) !=
+        SYLVITE_OK) {
       return nb::none();
     }
+    if (learns) lookup.keep_winners(tensors_, shapes.out.sizes[0]);
     return pool({&lookup, 1}, shapes.out, [&](sylvite_context* context, const sylvite_tensor* out) {
       return sylvite_embedding_bag(context, l.weight, l.indices, l.offsets, out, l.options);
     });
   }
 
-  nb::object embedding_bag_tables(const nb::list& arguments) const {
-    if (tensors_.calls_are_watched()) return nb::none();
-    std::vector<Lookup> lookups(arguments.size());
+  nb::object pool_many(std::span<Lookup> lookups, bool learn) const {
     std::vector<sylvite_bag_lookup> plain(lookups.size());
-    for (std::size_t i = 0; i < lookups.size(); ++i) {
-      if (!lookups[i].read(tensors_, arguments[i]) ||
-          !same_device(lookups[i].weight, lookups[0].weight))
-        return nb::none();
-      plain[i] = lookups[i].plain;
-    }
+    std::ranges::transform(lookups, plain.begin(), &Lookup::plain);
     sylvite_shape shape;
     if (sylvite_embedding_bag_tables_shape(plain.data(), std::ssize(plain), &shape, nullptr) !=
-        SYLVITE_OK)
+        SYLVITE_OK) {
       return nb::none();
+    }
+    if (learn) {
+      for (Lookup& lookup : lookups) lookup.keep_winners(tensors_, shape.sizes[0]);
+    }
     return pool(lookups, shape, [&](sylvite_context* context, const sylvite_tensor* out) {
       return sylvite_embedding_bag_tables(context, plain.data(), std::ssize(plain), out, nullptr);
     });
   }
 
- private:
   template <class Call>
   nb::object pool(std::span<const Lookup> lookups, const sylvite_shape& shape,
                   const Call& call) const {
@@ -171,7 +246,8 @@ void define_eager(nb::module_& module) {
       .def("logcumsumexp", &Eager::logcumsumexp, any, any, any, any, any)
       .def("matmul", &Eager::matmul, any, any, any)
       .def("embedding_bag", &Eager::embedding_bag)
-      .def("embedding_bag_tables", &Eager::embedding_bag_tables);
+      .def("embedding_bag_tables", &Eager::embedding_bag_tables)
+      .def("learned_bags", &Eager::learned_bags);
 }
 
 }  // namespace sylvite::python

@@ -7,5 +7,6 @@ namespace sylvite::python {
 
 void define_eager(nanobind::module_& module);
 void define_eager_training(nanobind::module_& module);
+void define_small_products(nanobind::module_& module);
 
 }  // namespace sylvite::python

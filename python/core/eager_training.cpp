@@ -35,16 +35,17 @@ class Optional {
 // One table's part of a backward call. The C structs point into it.
 class TableGradient {
  public:
-  // `given` is (indices, offsets, per_sample_weights, winners, rows, width, settings).
-  bool read(const TorchTensors& tensors, nb::handle given, sylvite_dtype type) {
-    sizes_ = {nb::cast<std::int64_t>(given[4]), nb::cast<std::int64_t>(given[5])};
+  // Its four `entries`, from `first` on, are the indices, offsets, per_sample_weights and winners.
+  // `table` is (rows, width, settings).
+  bool read(const TorchTensors& tensors, const nb::tuple& entries, std::size_t first,
+            nb::handle table, sylvite_dtype type) {
+    sizes_ = {nb::cast<std::int64_t>(table[0]), nb::cast<std::int64_t>(table[1])};
     weight_ = {.ndim = 2, .dtype = type, .shape = sizes_.data()};
-    if (!indices_.read(tensors, given[0]) || !offsets_.read(tensors, given[1]) ||
-        !sample_weights_.read(tensors, given[2]) || !winners_.read(tensors, given[3])) {
-      return false;
+    for (Optional* each : {&indices_, &offsets_, &sample_weights_, &winners_}) {
+      if (!each->read(tensors, entries[first++])) return false;
     }
     const auto [mode, include_last_offset, has_padding_idx, padding_idx, scale_grad_by_freq,
-                sparse] = nb::cast<std::array<std::int64_t, 6>>(given[6]);
+                sparse] = nb::cast<std::array<std::int64_t, 6>>(table[2]);
     is_sparse_ = sparse != 0;
     options_ = {.struct_size = sizeof options_,
                 .mode = static_cast<std::int32_t>(mode),
@@ -116,7 +117,7 @@ class EagerTraining : public TorchCalls {
   }
 
   // For tables on the CPU that have grad_out's type, and each want their own gradient alone.
-  nb::object table_gradients(nb::handle grad_out, const nb::list& arguments) const {
+  nb::object table_gradients(nb::handle grad_out, const nb::tuple& entries, const nb::list& arguments) const {
     sylvite_tensor g;
     if (tensors_.calls_are_watched() || !tensors_.is_ordinary(grad_out, g) ||
         g.device.type != SYLVITE_DEVICE_CPU) {
@@ -127,7 +128,8 @@ class EagerTraining : public TorchCalls {
     std::vector<sylvite_embedding_bag_gradient_shapes*> shapes;
     std::vector<const sylvite_embedding_bag_gradients*> wanted;
     for (TableGradient& table : tables) {
-      if (!table.read(tensors_, arguments[lookups.size()], g.dtype)) return nb::none();
+      const std::size_t i = lookups.size();
+      if (!table.read(tensors_, entries, 4 * i, arguments[i], g.dtype)) return nb::none();
       lookups.push_back(table.lookup());
       shapes.push_back(&table.shapes);
       wanted.push_back(&table.wanted);

@@ -121,16 +121,6 @@ Memory memory_at_address(const sylvite_tensor& t) {
   return msync(page, bytes, MS_ASYNC) != 0 && errno == ENOMEM ? Memory::absent : Memory::present;
 }
 
-Memory judge(nb::handle object, sylvite_tensor& t) {
-  if (is_empty(t)) return Memory::present;
-  const TorchStorages* const torch = TorchStorages::get();
-  const Memory memory = torch != nullptr && torch->is_tensor(object)
-                            ? memory_in(torch->of(object), t)
-                            : memory_at_address(t);
-  if (memory != Memory::present) t.data = nullptr;
-  return memory;
-}
-
 template <class... Traits>
 bool try_export(nb::handle object, nb::ndarray<nb::ro>& exported) {
   nb::ndarray<Traits...> array;
@@ -141,8 +131,18 @@ bool try_export(nb::handle object, nb::ndarray<nb::ro>& exported) {
 
 }  // namespace
 
+Memory memory_of(nb::handle object, sylvite_tensor& t) {
+  if (is_empty(t)) return Memory::present;
+  const TorchStorages* const torch = TorchStorages::get();
+  const Memory memory = torch != nullptr && torch->is_tensor(object)
+                            ? memory_in(torch->of(object), t)
+                            : memory_at_address(t);
+  if (memory != Memory::present) t.data = nullptr;
+  return memory;
+}
+
 Memory describe_foreign(nb::handle object, const Exchange& exchange, sylvite_tensor& tensor) {
-  if (exchange.describe(object.ptr(), &tensor) == 0) return judge(object, tensor);
+  if (exchange.describe(object.ptr(), &tensor) == 0) return memory_of(object, tensor);
   PyErr_Clear();
   return Memory::withheld;
 }
@@ -168,7 +168,7 @@ Memory export_foreign(nb::handle object, bool writable, nb::ndarray<nb::ro>& exp
             .strides = exported.stride_ptr(),
             .byte_offset = exported.byte_offset()};
   // Python does not let a buffer be freed or resized while it is lent.
-  return is_buffer ? Memory::present : judge(object, tensor);
+  return is_buffer ? Memory::present : memory_of(object, tensor);
 }
 
 bool is_aligned(const sylvite_tensor& tensor) {

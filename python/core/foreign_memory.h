@@ -27,6 +27,9 @@ enum class Memory : std::uint8_t {
 // Through its framework's exchange functions. The result points into the object.
 Memory describe_foreign(nb::handle object, const Exchange& exchange, sylvite_tensor& tensor);
 
+// The second half of that, for a tensor that has been described.
+Memory memory_of(nb::handle object, sylvite_tensor& t);
+
 // Through the buffer protocol or `__dlpack__`. The result points into `exported`.
 Memory export_foreign(nb::handle object, bool writable, nb::ndarray<nb::ro>& exported,
                       sylvite_tensor& tensor);

@@ -61,7 +61,9 @@ NB_MODULE(_core, module) {
   define_updates(module);
   define_eager(module);
   define_eager_training(module);
+  define_small_products(module);
   define_aten_bags(module);
   define_aten_products(module);
   define_takeover(module);
+  define_native_library(module);
 }

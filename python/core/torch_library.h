@@ -4,6 +4,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdint>
+
 namespace sylvite::python {
 
 // Null if this version lacks it.
@@ -16,6 +18,11 @@ Function* find_in_torch(const char* name) {
 template <class Function>
 void bind_from_torch(Function*& function, const char* name) {
   function = find_in_torch<Function>(name);
+}
+
+// The number by which those functions know a type or a kind of device.
+inline std::int32_t torch_constant(const char* name) {
+  return find_in_torch<std::int32_t()>(name)();
 }
 
 }  // namespace sylvite::python

@@ -26,8 +26,6 @@ bool ask(nb::handle method, nb::handle object) {
 
 nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
 
-std::int32_t constant(const char* name) { return find_in_torch<std::int32_t()>(name)(); }
-
 }  // namespace
 
 TorchTensors::TorchTensors(const TorchRunner& runner, nb::handle internals)
@@ -47,12 +45,12 @@ TorchTensors::TorchTensors(const TorchRunner& runner, nb::handle internals)
       has_names_(nb::getattr(tensor_type_, "has_names", nb::none())),
       new_empty_(tensor_type_.attr("new_empty")),
       increment_version_(internals.attr("increment_version")),
-      cpu_(constant("aoti_torch_device_type_cpu")),
-      f32_(constant("aoti_torch_dtype_float32")),
-      f64_(constant("aoti_torch_dtype_float64")),
-      f16_(constant("aoti_torch_dtype_float16")),
-      bf16_(constant("aoti_torch_dtype_bfloat16")),
-      i64_(constant("aoti_torch_dtype_int64")) {
+      cpu_(torch_constant("aoti_torch_device_type_cpu")),
+      f32_(torch_constant("aoti_torch_dtype_float32")),
+      f64_(torch_constant("aoti_torch_dtype_float64")),
+      f16_(torch_constant("aoti_torch_dtype_float16")),
+      bf16_(torch_constant("aoti_torch_dtype_bfloat16")),
+      i64_(torch_constant("aoti_torch_dtype_int64")) {
   for (const nb::handle watcher : internals.attr("WATCHERS"))
     watchers_.push_back(nb::borrow(watcher));
   bind_from_torch(empty_strided_, "aoti_torch_empty_strided");
@@ -72,8 +70,24 @@ bool TorchTensors::calls_are_intercepted() const {
 bool TorchTensors::autocast_is_on() const { return ask(autocast_); }
 
 bool TorchTensors::describe(nb::handle object, sylvite_tensor& tensor) const {
-  return is_ordinary(object, tensor) &&
-         !(is_true(PyObject_GetAttr(object.ptr(), requires_grad_.ptr())) && ask(grad_enabled_));
+  return is_ordinary(object, tensor) && !needs_gradient(object);
+}
+
+bool TorchTensors::needs_gradient(nb::handle tensor) const {
+  return is_true(PyObject_GetAttr(tensor.ptr(), requires_grad_.ptr())) && ask(grad_enabled_);
+}
+
+bool TorchTensors::is_inference_mode() const { return ask(inference_mode_); }
+
+bool TorchTensors::outline(nb::handle object, sylvite_tensor& tensor) const {
+  if (!is_plain(object)) return false;
+  if (exchange_.describe(object.ptr(), &tensor) == 0) return true;
+  PyErr_Clear();
+  return false;
+}
+
+bool TorchTensors::has_memory(nb::handle object, sylvite_tensor& outlined) {
+  return memory_of(object, outlined) == Memory::present;
 }
 
 bool TorchTensors::are_ordinary(nb::handle arguments) const {
@@ -109,7 +123,7 @@ bool TorchTensors::is_freed(nb::handle object) const {
 }
 
 bool TorchTensors::may_change(nb::handle tensor) const {
-  return !ask(is_inference_, tensor) || ask(inference_mode_);
+  return !ask(is_inference_, tensor) || is_inference_mode();
 }
 
 bool TorchTensors::is_ordinary(nb::handle object, sylvite_tensor& tensor) const {

@@ -27,6 +27,12 @@ class TorchTensors {
   bool is_ordinary(nb::handle object, sylvite_tensor& tensor) const;
   // The same, and false if it needs a gradient.
   bool describe(nb::handle object, sylvite_tensor& tensor) const;
+  // Whether autograd is to record what is done with this tensor.
+  [[nodiscard]] bool needs_gradient(nb::handle tensor) const;
+  [[nodiscard]] bool is_inference_mode() const;
+  // Two quicker halves of `is_ordinary`, for a tensor that only PyTorch is to read.
+  bool outline(nb::handle object, sylvite_tensor& tensor) const;
+  static bool has_memory(nb::handle object, sylvite_tensor& outlined);
   // Whether every tensor in these nested lists and tuples is ordinary.
   [[nodiscard]] bool are_ordinary(nb::handle arguments) const;
   // PyTorch's own kernels pass a named tensor's names on. Later versions have no such tensors.

@@ -7,6 +7,7 @@ namespace sylvite::python {
 
 void define_aten_bags(nanobind::module_& module);
 void define_aten_products(nanobind::module_& module);
+void define_native_library(nanobind::module_& module);
 void define_takeover(nanobind::module_& module);
 
 }  // namespace sylvite::python

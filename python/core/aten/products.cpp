@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <span>
 #include <utility>
 
 #include "python/core/aten/aten.h"
+#include "python/core/aten/thresholds.h"
 #include "python/core/torch_calls.h"
 
 namespace sylvite::python {
@@ -19,15 +19,6 @@ namespace sylvite::python {
 using namespace nb::literals;
 
 namespace {
-
-// For one type, the fewest multiplications that Sylvite takes a call for: in all of it and, unless
-// they are thin, in each of its matrices.
-using Threshold = std::array<double, 2>;
-using Thresholds = std::array<Threshold, 4>;  // For f16, bf16, f32 and f64.
-
-// What else a call does. PyTorch's copy of a broadcast operand is worth avoiding at any shape, and
-// beside a short sum or a few columns our pass that adds is not.
-enum class Besides : std::uint8_t { nothing, broadcasts, adds };
 
 class AtenProducts : public TorchCalls {
  public:
@@ -41,7 +32,7 @@ class AtenProducts : public TorchCalls {
     sylvite_tensor a, b;
     sylvite_shape shape;
     if (!read(input, a) || !read(other, b) || a.ndim != RankA || b.ndim != RankB ||
-        (RankA == 3 && a.shape[0] != b.shape[0]) || !pays(a, b) ||
+        (RankA == 3 && a.shape[0] != b.shape[0]) || !pays(thresholds_, a, b) ||
         sylvite_matmul_shape(&a, &b, &shape, nullptr) != SYLVITE_OK) {
       return nb::none();
     }
@@ -52,7 +43,7 @@ class AtenProducts : public TorchCalls {
                    nb::handle alpha, nb::handle out) const {
     sylvite_tensor c, a, b;
     if (!beta.is_none() || !alpha.is_none() || !read(input, a) || !read(other, b) || a.ndim != 2 ||
-        b.ndim != 2 || !pays(a, b, Besides::adds) || !read(addend, c) || b.strides == nullptr) {
+        b.ndim != 2 || !pays(thresholds_, a, b, Besides::adds) || !read(addend, c) || b.strides == nullptr) {
       return nb::none();
     }
     const std::array sizes = {b.shape[1], b.shape[0]}, strides = {b.strides[1], b.strides[0]};
@@ -79,7 +70,7 @@ class AtenProducts : public TorchCalls {
     sylvite_shape shape;
     return read(input, a) && a.ndim > 2 && read(other, b) && b.ndim > 2 &&
            !std::ranges::equal(std::span(a.shape, a.ndim - 2), std::span(b.shape, b.ndim - 2)) &&
-           pays(a, b, Besides::broadcasts) &&
+           pays(thresholds_, a, b, Besides::broadcasts) &&
            sylvite_matmul_shape(&a, &b, &shape, nullptr) == SYLVITE_OK &&
            !tensors_.calls_are_intercepted();
   }
@@ -102,34 +93,20 @@ class AtenProducts : public TorchCalls {
         [&] { return scan(input, x, dim, {sizeof(sylvite_logcumsumexp_options)}, out); });
   }
 
-  [[nodiscard]] bool scan_needs_gradient(nb::handle input, nb::handle /*dim*/) const {
+  // For a real input that needs a gradient. `record` puts the scan in autograd's graph.
+  nb::object recorded_scan(nb::handle record, nb::handle input, nb::handle dim) const {
     sylvite_tensor x;
-    return read(input, x) && x.dtype.code != SYLVITE_COMPLEX && x.ndim <= SYLVITE_MAX_RANK &&
-           !tensors_.describe(input, x) && !tensors_.calls_are_intercepted();
+    if (tensors_.calls_are_intercepted() || !read(input, x) || !tensors_.needs_gradient(input) ||
+        x.dtype.code == SYLVITE_COMPLEX) {
+      return nb::none();
+    }
+    const nb::object y = scan(input, x, dim, {sizeof(sylvite_logcumsumexp_options)}, nb::none());
+    return y.is_none() ? nb::none() : record(input, nb::make_tuple(dim, y));
   }
 
  private:
   bool read(nb::handle object, sylvite_tensor& tensor) const {
     return tensors_.is_ordinary(object, tensor) && !tensors_.has_names(object);
-  }
-
-  // The ranks are at least 1.
-  [[nodiscard]] bool pays(const sylvite_tensor& a, const sylvite_tensor& b,
-                          Besides besides = Besides::nothing) const {
-    constexpr double kThin = 16;
-    const auto [code, bits, lanes] = a.dtype;
-    const bool is_float = code == SYLVITE_BFLOAT || (code == SYLVITE_FLOAT && bits >= 16);
-    if (!is_float || !same_device(a, b)) return false;
-    const auto [in_call, in_matrix] = thresholds_.at(code == SYLVITE_BFLOAT ? 1
-                                                     : bits == 16           ? 0
-                                                                            : 1 + bits / 32);
-    const auto rows = static_cast<double>(a.ndim > 1 ? a.shape[a.ndim - 2] : 1);
-    const auto columns = static_cast<double>(b.ndim > 1 ? b.shape[b.ndim - 1] : 1);
-    const auto depth = static_cast<double>(a.shape[a.ndim - 1]);
-    if (std::max(elements_of(a) * columns, elements_of(b) * rows) < in_call) return false;
-    if (in_matrix == 0 || besides == Besides::broadcasts || rows <= kThin) return true;
-    if (std::min(depth, columns) <= kThin) return besides != Besides::adds;
-    return rows * depth * columns >= in_matrix;
   }
 
   // PyTorch has rules of its own for an `out` that overlaps.
@@ -162,7 +139,13 @@ void define_aten_products(nb::module_& module) {
       .def("would_expand", &AtenProducts::would_expand)
       .def("broadcast_product", &AtenProducts::broadcast_product)
       .def("logcumsumexp", &AtenProducts::logcumsumexp, any, any, out)
-      .def("scan_needs_gradient", &AtenProducts::scan_needs_gradient);
+      .def("recorded_scan", &AtenProducts::recorded_scan);
+  // The forward pass of `record`'s node. In Python it would have to be hidden from the compiler.
+  module.def("keep_scan", [](nb::handle node, nb::handle input, const nb::tuple& dim_and_result) {
+    node.attr("save_for_backward")(input);
+    node.attr("dim") = dim_and_result[0];
+    return nb::object(dim_and_result[1]);
+  });
 }
 
 }  // namespace sylvite::python

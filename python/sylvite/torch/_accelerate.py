@@ -23,10 +23,10 @@ class Acceleration:
         gpus = [torch.device("cuda", i) for i in range(torch.cuda.device_count() if cuda else 0)]
         if unserved := [str(gpu) for gpu in gpus if not serves(gpu)]:
             raise UnsupportedError(f"Sylvite has no kernels for {', '.join(unserved)}")
-        self._library: torch.library.Library | None = None
+        self._libraries: tuple[object, ...] = ()
         with _lock:
             if _in_force:
-                _in_force[-1]._library = None
+                _in_force[-1]._libraries = ()
             self._kernels: dict[tuple[str, str], _core.Takeover] = {}
             for backend in ("CPU", "CUDA") if cuda else ("CPU",):
                 self._kernels |= takeovers(backend, force)
@@ -34,19 +34,22 @@ class Acceleration:
             self._register()
 
     def _register(self) -> None:
-        """PyTorch gets its own kernels back when the library is dropped."""
-        self._library = torch.library.Library("aten", "IMPL")
+        """PyTorch gets its own kernels back when the libraries are dropped."""
+        in_python, native = torch.library.Library("aten", "IMPL"), _core.NativeLibrary()
+        self._libraries = in_python, native
+        # PyTorch warns only of the first override, which must be one in Python to be filtered.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
             for (operator, key), kernel in self._kernels.items():
-                self._library.impl(operator, kernel, key, with_keyset=True)
+                if not (key == "CPU" and native.add(operator, kernel)):
+                    in_python.impl(operator, kernel, key, with_keyset=kernel.needs_keys)
 
     def undo(self) -> None:
         """Any other acceleration that is still in force applies again."""
         with _lock:
             if self not in _in_force:
                 return
-            was_registered, self._library = self is _in_force[-1], None
+            was_registered, self._libraries = self is _in_force[-1], ()
             _in_force.remove(self)
             if was_registered and _in_force:
                 _in_force[-1]._register()

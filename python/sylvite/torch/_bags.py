@@ -131,13 +131,14 @@ def _winner_widths(tables: list[Table], kept: bool) -> list[Any]:
     return [each.weight.shape[1] if kept and each.settings.is_max else 0 for each in tables]
 
 
-def table_gradients(grad: Tensor, arguments: list[Any]) -> list[Tensor | None] | None:
-    """The short way. `arguments` are as `_core.EagerTraining` takes them."""
-    if (found := eager_table_gradients(grad, arguments)) is None:
+def table_gradients(grad: Tensor, entries: tuple[Any, ...], tables: list[Any]) -> list[Any] | None:
+    """The short way, if it is open. Each table has its (rows, width, settings), and four `entries`:
+    the indices, offsets, per_sample_weights and winners."""
+    if (found := eager_table_gradients(grad, entries, tables)) is None:
         return None
     return [
-        sparse_gradient(each[0], each[1], given[4:6]) if isinstance(each, tuple) else each
-        for each, given in zip(found, arguments, strict=True)
+        sparse_gradient(each[0], each[1], table[:2]) if isinstance(each, tuple) else each
+        for each, table in zip(found, tables, strict=True)
     ]
 
 
@@ -243,17 +244,6 @@ class EmbeddingBag(Operator):
         self, ctx: Any, grad: Tensor, saved: list[Any], winners: Sequence[Tensor]
     ) -> Gradients:
         count = len(ctx.tables)
-        samples = [None for given in saved[3 * count :] if given is not None]
-        if ctx.wanted == (True,) * count + (False,) * len(samples) and all(
-            dtype == grad.dtype for _, _, dtype, _ in ctx.tables
-        ):
-            arguments = [
-                (*saved[count + i :: count], winners[i] if own.is_max else None, rows, width, own)
-                for i, (rows, width, _, own) in enumerate(ctx.tables)
-            ]
-            if (of_tables := table_gradients(grad, arguments)) is not None:
-                return [*of_tables, *samples]
-
         lookups: list[sylvite.BagLookup[Any]] = []
         wanted: list[Any] = []
         for i, (rows, width, dtype, settings) in enumerate(ctx.tables):

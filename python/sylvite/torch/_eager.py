@@ -18,6 +18,7 @@ is_freed = _eager.is_freed
 # These return None for a call that has to go the long way.
 eager_bag = _eager.embedding_bag
 eager_tables = _eager.embedding_bag_tables
+eager_learned_bags = _eager.learned_bags
 eager_logcumsumexp = _eager.logcumsumexp
 eager_matmul = _eager.matmul
 _training = _core.EagerTraining(torch_runner(), _private, allows_tf32)

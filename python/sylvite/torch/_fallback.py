@@ -13,17 +13,17 @@ ORDINARY_TYPES = (torch.Tensor, torch.nn.Parameter, *_private.TRACED_TYPES)
 MAX_RANK = 16
 SIZE_LIMIT = 2**31
 
-_enabled = True
+is_enabled = True
 
 
 def set_fallback(enabled: bool) -> None:
     """Whether a call that Sylvite has no kernel for goes to PyTorch, or raises a TypeError."""
-    global _enabled  # noqa: PLW0603
-    _enabled = enabled
+    global is_enabled  # noqa: PLW0603
+    is_enabled = enabled
 
 
 def fall_back(operator: str, obstacle: str) -> None:
-    if not _enabled:
+    if not is_enabled:
         raise TypeError(f"{operator}: Sylvite has no kernel for {obstacle}, and fallback is off")
 
 

@@ -11,14 +11,16 @@ from torch.compiler import is_dynamo_compiling
 
 from sylvite._arguments import one_of
 from sylvite._errors import InvalidArgumentError
-from sylvite.torch import _private, _stock
+from sylvite.torch import _fallback, _private, _stock
 from sylvite.torch._autocast import sample_weights_for
 from sylvite.torch._bags import MODE_NUMBERS, Settings, bag_op, renorm_op
 from sylvite.torch._eager import eager_bag, eager_logcumsumexp, eager_matmul, eager_tables
 from sylvite.torch._fallback import FLOATS, fall_back, obstacle, refuse_freed
+from sylvite.torch._learned_bags import learned_bags
 from sylvite.torch._logcumsumexp import Scan, logcumsumexp_op
 from sylvite.torch._matmul import matmul_op
 from sylvite.torch._numpy_names import MISSING, renamed, with_plain_signature
+from sylvite.torch._small_products import is_small_when_compiled, small_product
 
 SCAN_TYPES = (*FLOATS, torch.complex64, torch.complex128)
 NARROW_INDEX_TYPES = (torch.uint8, torch.int8, torch.int16)
@@ -81,12 +83,18 @@ def matmul(
     out: Tensor | None = None,
     **numpy_names: Any,
 ) -> Tensor:
-    """`torch.matmul`. A broadcast operand is never copied, nor its gradient expanded."""
+    """`torch.matmul`. A broadcast operand is never copied, nor its gradient expanded.
+
+    A very small product on the CPU goes to PyTorch, which is quicker at it, unless fallback is off.
+    """
     if numpy_names or input is MISSING or other is MISSING:
         input, other = renamed("matmul", numpy_names, input=input, other=other)
-    if not is_dynamo_compiling():
-        result = eager_matmul(input, other, out)
-        if result is not None:
+    if is_dynamo_compiling():
+        if out is None and is_small_when_compiled(input, other):
+            return _stock.matmul(input, other)
+    else:
+        result = small_product(input, other) if out is None and _fallback.is_enabled else None
+        if result is not None or (result := eager_matmul(input, other, out)) is not None:
             return result
     refuse_freed("matmul", input=input, other=other, out=out)
     if found := obstacle([input, other], [out]):
@@ -135,6 +143,8 @@ class Lookup(NamedTuple):
 
 
 def _pool(arguments: list[Any]) -> Tensor:
+    if not is_dynamo_compiling() and (pooled := learned_bags(arguments)) is not None:
+        return pooled
     lookups = [Lookup(*each) for each in arguments]
     for lookup in lookups:
         refuse_freed(

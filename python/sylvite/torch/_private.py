@@ -135,6 +135,11 @@ _keys = _find("torch._C:DispatchKey")
 _excluding = _find("torch._C:_ExcludeDispatchKeyGuard")
 
 
+def dispatch_keys(key: str) -> Any:
+    """The set of that one key. Without it, a kernel has to be given each call's own."""
+    return None if None in (_key_set, _keys) else _key_set(getattr(_keys, key))
+
+
 def without_autocast(device: str) -> Callable[[], AbstractContextManager[Any]]:
     """Makes a context for the rest of an autocast kernel."""
     if None in (_key_set, _keys, _excluding):

@@ -7,6 +7,7 @@ import torch
 embedding_bag = torch.nn.functional.embedding_bag
 logcumsumexp = torch.logcumsumexp
 matmul = torch.matmul
+mm = torch.mm
 
 
 def exporting_to_onnx() -> bool:

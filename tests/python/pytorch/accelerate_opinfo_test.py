@@ -13,12 +13,6 @@ NAMES = *PRODUCTS, "einsum", "logcumsumexp", "nn.functional.embedding_bag"
 INFOS = {info.full_name: info for info in op_db if info.name in NAMES}
 
 
-def is_not_ours(name, sample):
-    if name.startswith("addmm"):
-        return any(sample.kwargs.get(scale, 1) != 1 for scale in ("alpha", "beta"))
-    return False
-
-
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("name", INFOS)
 def test_samples(name, dtype, device):
@@ -35,8 +29,7 @@ def test_samples(name, dtype, device):
         # Several 16-bit operators in a row each round their result.
         assert_same_outcome(info, sample, ours, theirs, roundings=1 if name in PRODUCTS[:5] else 3)
         # Those that stay with PyTorch's matmul and logcumsumexp go on to the kernels below them.
-        if not is_not_ours(name, sample):
-            assert set(acceleration.returned) <= {"matmul", "logcumsumexp"}, sample
+        assert set(acceleration.returned) <= {"matmul", "logcumsumexp"}, sample
         took += acceleration.taken.total()
     assert took > 0
 

@@ -1,0 +1,175 @@
+#include "python/core/aten/pytorchs_product.h"
+
+#include <sylvite/sylvite.hpp>
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <stdexcept>
+
+#include "python/core/torch_library.h"
+
+namespace sylvite::python {
+
+namespace {
+
+class Functions {
+ public:
+  static const Functions& get() {
+    static const Functions functions;
+    return functions;
+  }
+
+  int (*from_python)(void* object, void** tensor);
+  int (*to_python)(void* tensor, void* type, void** object);
+  int (*release)(void* tensor);
+  int (*rank_of)(void* tensor, std::int64_t* rank);
+  int (*sizes_of)(void* tensor, std::int64_t** sizes);
+  int (*type_of)(void* tensor, std::int32_t* type);
+  int (*empty_strided)(std::int64_t rank, const std::int64_t* sizes, const std::int64_t* strides,
+                       std::int32_t type, std::int32_t device, std::int32_t index, void** tensor);
+  int (*mm)(void* out, void* a, void* b);
+  int (*bmm)(void* out, void* a, void* b);
+  int (*addmm)(void* out, void* addend, void* a, void* b, double beta, double alpha);
+  // The C++ functions behind those two, whose exceptions the C ones swallow.
+  void* (*throwing_mm)(void* out, void* a, void* b);
+  void* (*throwing_bmm)(void* out, void* a, void* b);
+  std::int32_t cpu, f16, bf16, f32, f64;
+  bool are_all_there = true;
+
+ private:
+  Functions()
+      : cpu(torch_constant("aoti_torch_device_type_cpu")),
+        f16(torch_constant("aoti_torch_dtype_float16")),
+        bf16(torch_constant("aoti_torch_dtype_bfloat16")),
+        f32(torch_constant("aoti_torch_dtype_float32")),
+        f64(torch_constant("aoti_torch_dtype_float64")) {
+    const auto bind = [&](auto& function, const char* name) {
+      bind_from_torch(function, name);
+      are_all_there &= function != nullptr;
+    };
+    bind(from_python, "torch_tensor_from_pyobject");
+    bind(to_python, "torch_tensor_to_pyobject");
+    bind(release, "aoti_torch_delete_tensor_object");
+    bind(rank_of, "aoti_torch_get_dim");
+    bind(sizes_of, "aoti_torch_get_sizes");
+    bind(type_of, "aoti_torch_get_dtype");
+    bind(empty_strided, "aoti_torch_empty_strided");
+    bind(mm, "aoti_torch_cpu_mm_out");
+    bind(bmm, "aoti_torch_cpu_bmm_out");
+    bind(addmm, "aoti_torch_cpu_addmm_out");
+    bind(throwing_mm, "_ZN2at3cpu6mm_outERNS_6TensorERKS1_S4_");
+    bind(throwing_bmm, "_ZN2at3cpu7bmm_outERNS_6TensorERKS1_S4_");
+  }
+};
+
+// A tensor's sizes and type. One that has none to give gets a rank of -1.
+struct Outline {
+  explicit Outline(const TensorHandle& tensor) {
+    const Functions& torch = Functions::get();
+    if (torch.type_of(tensor.get(), &type) != 0 || torch.rank_of(tensor.get(), &rank) != 0 ||
+        torch.sizes_of(tensor.get(), &sizes) != 0) {
+      rank = -1;
+    }
+  }
+
+  // Any type but the four floats is given as an integer.
+  [[nodiscard]] sylvite_tensor without_data() const {
+    const Functions& torch = Functions::get();
+    const sylvite_dtype dtype = type == torch.f32    ? dtype_of<float>
+                                : type == torch.f64  ? dtype_of<double>
+                                : type == torch.f16  ? sylvite_dtype{SYLVITE_FLOAT, 16, 1}
+                                : type == torch.bf16 ? sylvite_dtype{SYLVITE_BFLOAT, 16, 1}
+                                                     : dtype_of<std::int64_t>;
+    return {.ndim = static_cast<std::int32_t>(rank), .dtype = dtype, .shape = sizes};
+  }
+
+  std::int64_t rank = -1;
+  std::int64_t* sizes = nullptr;
+  std::int32_t type = 0;
+};
+
+bool fit_together(const Outline& a, const Outline& b, std::int32_t rank) {
+  return a.rank == rank && b.rank == rank && a.type == b.type &&
+         a.sizes[rank - 1] == b.sizes[rank - 2] && (rank == 2 || a.sizes[0] == b.sizes[0]);
+}
+
+// Whether it has the product's type, and broadcasts to its shape.
+bool can_be_added(const Outline& addend, const Outline& a, const Outline& b) {
+  const auto fits = [&](std::int64_t from_end, std::int64_t size) {
+    if (addend.rank < from_end) return true;
+    const std::int64_t own = addend.sizes[addend.rank - from_end];
+    return own == size || own == 1;
+  };
+  return addend.type == a.type && addend.rank >= 0 && addend.rank <= 2 && fits(1, b.sizes[1]) &&
+         fits(2, a.sizes[0]);
+}
+
+// A tensor of no elements is one that PyTorch resizes.
+TensorHandle empty_result(const Outline& a, const Outline& b, std::int32_t rank) {
+  const Functions& torch = Functions::get();
+  std::array<std::int64_t, 3> sizes = {};
+  if (fit_together(a, b, rank)) sizes = {a.sizes[0], a.sizes[rank - 2], b.sizes[rank - 1]};
+  const std::int64_t row = std::max<std::int64_t>(sizes[2], 1);
+  std::array<std::int64_t, 3> strides = {0, row, 1};
+  __builtin_mul_overflow(std::max<std::int64_t>(sizes[1], 1), row, strides.data());
+  void* result = nullptr;
+  const auto make = [&] {
+    return torch.empty_strided(rank, &sizes.at(3 - rank), &strides.at(3 - rank), a.type, torch.cpu,
+                               0, &result) == 0;
+  };
+  if (!make()) {  // PyTorch then tries for itself, and says what is wrong.
+    sizes = strides = {};
+    if (!make()) throw std::bad_alloc();
+  }
+  return TensorHandle(result);
+}
+
+}  // namespace
+
+void ReleaseHandle::operator()(void* handle) const { Functions::get().release(handle); }
+
+TensorHandle handle_of(nb::handle tensor) {
+  void* handle = nullptr;
+  return TensorHandle(Functions::get().from_python(tensor.ptr(), &handle) == 0 ? handle : nullptr);
+}
+
+nb::object object_of(const TensorHandle& tensor) {
+  void* object = nullptr;
+  if (Functions::get().to_python(tensor.get(), nullptr, &object) != 0) return {};
+  return nb::steal(static_cast<PyObject*>(object));
+}
+
+bool PytorchsProduct::exists() { return Functions::get().are_all_there; }
+
+PytorchsProduct::PytorchsProduct(std::string_view name, const Thresholds& thresholds)
+    : rank_(name == "bmm" ? 3 : 2), thresholds_(thresholds) {}
+
+PytorchsProduct::Verdict PytorchsProduct::judge(const Operands& operands) const {
+  const Outline a(operands.a), b(operands.b);
+  if (!fit_together(a, b, rank_)) return Verdict::odd;
+  const sylvite_tensor left = a.without_data();
+  if (left.dtype.code == SYLVITE_INT ||
+      (operands.addend && !can_be_added(Outline(operands.addend), a, b))) {
+    return Verdict::odd;
+  }
+  const Besides besides = operands.addend ? Besides::adds : Besides::nothing;
+  return pays(thresholds_, left, b.without_data(), besides) ? Verdict::large : Verdict::small;
+}
+
+bool PytorchsProduct::multiply(Operands& operands) const {
+  const Functions& torch = Functions::get();
+  auto& [addend, a, b, out] = operands;
+  if (!out) out = empty_result(Outline(a), Outline(b), rank_);
+  if (addend) return torch.addmm(out.get(), addend.get(), a.get(), b.get(), 1, 1) == 0;
+  return (rank_ == 2 ? torch.mm : torch.bmm)(out.get(), a.get(), b.get()) == 0;
+}
+
+void PytorchsProduct::throw_refusal(const Operands& operands) const {
+  const Functions& torch = Functions::get();
+  const auto again = rank_ == 2 ? torch.throwing_mm : torch.throwing_bmm;
+  again(operands.out.get(), operands.a.get(), operands.b.get());
+  throw std::runtime_error("PyTorch's own product has failed");
+}
+
+}  // namespace sylvite::python
