@@ -30,7 +30,16 @@ WIDTHS = {
     "target": 6,
     "share of target": 15,
 }
-TRAINING_WIDTHS = {"step": 22, "Sylvite": 8, "PyTorch": 8, "ratio": 6, "target": 6}
+TRAINING_WIDTHS = {
+    "step": 22,
+    "Sylvite": 8,
+    "PyTorch": 8,
+    "ratio": 6,
+    "target": 6,
+    "with oneDNN": 11,
+    "its ratio": 9,
+}
+RECOMMENDER_WIDTHS = {"step": 22, "Sylvite": 8, "peer": 8, "its time": 8, "ratio": 6, "target": 6}
 LOAD_WIDTHS = {"threads": 30, "context": 11, "median": 8, "99%": 8, "requests a second": 17}
 
 
@@ -50,7 +59,7 @@ def row(name: str, race: "Race", rounds: int) -> str:
     cells = [name, duration(ours)]
     for peer in ("ONNX Runtime", "PyTorch"):
         took = fastest.get(peer)
-        cells += [duration(took), f"{figure(took / ours)}x"] if took else ["-", "-"]
+        cells += beside(ours, took) if took else ["-", "-"]
     ratio = min(fastest[peer] for peer in race.held_to if peer in fastest) / ours
     return line(WIDTHS, [*cells, f"{race.target:g}x", f"{ratio / race.target:.0%}"])
 
@@ -66,23 +75,39 @@ def print_load(program: str, cores: int) -> None:
             print(line(LOAD_WIDTHS, cells), flush=True)
 
 
+def beside(ours: float, theirs: float) -> list[str]:
+    return [duration(theirs), f"{figure(theirs / ours)}x"]
+
+
 def print_training(wanted: Callable[[str], object], rounds: int) -> bool:
     """False if no row is wanted."""
-    from training import dlrm, libraries, race  # noqa: PLC0415
+    from training import dlrm, libraries, onednn, race  # noqa: PLC0415
 
     rows = {name: row for name, row in (dlrm.ROWS | libraries.ROWS).items() if wanted(name)}
     if rows:
         print(f"\n{column_heads(TRAINING_WIDTHS)}")
     for name, (program, target) in rows.items():
-        ours, theirs = race.seconds_for_a_step(name, program, rounds)
-        cells = [
-            name,
-            duration(ours),
-            duration(theirs),
-            f"{figure(theirs / ours)}x",
-            f"{target:g}x",
-        ]
+        contestants = race.ours_and_stock(program)
+        if onednn.has_large_products(program):
+            contestants["oneDNN"] = contestants["PyTorch"]._replace(setting=onednn.products)
+        ours, stock, *others = race.seconds_for_a_step(name, contestants, rounds).values()
+        cells = [name, duration(ours), *beside(ours, stock), f"{target:g}x"]
+        cells += beside(ours, others[0]) if others else ["-", "-"]
         print(line(TRAINING_WIDTHS, cells), flush=True)
+    return bool(rows)
+
+
+def print_recommenders(wanted: Callable[[str], object], rounds: int) -> bool:
+    """False if no row is wanted."""
+    from training import fbgemm, sharded  # noqa: PLC0415
+
+    rows = {name: row for name, row in (fbgemm.ROWS | sharded.ROWS).items() if wanted(name)}
+    if rows:
+        print(column_heads(RECOMMENDER_WIDTHS))
+    for name, measure in rows.items():
+        (_, ours), (peer, theirs) = measure(name, rounds).items()
+        cells = [name, duration(ours), peer, *beside(ours, theirs), "1x"]
+        print(line(RECOMMENDER_WIDTHS, cells), flush=True)
     return bool(rows)
 
 
@@ -92,6 +117,7 @@ def main() -> None:
     option("--filter", default="", help="a regular expression for the rows' names, or `requests`")
     option("--threads", type=int, default=len(os.sched_getaffinity(0)))
     option("--rounds", type=int, default=7, help="turns that each contestant gets")
+    option("--torchrec", action="store_true", help="only DLRM, beside FBGEMM and TorchRec")
     arguments = parser.parse_args()
     if min(arguments.threads, arguments.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
@@ -112,6 +138,11 @@ def main() -> None:
     }
     torch.manual_seed(0)
     torch.sparse.check_sparse_tensor_invariants.disable()
+    unmatched = f"no row's name matches {arguments.filter!r}"
+    if arguments.torchrec:
+        if not print_recommenders(wanted, arguments.rounds):
+            parser.error(unmatched)
+        return
     if rows:
         print(column_heads(WIDTHS))
     with torch.inference_mode():
@@ -120,7 +151,7 @@ def main() -> None:
     if wanted("requests"):
         print_load(str(contestants.BUILD / "sylvite_requests"), arguments.threads)
     if not (print_training(wanted, arguments.rounds) or rows or wanted("requests")):
-        parser.error(f"no row's name matches {arguments.filter!r}")
+        parser.error(unmatched)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,8 @@ def install(arguments: Arguments) -> None:
 def bench(arguments: Arguments) -> None:
     """Run the benchmarks. Other options go to Google Benchmark, or to bench/compare.py."""
     options = [f"--threads={arguments.threads}", *arguments.others]
+    if arguments.torchrec and not arguments.programs:
+        sys.exit("dev: --torchrec chooses the peers of whole programs, so it needs --programs")
     if arguments.peers:
         build("sylvite_shared", parts=[Part.BENCH])
         packages.install("peers")
@@ -90,7 +92,9 @@ def bench(arguments: Arguments) -> None:
             parts=[Part.BENCH, Part.PYTHON],
         )
         packages.install("peers", "minilm", "onnx", "python-test", "training")
-        run(PYTHON, ROOT / "bench" / "programs.py", f"--filter={arguments.filter}", *options)
+        folders = packages.install_torchrec() if arguments.torchrec else []
+        options += [f"--filter={arguments.filter}", *(["--torchrec"] if folders else [])]
+        run(PYTHON, ROOT / "bench" / "programs.py", *options, packages=folders)
     elif arguments.torch:
         build("sylvite_python", parts=[Part.PYTHON])
         packages.install("peers")
@@ -203,6 +207,8 @@ def make_parser() -> argparse.ArgumentParser:
     option("--programs", action="store_true", help="time whole models beside ONNX Runtime")
     option("--torch", action="store_true", help="compare sylvite.torch with what it replaces")
     option = benchmarks.add_argument
+    peers = "with --programs: DLRM beside FBGEMM and TorchRec; downloads another PyTorch"
+    option("--torchrec", action="store_true", help=peers)
     option("--filter", default=".", metavar="REGEX", help="only workloads whose names match")
     option("--threads", type=positive_integer, default=PROCESSORS, metavar="N", help="default: all")
 

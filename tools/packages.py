@@ -1,5 +1,6 @@
 """Installs the groups of pinned packages in requirements/, each when it is first needed."""
 
+import shutil
 import venv
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tools.workspace import HALIDE, PYTHON, ROOT, VENV, announce, locked, run
 RECEIPTS = VENV / "installed"
 # Halide has no wheel for the newest Pythons. Only its library is used, which needs none.
 PIP_OPTIONS = {"halide": ["--no-deps", "--python-version=3.13", "--upgrade", f"--target={HALIDE}"]}
+TORCH_FOR_FBGEMM = "2.14.1"  # Each release of FBGEMM is built for one of PyTorch.
 
 
 @locked("packages")
@@ -36,3 +38,18 @@ def install_torch(version: str) -> Path:
         announce(f"Installing PyTorch {version}")
         run(PYTHON, "-m", "pip", "install", f"--target={folder}", f"torch=={version}.*")
     return folder
+
+
+def install_torchrec() -> list[Path]:
+    """The folders of FBGEMM and TorchRec, and of the PyTorch that they need."""
+    requirements, folder = ROOT / "tools" / "requirements" / "torchrec.txt", VENV / "torchrec"
+    pins, receipt = requirements.read_text(), folder / requirements.name
+    with locked("packages"):
+        if not (receipt.exists() and receipt.read_text() == pins):
+            announce(f"Installing {', '.join(pins.split())}")
+            shutil.rmtree(folder, ignore_errors=True)
+            # TorchRec itself would ask for FBGEMM's build for GPUs.
+            pip = PYTHON, "-m", "pip", "install", "--no-deps", f"--target={folder}"
+            run(*pip, "-r", requirements)
+            receipt.write_text(pins)
+    return [folder, install_torch(TORCH_FOR_FBGEMM)]

@@ -1,8 +1,10 @@
 """DLRM with MLPerf's tables. With Sylvite, they are looked up together, and have its optimiser."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,9 @@ import sylvite.torch
 from serving.dlrm import BELOW_DIAGONAL, LENGTHS, TABLE_ROWS, VECTORS
 from training.race import Program, Step, stepping
 
-BATCHES = 4
+BATCHES, RATE = 4, 0.01
+# From sums of 0, Adagrad's first step is the gradient's sign, which a rounding can flip.
+FIRST_SUM = 0.1
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -26,42 +30,81 @@ def zipf(rows: int, *shape: int) -> Tensor:
     return torch.randperm(rows)[ranks]
 
 
-def dlrm(width: int, batch: int, lengths: tuple[int, ...], optimiser: str, ours: bool) -> Step:
-    tables = nn.ModuleList(
-        nn.EmbeddingBag.from_pretrained(
-            torch.empty(rows, width).uniform_(-0.05, 0.05), freeze=False, mode="sum", sparse=True
+@dataclass(frozen=True)
+class Recipe:
+    width: int
+    batch: int
+    lengths: tuple[int, ...]
+    optimiser: str
+
+    def optimiser_from(self, module: Any, weights: Iterable[Tensor]) -> Any:
+        """`module` is `torch.optim`, or one like it."""
+        options = {"initial_accumulator_value": FIRST_SUM} if self.optimiser == "Adagrad" else {}
+        return getattr(module, self.optimiser)(weights, lr=RATE, **options)
+
+    def tables(self) -> nn.ModuleList:
+        weights = (torch.empty(rows, self.width).uniform_(-0.05, 0.05) for rows in TABLE_ROWS)
+        return nn.ModuleList(
+            nn.EmbeddingBag.from_pretrained(each, freeze=False, mode="sum", sparse=True)
+            for each in weights
         )
-        for rows in TABLE_ROWS
-    )
-    together = sylvite.torch.EmbeddingBagTables(tables)
-    bottom = mlp(13, 512, 256, width)
-    top = mlp(width + len(BELOW_DIAGONAL), 1024, 1024, 512, 256, 1)[:-1]
-    dense, clicks = torch.rand(BATCHES, batch, 13), torch.rand(BATCHES, batch, 1).round()
-    indices = [
-        [zipf(rows, batch, length) for rows, length in zip(TABLE_ROWS, lengths, strict=True)]
+
+
+MULTI_HOT = Recipe(64, 2048, LENGTHS, "Adagrad")
+ONE_HOT = Recipe(16, 128, (1,) * len(LENGTHS), "SGD")
+
+
+class Batch(NamedTuple):
+    dense: Tensor
+    indices: list[Tensor]
+    clicks: Tensor
+
+
+def batches(recipe: Recipe) -> list[Batch]:
+    size, tables = recipe.batch, list(zip(TABLE_ROWS, recipe.lengths, strict=True))
+    return [
+        Batch(
+            torch.rand(size, 13),
+            [zipf(rows, size, length) for rows, length in tables],
+            torch.rand(size, 1).round(),
+        )
         for _ in range(BATCHES)
     ]
 
-    def loss_of(number: int) -> Tensor:
-        own = number % BATCHES
-        pairs = zip(tables, indices[own], strict=True)
-        pooled = [together(indices[own])] if ours else [table(bags) for table, bags in pairs]
-        x = bottom(dense[own])
-        vectors = torch.cat([x, *pooled], 1).view(batch, VECTORS, width)
-        dots = (vectors @ vectors.mT).flatten(1).index_select(1, BELOW_DIAGONAL)
-        return functional.binary_cross_entropy_with_logits(
-            top(torch.cat([x, dots], 1)), clicks[own]
-        )
 
-    kind: Any = getattr(sylvite.torch.optim if ours else torch.optim, optimiser)
-    # From sums of 0, Adagrad's first step is the gradient's sign, which a rounding can flip.
-    options = {"initial_accumulator_value": 0.1} if optimiser == "Adagrad" else {}
-    weights = nn.ModuleList([tables, bottom, top]).parameters()
-    return stepping(loss_of, kind(weights, lr=0.01, **options))
+class Layers(nn.Module):
+    """All but the tables. It gives the loss."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.bottom = mlp(13, 512, 256, width)
+        self.top = mlp(width + len(BELOW_DIAGONAL), 1024, 1024, 512, 256, 1)[:-1]
+
+    def forward(self, batch: Batch, pooled: list[Tensor]) -> Tensor:
+        x = self.bottom(batch.dense)
+        vectors = torch.cat([x, *pooled], 1).view(len(x), VECTORS, -1)
+        dots = (vectors @ vectors.mT).flatten(1).index_select(1, BELOW_DIAGONAL)
+        logits = self.top(torch.cat([x, dots], 1))
+        return functional.binary_cross_entropy_with_logits(logits, batch.clicks)
+
+
+def dlrm(recipe: Recipe, ours: bool) -> Step:
+    tables, layers, data = recipe.tables(), Layers(recipe.width), batches(recipe)
+    together = sylvite.torch.EmbeddingBagTables(tables)
+
+    def loss_of(number: int) -> Tensor:
+        batch = data[number % BATCHES]
+        pairs = zip(tables, batch.indices, strict=True)
+        pooled = [together(batch.indices)] if ours else [table(bags) for table, bags in pairs]
+        return layers(batch, pooled)
+
+    weights = [*tables.parameters(), *layers.parameters()]
+    module = sylvite.torch.optim if ours else torch.optim
+    return stepping(loss_of, recipe.optimiser_from(module, weights))
 
 
 # Each program, and its target.
 ROWS: dict[str, tuple[Program, float]] = {
-    "train/dlrm/multi-hot": (partial(dlrm, 64, 2048, LENGTHS, "Adagrad"), 2.4),
-    "train/dlrm/one-hot": (partial(dlrm, 16, 128, (1,) * len(LENGTHS), "SGD"), 1.2),
+    "train/dlrm/multi-hot": (partial(dlrm, MULTI_HOT), 2.4),
+    "train/dlrm/one-hot": (partial(dlrm, ONE_HOT), 1.2),
 }

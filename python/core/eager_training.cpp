@@ -6,9 +6,12 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <iterator>
+#include <span>
 #include <vector>
 
 #include "python/core/eager.h"
@@ -155,6 +158,18 @@ class EagerTraining : public TorchCalls {
     return results;
   }
 
+  // Whether each of a vector of int64 on the CPU is greater than the one before.
+  nb::object is_rising(nb::handle vector) const {
+    sylvite_tensor t;
+    if (!tensors_.is_ordinary(vector, t) || t.device.type != SYLVITE_DEVICE_CPU || t.ndim != 1 ||
+        !same_type(t.dtype, dtype_of<std::int64_t>) || t.strides == nullptr || t.strides[0] != 1) {
+      return nb::none();
+    }
+    const auto* const first = static_cast<const char*>(t.data) + t.byte_offset;
+    const std::span values(reinterpret_cast<const std::int64_t*>(first), t.shape[0]);
+    return nb::bool_(std::ranges::adjacent_find(values, std::greater_equal()) == values.end());
+  }
+
   // `arrays` are the weight, squares and momentum.
   nb::object update_rows(const std::array<nb::handle, 3>& arrays, nb::handle indices,
                          nb::handle values, double rate, std::int32_t rule, double eps,
@@ -200,6 +215,7 @@ void define_eager_training(nb::module_& module) {
       .def(nb::init<TorchRunner&, nb::handle, nb::object>(), nb::keep_alive<1, 2>())
       .def("logcumsumexp_backward", &EagerTraining::logcumsumexp_backward)
       .def("table_gradients", &EagerTraining::table_gradients)
+      .def("is_rising", &EagerTraining::is_rising)
       .def("update_rows", &EagerTraining::update_rows, one, nb::arg().none(), one, one, one, one,
            one, one, one, one, one, one);
 }

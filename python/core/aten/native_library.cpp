@@ -52,7 +52,7 @@ void kernel(std::uint64_t* stack, std::uint64_t arguments, std::uint64_t /*resul
     ++takeover.taken;
   } else {
     ++takeover.returned;
-    if (!pytorchs.multiply(operands)) pytorchs.throw_refusal(operands);
+    pytorchs.multiply(operands);
   }
   stack[0] = reinterpret_cast<std::uint64_t>(operands.out.release());
 }

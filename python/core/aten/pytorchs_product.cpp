@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <new>
-#include <stdexcept>
 
 #include "python/core/torch_library.h"
 
@@ -28,12 +27,11 @@ class Functions {
   int (*type_of)(void* tensor, std::int32_t* type);
   int (*empty_strided)(std::int64_t rank, const std::int64_t* sizes, const std::int64_t* strides,
                        std::int32_t type, std::int32_t device, std::int32_t index, void** tensor);
-  int (*mm)(void* out, void* a, void* b);
-  int (*bmm)(void* out, void* a, void* b);
   int (*addmm)(void* out, void* addend, void* a, void* b, double beta, double alpha);
-  // The C++ functions behind those two, whose exceptions the C ones swallow.
-  void* (*throwing_mm)(void* out, void* a, void* b);
-  void* (*throwing_bmm)(void* out, void* a, void* b);
+  // at::cpu::mm_out and bmm_out. Their C wrappers pass the same handles on, but swallow exceptions,
+  // and a kernel that is not in Python has no other way to raise PyTorch's own.
+  void* (*mm)(void* out, void* a, void* b);
+  void* (*bmm)(void* out, void* a, void* b);
   std::int32_t cpu, f16, bf16, f32, f64;
   bool are_all_there = true;
 
@@ -55,11 +53,9 @@ class Functions {
     bind(sizes_of, "aoti_torch_get_sizes");
     bind(type_of, "aoti_torch_get_dtype");
     bind(empty_strided, "aoti_torch_empty_strided");
-    bind(mm, "aoti_torch_cpu_mm_out");
-    bind(bmm, "aoti_torch_cpu_bmm_out");
     bind(addmm, "aoti_torch_cpu_addmm_out");
-    bind(throwing_mm, "_ZN2at3cpu6mm_outERNS_6TensorERKS1_S4_");
-    bind(throwing_bmm, "_ZN2at3cpu7bmm_outERNS_6TensorERKS1_S4_");
+    bind(mm, "_ZN2at3cpu6mm_outERNS_6TensorERKS1_S4_");
+    bind(bmm, "_ZN2at3cpu7bmm_outERNS_6TensorERKS1_S4_");
   }
 };
 
@@ -103,6 +99,12 @@ bool can_be_added(const Outline& addend, const Outline& a, const Outline& b) {
   };
   return addend.type == a.type && addend.rank >= 0 && addend.rank <= 2 && fits(1, b.sizes[1]) &&
          fits(2, a.sizes[0]);
+}
+
+bool can_hold(const Outline& out, const Outline& a, const Outline& b) {
+  const std::int64_t last = a.rank - 1;
+  return out.type == a.type && out.rank == a.rank && std::equal(a.sizes, a.sizes + last, out.sizes) &&
+         out.sizes[last] == b.sizes[last];
 }
 
 // A tensor of no elements is one that PyTorch resizes.
@@ -149,27 +151,28 @@ PytorchsProduct::Verdict PytorchsProduct::judge(const Operands& operands) const 
   const Outline a(operands.a), b(operands.b);
   if (!fit_together(a, b, rank_)) return Verdict::odd;
   const sylvite_tensor left = a.without_data();
-  if (left.dtype.code == SYLVITE_INT ||
+  if (left.dtype.code == SYLVITE_INT || (operands.out && !can_hold(Outline(operands.out), a, b)) ||
       (operands.addend && !can_be_added(Outline(operands.addend), a, b))) {
     return Verdict::odd;
   }
   const Besides besides = operands.addend ? Besides::adds : Besides::nothing;
-  return pays(thresholds_, left, b.without_data(), besides) ? Verdict::large : Verdict::small;
+  if (pays(thresholds_, left, b.without_data(), besides)) return Verdict::large;
+  constexpr double kBrief = 1 << 19;  // Multiplications, or results if the sum is short.
+  const double rows = static_cast<double>(a.sizes[0]), columns = static_cast<double>(b.sizes[rank_ - 1]);
+  return std::max(elements_of(left), rows) * columns < kBrief ? Verdict::brief : Verdict::small;
 }
 
-bool PytorchsProduct::multiply(Operands& operands) const {
+void PytorchsProduct::multiply(Operands& operands) const {
   const Functions& torch = Functions::get();
   auto& [addend, a, b, out] = operands;
   if (!out) out = empty_result(Outline(a), Outline(b), rank_);
-  if (addend) return torch.addmm(out.get(), addend.get(), a.get(), b.get(), 1, 1) == 0;
-  return (rank_ == 2 ? torch.mm : torch.bmm)(out.get(), a.get(), b.get()) == 0;
+  (rank_ == 2 ? torch.mm : torch.bmm)(out.get(), a.get(), b.get());
 }
 
-void PytorchsProduct::throw_refusal(const Operands& operands) const {
-  const Functions& torch = Functions::get();
-  const auto again = rank_ == 2 ? torch.throwing_mm : torch.throwing_bmm;
-  again(operands.out.get(), operands.a.get(), operands.b.get());
-  throw std::runtime_error("PyTorch's own product has failed");
+bool PytorchsProduct::multiply_and_add(Operands& operands) {
+  auto& [addend, a, b, out] = operands;
+  if (!out) out = empty_result(Outline(a), Outline(b), 2);
+  return Functions::get().addmm(out.get(), addend.get(), a.get(), b.get(), 1, 1) == 0;
 }
 
 }  // namespace sylvite::python

@@ -1,5 +1,5 @@
-// PyTorch's own mm, bmm and addmm on the CPU, called through its stable C functions. Its boxed call
-// from Python costs more than a small product does.
+// PyTorch's own mm, bmm and addmm on the CPU, called on its stable C handles. Its boxed call from
+// Python costs more than a small product does.
 #pragma once
 
 #include <sylvite/sylvite.h>
@@ -14,7 +14,7 @@
 
 namespace sylvite::python {
 
-// One reference to a tensor, as those functions have it.
+// One reference to a tensor, as its C functions have it.
 struct ReleaseHandle {
   void operator()(void* handle) const;
 };
@@ -35,14 +35,15 @@ class PytorchsProduct {
   // `name` is that of the ATen operator, without its overload.
   PytorchsProduct(std::string_view name, const Thresholds& thresholds);
 
-  // Judged by type and sizes alone. A call that is odd may be one that PyTorch refuses.
-  enum class Verdict : std::uint8_t { odd, small, large };
+  // Judged by type and sizes alone. An odd call may be one that PyTorch refuses, and only a large
+  // one is worth taking. A brief one is over before another thread could use the GIL.
+  enum class Verdict : std::uint8_t { odd, brief, small, large };
   [[nodiscard]] Verdict judge(const Operands& operands) const;
 
-  // Into `out`, which it makes if need be. False if PyTorch has refused.
-  bool multiply(Operands& operands) const;
-  // After a refusal by mm or bmm, throws PyTorch's own exception.
-  [[noreturn]] void throw_refusal(const Operands& operands) const;
+  // These two write to `out`, which they make if need be. The first is mm or bmm, and throws
+  // PyTorch's own exceptions. The second is addmm, and is false if PyTorch has refused.
+  void multiply(Operands& operands) const;
+  static bool multiply_and_add(Operands& operands);
 
  private:
   std::int32_t rank_;

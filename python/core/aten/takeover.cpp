@@ -6,6 +6,7 @@
 #include <array>
 #include <exception>
 #include <new>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -28,14 +29,14 @@ nb::object small_addmm(const PytorchsProduct& product, nb::handle arguments, nb:
   if (PyTuple_Size(arguments.ptr()) != 3 || (names > 0 && !out.is_valid())) return {};
   const auto operand = [&](int i) { return handle_of(PyTuple_GetItem(arguments.ptr(), i)); };
   Operands operands{operand(0), operand(1), operand(2), out.is_valid() ? handle_of(out) : nullptr};
-  if (!operands.addend || !operands.a || !operands.b || (out.is_valid() && !operands.out) ||
-      product.judge(operands) != PytorchsProduct::Verdict::small) {
-    return {};
-  }
-  {
-    const WithoutGil released;
-    if (!product.multiply(operands)) return {};
-  }
+  if (!operands.addend || !operands.a || !operands.b || (out.is_valid() && !operands.out)) return {};
+  using enum PytorchsProduct::Verdict;
+  const auto verdict = product.judge(operands);
+  if (verdict == odd || verdict == large) return {};
+  std::optional<WithoutGil> released;
+  if (verdict != brief) released.emplace();
+  if (!PytorchsProduct::multiply_and_add(operands)) return {};
+  released.reset();
   return out.is_valid() ? nb::borrow(out) : object_of(operands.out);
 }
 

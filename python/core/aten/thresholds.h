@@ -12,8 +12,8 @@
 namespace sylvite::python {
 
 // For one type, the fewest multiplications that Sylvite takes a call for: in all of it and, unless
-// they are thin, in each of its matrices.
-using Threshold = std::array<double, 2>;
+// its matrices are thin, also either in each of them or in all of a batch.
+using Threshold = std::array<double, 3>;
 using Thresholds = std::array<Threshold, 4>;  // For f16, bf16, f32 and f64.
 
 // What else a call does. PyTorch's copy of a broadcast operand is worth avoiding at any shape, and
@@ -27,16 +27,18 @@ inline bool pays(const Thresholds& thresholds, const sylvite_tensor& a, const sy
   const auto [code, bits, lanes] = a.dtype;
   const bool is_float = code == SYLVITE_BFLOAT || (code == SYLVITE_FLOAT && bits >= 16);
   if (!is_float || !same_device(a, b)) return false;
-  const auto [in_call, in_matrix] = thresholds.at(code == SYLVITE_BFLOAT ? 1
+  const auto [in_call, in_matrix, in_batch] = thresholds.at(code == SYLVITE_BFLOAT ? 1
                                                   : bits == 16           ? 0
                                                                          : 1 + bits / 32);
   const auto rows = static_cast<double>(a.ndim > 1 ? a.shape[a.ndim - 2] : 1);
   const auto columns = static_cast<double>(b.ndim > 1 ? b.shape[b.ndim - 1] : 1);
   const auto depth = static_cast<double>(a.shape[a.ndim - 1]);
-  if (std::max(elements_of(a) * columns, elements_of(b) * rows) < in_call) return false;
+  const double in_all = std::max(elements_of(a) * columns, elements_of(b) * rows);
+  if (in_all < in_call) return false;
   if (in_matrix == 0 || besides == Besides::broadcasts || rows <= kThin) return true;
   if (std::min(depth, columns) <= kThin) return besides != Besides::adds;
-  return rows * depth * columns >= in_matrix;
+  const double in_each = rows * depth * columns;
+  return in_each >= in_matrix || (in_all > in_each && in_all >= in_batch);
 }
 
 }  // namespace sylvite::python

@@ -5,17 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.distributed.tensor import DTensor, Replicate, Shard
-from torch.nn.utils import get_total_norm
 
 from sylvite._errors import InvalidArgumentError
 from sylvite.distributed._exchange import from_each_rank
 from sylvite.distributed._module import tables_by_weight
+from sylvite.torch._clipping import norm_of, scale_down
 
 
 def _norm(gradients: list[Tensor], norm_type: float, device: torch.device) -> Tensor:
-    values = [each.coalesce().values() if each.is_sparse else each for each in gradients]
-    norm = get_total_norm([each for each in values if each.numel() > 0], norm_type)
-    return norm.to(device, torch.float64)[None]
+    return norm_of(gradients, norm_type).to(device, torch.float64)[None]
 
 
 def _norms_of_parts(gradients: list[DTensor], norm_type: float) -> list[Tensor]:
@@ -53,8 +51,5 @@ def clip_grad_norm_(model: nn.Module, max_norm: float, norm_type: float = 2.0) -
         norms += from_each_rank(table.process_group, _norm(own, norm_type, table.weight.device))
     total = torch.linalg.vector_norm(torch.cat([each.to(device) for each in norms]), norm_type)
 
-    factor = (max_norm / (total + 1e-6)).clamp(max=1)
-    for parameter in parameters:
-        if parameter.grad is not None:
-            parameter.grad.mul_(factor.to(parameter.grad.device))
+    scale_down([each.grad for each in parameters if each.grad is not None], total, max_norm)
     return total.to(torch.promote_types(parameters[0].dtype, torch.float32))

@@ -10,9 +10,13 @@ from sylvite._errors import InvalidArgumentError
 from sylvite.distributed._agreement import REMEDY
 
 
+def most_rows(total: int, group: Any) -> int:
+    """That any rank holds. It is as `torch.chunk` splits, which is what a DTensor expects."""
+    return -(-total // int(dist.get_world_size(group)))
+
+
 def own_rows(total: int, group: Any) -> range:
-    """As `torch.chunk` splits, which is what a DTensor expects."""
-    most, rank = -(-total // dist.get_world_size(group)), dist.get_rank(group)
+    most, rank = most_rows(total, group), dist.get_rank(group)
     return range(min(most * rank, total), min(most * (rank + 1), total))
 
 

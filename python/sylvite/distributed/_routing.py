@@ -10,6 +10,7 @@ from torch import Tensor
 from sylvite.distributed._batch import check_batch
 from sylvite.distributed._exchange import exchange
 from sylvite.distributed._placed_table import PlacedTable
+from sylvite.distributed._placement import most_rows
 
 
 class Bags(NamedTuple):
@@ -53,11 +54,11 @@ def sort_out(table: PlacedTable, input: Tensor, offsets: Tensor | None, weights:
     whole, hosts = bags_of(*entries), table.hosts()
     for_hosts = dict.fromkeys(hosts, whole)
     if len(hosts) > 1:
-        most_rows = max(-(-table.num_embeddings // len(hosts)), 1)
-        host_of_each = whole.indices // most_rows
+        most = max(most_rows(table.num_embeddings, table.process_group), 1)
+        host_of_each = whole.indices // most
         for host in hosts:
             owners, indices, own_weights = some(host_of_each == host)
-            for_hosts[host] = bags_of(owners, indices - host * most_rows, own_weights)
+            for_hosts[host] = bags_of(owners, indices - host * most, own_weights)
     return Feature(table, for_hosts, whole.lengths, *own.summary[2:])
 
 

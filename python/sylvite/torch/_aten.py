@@ -178,6 +178,7 @@ def takeovers(backend: str, force: bool) -> dict[tuple[str, str], _core.Takeover
     unexpanded = hidden(partial(_unexpanded_matmul, products))
     matmul = _take_over("matmul", above, unexpanded, products.would_expand)
     # A tracer's symbolic sizes need the decomposition in Python, which our kernel now hides.
-    matmul.decompose_for(_private.TRACED_TYPES, hidden(torch.ops.aten.matmul.default.decompose))
+    decomposition = hidden(partial(torch.ops.aten.matmul.default.decompose))
+    matmul.decompose_for(_private.TRACED_TYPES, decomposition)
     scan = _take_over("logcumsumexp", above, partial(products.recorded_scan, record_scan))
     return kernels | {("matmul", above): matmul, ("logcumsumexp", above): scan}

@@ -24,4 +24,5 @@ eager_matmul = _eager.matmul
 _training = _core.EagerTraining(torch_runner(), _private, allows_tf32)
 eager_scan_gradient = _training.logcumsumexp_backward
 eager_table_gradients = _training.table_gradients
+eager_is_rising = _training.is_rising
 eager_update = _training.update_rows

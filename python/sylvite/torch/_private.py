@@ -168,10 +168,9 @@ def rows_and_values(sparse: Tensor) -> tuple[Tensor, Tensor]:
     return coalesced.indices()[0], coalesced.values()
 
 
-def mark_if_coalesced(sparse: Tensor) -> None:
+def mark_if_coalesced(sparse: Tensor, is_rising: Callable[[Tensor], bool]) -> None:
     if _indices is not None and _set_coalesced is not None:
-        (rows,) = _indices(sparse)
-        _set_coalesced(sparse, bool((rows[1:] > rows[:-1]).all()))
+        _set_coalesced(sparse, is_rising(_indices(sparse)[0]))
 
 
 class HasOwnStateDict(torch.nn.Module):

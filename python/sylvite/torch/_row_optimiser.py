@@ -17,11 +17,16 @@ from sylvite.torch._sparse import summed_rows
 
 Group = dict[str, Any]
 State = dict[str, Any]
+Options = tuple[int, float, tuple[float, ...], float, bool, bool]
+
+
+def _state_type(weight: Tensor) -> torch.dtype:
+    return torch.promote_types(weight.dtype, torch.float32)
 
 
 def state_like(weight: Tensor, value: float, *, per_row: bool = False) -> Tensor:
-    dtype = torch.promote_types(weight.dtype, torch.float32)
-    state = weight.new_empty(weight.shape[:1] if per_row else weight.shape, dtype=dtype)
+    shape = weight.shape[:1] if per_row else weight.shape
+    state = weight.new_empty(shape, dtype=_state_type(weight))
     prefer_huge_pages(state)
     return state.fill_(value)
 
@@ -31,6 +36,14 @@ def _as_rows(tensor: Tensor) -> Tensor:
     if tensor.dim() == 2:
         return tensor
     return tensor.reshape(prod(tensor.shape[:1]), prod(tensor.shape[1:]))
+
+
+def _refuse_momentum(group: Group) -> None:
+    if group.get("momentum"):
+        raise InvalidArgumentError(
+            f"momentum is {group['momentum']}, but it would move every row at every step: "
+            "give those parameters to torch.optim.SGD"
+        )
 
 
 class RowOptimiser(torch.optim.Optimizer):
@@ -48,11 +61,7 @@ class RowOptimiser(torch.optim.Optimizer):
                 raise ValueError(f"{name} is {group[name]}, but it must be finite and at least 0")
         if not all(0 <= beta < 1 for beta in group.get("betas", ())):
             raise ValueError(f"betas is {group['betas']}, but each must be at least 0 and below 1")
-        if group.get("momentum"):
-            raise InvalidArgumentError(
-                f"momentum is {group['momentum']}, but it would move every row at every step: "
-                "give those parameters to torch.optim.SGD"
-            )
+        _refuse_momentum(group)
 
     def add_param_group(self, param_group: Group) -> None:
         self._check(self.defaults | param_group)
@@ -75,13 +84,10 @@ class RowOptimiser(torch.optim.Optimizer):
         saved_names = chain.from_iterable(each["params"] for each in state_dict["param_groups"])
         weights = chain.from_iterable(each["params"] for each in self.param_groups)
         for name, weight in zip(saved_names, weights, strict=True):
-            dtype = torch.promote_types(weight.dtype, torch.float32)
             for key, saved in state_dict["state"].get(name, {}).items():
                 if isinstance(saved, Tensor):
-                    own_type = (
-                        (saved.device, saved.dtype) if key == "step" else (weight.device, dtype)
-                    )
-                    self.state[weight][key] = saved.to(*own_type, copy=True)
+                    place = () if key == "step" else (weight.device, _state_type(weight))
+                    self.state[weight][key] = saved.to(*place, copy=True)
 
     def step(self, closure: Callable[[], float] | None = None) -> Any:
         with torch.enable_grad():
@@ -89,15 +95,30 @@ class RowOptimiser(torch.optim.Optimizer):
         position = 0
         with torch.no_grad():
             for group in self.param_groups:
-                self._check(group)
+                # A scheduler may have set one. The library checks the other settings as it goes.
+                _refuse_momentum(group)
+                options = self._options(group)
                 for weight in group["params"]:
                     # So that no two parameters round alike.
                     seed = hash((group["seed"], position := position + 1))
-                    if weight.grad is not None:
-                        self._step(weight, weight.grad, group, seed)
+                    if (gradient := weight.grad) is not None:
+                        self._step(weight, gradient, group, options, seed)
         return loss
 
-    def _step(self, weight: Tensor, gradient: Tensor, group: Group, seed: int) -> None:
+    def _options(self, group: Group) -> Options:
+        """Those of `eager_update` that a group's parameters share."""
+        return (
+            RULES[self.rule],
+            float(group.get("eps", 0)),
+            tuple(map(float, group.get("betas", (0, 0)))),
+            float(group["weight_decay"]),
+            bool(group["decoupled_weight_decay"]),
+            bool(group["maximize"]),
+        )
+
+    def _step(
+        self, weight: Tensor, gradient: Tensor, group: Group, options: Options, seed: int
+    ) -> None:
         if gradient.is_sparse and gradient.sparse_dim() != 1:
             raise UnsupportedError(
                 f"a gradient is sparse in {gradient.sparse_dim()} dimensions, and not only by rows"
@@ -113,17 +134,7 @@ class RowOptimiser(torch.optim.Optimizer):
             for each in changed
         ]
         rate = float(group["lr"]) / (1 + steps_taken * group.get("lr_decay", 0))
-        settings = (
-            rate,
-            RULES[self.rule],
-            float(group.get("eps", 0)),
-            tuple(map(float, group.get("betas", (0, 0)))),
-            float(group["weight_decay"]),
-            bool(group["decoupled_weight_decay"]),
-            bool(group["maximize"]),
-            steps_taken,
-            seed,
-        )
+        settings = rate, *options, steps_taken, seed
 
         def update(rows: Tensor | None, values: Tensor) -> None:
             if not eager_update(shaped, rows, self._shaped(values, gradient), *settings):

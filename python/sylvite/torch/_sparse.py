@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 import sylvite
+from sylvite.torch._eager import eager_is_rising
 from sylvite.torch._private import after_backward, mark_if_coalesced, rows_and_values
 
 
@@ -18,13 +19,18 @@ def sparse_gradient(rows: Tensor, values: Tensor, shape: Sequence[int]) -> Tenso
     )
 
 
+def _is_rising(rows: Tensor) -> bool:
+    found = eager_is_rising(rows)
+    return bool((rows[1:] > rows[:-1]).all() if found is None else found)
+
+
 def summed_rows(sparse: Tensor) -> tuple[Tensor, Tensor]:
     """A gradient's rows, each once, and their values. It is much quicker than `coalesce`."""
     if sparse.sparse_dim() != 1:
         coalesced = sparse.coalesce()
         return coalesced.indices(), coalesced.values()
     rows, values = rows_and_values(sparse)
-    if sparse.is_coalesced() or (sparse.is_cpu and (rows[1:] > rows[:-1]).all()):
+    if sparse.is_coalesced() or (sparse.is_cpu and _is_rising(rows)):
         return rows, values
     # That is the gradient of a lookup of those rows, each in a bag of its own.
     wide = values.reshape(len(rows), prod(sparse.shape[1:]))
@@ -54,4 +60,5 @@ class SparseTables:
         for leaf in self._leaves:
             stored = getattr(leaf(), "grad", None)
             if stored is not None and stored.is_sparse and stored.sparse_dim() == 1:
-                mark_if_coalesced(stored)  # Other gradients may have been added to ours.
+                # Other gradients may have been added to ours.
+                mark_if_coalesced(stored, _is_rising)

@@ -14,7 +14,7 @@ from torch.testing import assert_close
 from torch.utils import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
-from sylvite.torch import accelerate
+from sylvite.torch import _aten, accelerate
 from sylvite.torch._thresholds import NEVER, thresholds_for
 
 
@@ -112,6 +112,88 @@ def test_calls_that_pytorch_does_better_or_alone_go_back():
         assert large.mm(large._neg_view()).sum() == -(256**3)
     assert (ours.taken["addmm"], ours.returned["mm"], ours.returned["addmm"]) == (0, 2, 1)
     assert thresholds_for({"amx_bf16", "avx512_bf16"})[1] == NEVER
+
+
+def calls_of_each_product(dtype, size):
+    """With operands that are transposed, stepped, expanded or negated views, and empty ones."""
+    a, b = (torch.randint(-3, 4, (2, size, size)).to(dtype) for _ in range(2))
+    pairs = [(a, b), (a.mT, b), (a[:, ::2], b[:1].expand_as(b)), (a, b._neg_view())]
+    pairs += [(a[:, :0], b), (a[..., :0], b[:, :0])]
+    if dtype.is_complex:
+        pairs.append(((1j * a).conj(), b))
+    for left, right in pairs:
+        yield partial(torch.bmm, left, right)
+        yield partial(torch.mm, left[0], right[0])
+        for addend in (b[0, 0], b[0, 0, 0], b[0, : left.shape[1], :1]):
+            yield partial(torch.addmm, addend, left[0], right[0])
+
+
+@pytest.mark.parametrize("size", [5, 90])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int32, torch.complex64])
+def test_a_product_that_goes_back_is_pytorchs_own(dtype, size):
+    with accelerate() as ours:
+        calls = list(calls_of_each_product(dtype, size))
+        results = [call() for call in calls]
+        for call, result in zip(calls, results, strict=True):
+            for out in (torch.empty_like(result), result.new_empty(0)):
+                assert call(out=out) is out
+                assert torch.equal(out, result)
+    for call, result in zip(calls, results, strict=True):
+        assert_close(result, call(), rtol=0, atol=0, check_stride=True)
+    assert set(ours.taken) <= {"bmm", "bmm.out"}
+    assert (ours.returned["mm"], ours.returned["addmm.out"]) == (len(calls) // 5, len(calls) // 5 * 6)
+
+
+def test_the_way_back_keeps_pytorchs_errors(capfd):
+    x, huge = torch.ones(3, 3), torch.ones(1, 1).long().expand(2**29, 1)
+    refused = [
+        lambda: x.mm(x[:2]),
+        lambda: x.mm(x[0]),
+        lambda: x.mm(x.double()),
+        lambda: x.bool().mm(x.bool()),
+        lambda: huge.mm(huge.T),
+        lambda: x.bmm(x),
+        lambda: x[None].bmm(x.expand(2, 3, 3)),
+        lambda: torch.mm(x, x, out=x.double()),
+        lambda: torch.addmm(x, x, x, out=x.double()),
+        lambda: x[:2].addmm(x, x),
+        lambda: x.double().addmm(x, x),
+    ]
+    for call in refused:
+        with pytest.raises((RuntimeError, IndexError)) as theirs:
+            call()
+        with accelerate(), pytest.raises(theirs.type) as ours:
+            call()
+        assert (ours.type, str(ours.value)) == (theirs.type, str(theirs.value))
+    assert capfd.readouterr().err == ""
+
+
+def test_a_large_product_is_taken_from_parameters_and_into_out():
+    weight, out = nn.Parameter(torch.ones(256, 256)), torch.empty(256, 256)
+    with accelerate() as ours, torch.no_grad():
+        assert weight.mm(weight).unique().tolist() == [256]
+        assert torch.mm(weight, weight, out=out) is out
+    assert ours.taken == {"mm": 1, "mm.out": 1}
+    assert out.unique().tolist() == [256]
+
+
+def test_a_large_batch_of_small_matrices_is_taken(monkeypatch):
+    monkeypatch.setattr(_aten, "thresholds_here", partial(thresholds_for, {"avx2"}))
+    x = torch.ones(600, 20, 20)
+    with accelerate() as ours:
+        assert x.bmm(x).unique().tolist() == x[:100].bmm(x[:100]).unique().tolist() == [20]
+    assert (ours.taken, ours.returned) == ({"bmm": 1}, {"bmm": 1})
+
+
+def test_a_forced_addmm_takes_any_scales():
+    x, out = torch.ones(2, 2), torch.empty(2, 2)
+    with accelerate(force=True) as ours:
+        assert (torch.nan * x).addmm(x, x, beta=0, alpha=3).unique().tolist() == [6]
+        assert torch.addmm(x[0], x, x, beta=0.5, out=out).unique().tolist() == [2.5]
+        assert x.clone().addmm_(x, x, alpha=2).unique().tolist() == [5]
+        with pytest.raises(RuntimeError):
+            x.expand(3, 2, 2).addmm(x, x, beta=2)
+    assert (ours.taken, ours.returned) == ({"addmm": 1, "addmm.out": 1}, {"addmm": 1})
 
 
 def test_gpu_calls_are_taken_only_on_request(gpu):

@@ -192,6 +192,14 @@ def test_what_it_cannot_do_is_refused_with_the_cause():
         optim.SGD(weights, 0.1, 0.9)
     with pytest.raises(ValueError, match=r"momentum is 0\.9"):
         optim.SGD(weights).load_state_dict(torch.optim.SGD(weights, 0.1, 0.9).state_dict())
+    scheduled = optim.SGD(weights)
+    torch.optim.lr_scheduler.OneCycleLR(scheduled, 0.1, 10)
+    with pytest.raises(ValueError, match=r"momentum is 0\.95"):
+        scheduled.step()
+    weights[0].grad, scheduled = torch.ones_like(weights[0]), optim.SGD(weights)
+    scheduled.param_groups[0]["lr"] = -1
+    with pytest.raises(ValueError, match="learning_rate"):
+        scheduled.step()
     with pytest.raises(ValueError, match="lr is -1"):
         optim.Adagrad([{"params": weights, "lr": -1}])
     with pytest.raises(ValueError, match="betas"):
