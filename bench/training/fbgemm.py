@@ -14,7 +14,17 @@ from torch import Tensor
 
 from serving.dlrm import TABLE_ROWS
 from training import race
-from training.dlrm import BATCHES, FIRST_SUM, MULTI_HOT, ONE_HOT, RATE, Layers, Recipe, batches, dlrm
+from training.dlrm import (
+    BATCHES,
+    FIRST_SUM,
+    MULTI_HOT,
+    ONE_HOT,
+    RATE,
+    Layers,
+    Recipe,
+    batches,
+    dlrm,
+)
 
 RULES = {"Adagrad": EmbOptimType.EXACT_ADAGRAD, "SGD": EmbOptimType.EXACT_SGD}
 EPSILON = 1e-10  # That of PyTorch's Adagrad.

@@ -33,8 +33,9 @@ class Lookup {
     };
     table = argument(1);
     if (!tensors.is_ordinary(table, weight) || tensors.needs_gradient(table) != learns ||
- !tensor(0, indices_) || !nb::isinstance<nb::str>(argument(6))) {
-      return false; }
+        !tensor(0, indices_) || !nb::isinstance<nb::str>(argument(6))) {
+      return false;
+    }
     plain = {&weight, &indices_, argument(2).is_none() ? nullptr : &offsets_, &options_};
     options_ = {.struct_size = sizeof options_,
                 .mode = is_mode("sum")    ? SYLVITE_BAG_SUM
@@ -154,7 +155,11 @@ class Eager : public TorchCalls {
   nb::object learned_bags(const nb::list& arguments) const {
     std::vector<Lookup> lookups(arguments.size());
     const auto is_plain = [&](const Lookup& each) {
-      return each.weight.device.type == SYLVITE_DEVICE_CPU && PyBool_Check(each.sparse().ptr()) &&
+      // A table that was computed may have a node that refuses a sparse gradient.
+      const bool is_sure =
+          each.sparse().is(Py_False) ||
+          (each.sparse().is(Py_True) && nb::cast<bool>(each.table.attr("is_leaf")));
+      return each.weight.device.type == SYLVITE_DEVICE_CPU && is_sure &&
              same_type(each.weight.dtype, lookups[0].weight.dtype);
     };
     if (!read(arguments, lookups, true) || !std::ranges::all_of(lookups, is_plain) ||

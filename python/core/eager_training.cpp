@@ -120,7 +120,8 @@ class EagerTraining : public TorchCalls {
   }
 
   // For tables on the CPU that have grad_out's type, and each want their own gradient alone.
-  nb::object table_gradients(nb::handle grad_out, const nb::tuple& entries, const nb::list& arguments) const {
+  nb::object table_gradients(nb::handle grad_out, const nb::tuple& entries,
+                             const nb::list& arguments) const {
     sylvite_tensor g;
     if (tensors_.calls_are_watched() || !tensors_.is_ordinary(grad_out, g) ||
         g.device.type != SYLVITE_DEVICE_CPU) {

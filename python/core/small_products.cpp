@@ -32,7 +32,10 @@ class SmallProducts {
  public:
   SmallProducts(TorchRunner& runner, nb::handle internals, nb::object mm, nb::object matmul,
                 double limit)
-      : tensors_(runner, internals), mm_(std::move(mm)), matmul_(std::move(matmul)), limit_(limit) {}
+      : tensors_(runner, internals),
+        mm_(std::move(mm)),
+        matmul_(std::move(matmul)),
+        limit_(limit) {}
 
   // None for any other call, and for one that a mode or a transform has to see.
   [[nodiscard]] nb::object multiply(nb::handle input, nb::handle other) const {

@@ -60,11 +60,13 @@ void kernel(std::uint64_t* stack, std::uint64_t arguments, std::uint64_t /*resul
 // PyTorch gets its own kernels back when this is dropped.
 class NativeLibrary {
  public:
-  NativeLibrary() : library_(nullptr, find_in_torch<int(void*)>("aoti_torch_delete_library_object")) {
+  NativeLibrary()
+      : library_(nullptr, find_in_torch<int(void*)>("aoti_torch_delete_library_object")) {
     using Open = int(const char* space, const char* key, const char* file, std::uint32_t line,
                      void** library);
     void* opened = nullptr;
-    check(find_in_torch<Open>("aoti_torch_library_init_impl")("aten", "CPU", "sylvite", 0, &opened));
+    check(
+        find_in_torch<Open>("aoti_torch_library_init_impl")("aten", "CPU", "sylvite", 0, &opened));
     library_.reset(opened);
   }
 
@@ -73,7 +75,8 @@ class NativeLibrary {
     using Kernel = decltype(&kernel<0>);
     constexpr std::array<Kernel, kOperators.size()> kKernels = {kernel<0>, kernel<1>, kernel<2>,
                                                                 kernel<3>};
-    const auto add_kernel = find_in_torch<int(void*, const char*, Kernel)>("aoti_torch_library_impl");
+    const auto add_kernel =
+        find_in_torch<int(void*, const char*, Kernel)>("aoti_torch_library_impl");
     for (std::size_t i = 0; i < kOperators.size(); ++i) {
       if (name != kOperators.at(i) || !takeover.product) continue;
       in_force.at(i) = &takeover;

@@ -43,7 +43,8 @@ class AtenProducts : public TorchCalls {
                    nb::handle alpha, nb::handle out) const {
     sylvite_tensor c, a, b;
     if (!beta.is_none() || !alpha.is_none() || !read(input, a) || !read(other, b) || a.ndim != 2 ||
-        b.ndim != 2 || !pays(thresholds_, a, b, Besides::adds) || !read(addend, c) || b.strides == nullptr) {
+        b.ndim != 2 || !pays(thresholds_, a, b, Besides::adds) || !read(addend, c) ||
+        b.strides == nullptr) {
       return nb::none();
     }
     const std::array sizes = {b.shape[1], b.shape[0]}, strides = {b.strides[1], b.strides[0]};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <new>
 
 #include "python/core/torch_library.h"
@@ -24,6 +25,9 @@ class Functions {
   int (*release)(void* tensor);
   int (*rank_of)(void* tensor, std::int64_t* rank);
   int (*sizes_of)(void* tensor, std::int64_t** sizes);
+  int (*strides_of)(void* tensor, std::int64_t** strides);
+  int (*data_of)(void* tensor, const void** data);
+  int (*mutable_data_of)(void* tensor, void** data);
   int (*type_of)(void* tensor, std::int32_t* type);
   int (*empty_strided)(std::int64_t rank, const std::int64_t* sizes, const std::int64_t* strides,
                        std::int32_t type, std::int32_t device, std::int32_t index, void** tensor);
@@ -51,6 +55,9 @@ class Functions {
     bind(release, "aoti_torch_delete_tensor_object");
     bind(rank_of, "aoti_torch_get_dim");
     bind(sizes_of, "aoti_torch_get_sizes");
+    bind(strides_of, "aoti_torch_get_strides");
+    bind(data_of, "torch_get_const_data_ptr");
+    bind(mutable_data_of, "torch_get_mutable_data_ptr");
     bind(type_of, "aoti_torch_get_dtype");
     bind(empty_strided, "aoti_torch_empty_strided");
     bind(addmm, "aoti_torch_cpu_addmm_out");
@@ -103,8 +110,8 @@ bool can_be_added(const Outline& addend, const Outline& a, const Outline& b) {
 
 bool can_hold(const Outline& out, const Outline& a, const Outline& b) {
   const std::int64_t last = a.rank - 1;
-  return out.type == a.type && out.rank == a.rank && std::equal(a.sizes, a.sizes + last, out.sizes) &&
-         out.sizes[last] == b.sizes[last];
+  return out.type == a.type && out.rank == a.rank &&
+         std::equal(a.sizes, a.sizes + last, out.sizes) && out.sizes[last] == b.sizes[last];
 }
 
 // A tensor of no elements is one that PyTorch resizes.
@@ -125,6 +132,30 @@ TensorHandle empty_result(const Outline& a, const Outline& b, std::int32_t rank)
     if (!make()) throw std::bad_alloc();
   }
   return TensorHandle(result);
+}
+
+// Copies a plain bias to each row of a small new result, and is false for anything else. PyTorch's
+// general copy would take as long as the product, so this wins back some of the cost of coming
+// here.
+bool fill_with_bias(const TensorHandle& result, const TensorHandle& addend) {
+  constexpr std::int64_t kMostElements = 1 << 15;  // From here on PyTorch's copy uses its threads.
+  const Functions& torch = Functions::get();
+  const Outline rows(result), bias(addend);
+  std::int64_t* strides = nullptr;
+  const void* from = nullptr;
+  void* to = nullptr;
+  if (bias.rank != 1 || bias.sizes[0] != rows.sizes[1] ||
+      rows.sizes[0] * rows.sizes[1] >= kMostElements ||
+      torch.strides_of(addend.get(), &strides) != 0 || strides[0] != 1 ||
+      torch.data_of(addend.get(), &from) != 0 || from == nullptr ||
+      torch.mutable_data_of(result.get(), &to) != 0 || to == nullptr) {
+    return false;
+  }
+  const std::size_t bytes = bias.sizes[0] * bias.without_data().dtype.bits / 8;
+  for (std::int64_t row = 0; row < rows.sizes[0]; ++row) {
+    std::memcpy(static_cast<char*>(to) + row * bytes, from, bytes);
+  }
+  return true;
 }
 
 }  // namespace
@@ -158,7 +189,8 @@ PytorchsProduct::Verdict PytorchsProduct::judge(const Operands& operands) const 
   const Besides besides = operands.addend ? Besides::adds : Besides::nothing;
   if (pays(thresholds_, left, b.without_data(), besides)) return Verdict::large;
   constexpr double kBrief = 1 << 19;  // Multiplications, or results if the sum is short.
-  const double rows = static_cast<double>(a.sizes[0]), columns = static_cast<double>(b.sizes[rank_ - 1]);
+  const double rows = static_cast<double>(a.sizes[0]),
+               columns = static_cast<double>(b.sizes[rank_ - 1]);
   return std::max(elements_of(left), rows) * columns < kBrief ? Verdict::brief : Verdict::small;
 }
 
@@ -171,8 +203,12 @@ void PytorchsProduct::multiply(Operands& operands) const {
 
 bool PytorchsProduct::multiply_and_add(Operands& operands) {
   auto& [addend, a, b, out] = operands;
-  if (!out) out = empty_result(Outline(a), Outline(b), 2);
-  return Functions::get().addmm(out.get(), addend.get(), a.get(), b.get(), 1, 1) == 0;
+  void* start = addend.get();
+  if (!out) {
+    out = empty_result(Outline(a), Outline(b), 2);
+    if (fill_with_bias(out, addend)) start = out.get();
+  }
+  return Functions::get().addmm(out.get(), start, a.get(), b.get(), 1, 1) == 0;
 }
 
 }  // namespace sylvite::python

@@ -29,7 +29,8 @@ nb::object small_addmm(const PytorchsProduct& product, nb::handle arguments, nb:
   if (PyTuple_Size(arguments.ptr()) != 3 || (names > 0 && !out.is_valid())) return {};
   const auto operand = [&](int i) { return handle_of(PyTuple_GetItem(arguments.ptr(), i)); };
   Operands operands{operand(0), operand(1), operand(2), out.is_valid() ? handle_of(out) : nullptr};
-  if (!operands.addend || !operands.a || !operands.b || (out.is_valid() && !operands.out)) return {};
+  if (!operands.addend || !operands.a || !operands.b || (out.is_valid() && !operands.out))
+    return {};
   using enum PytorchsProduct::Verdict;
   const auto verdict = product.judge(operands);
   if (verdict == odd || verdict == large) return {};
@@ -104,8 +105,8 @@ void define_takeover(nb::module_& module) {
           "__init__",
           [](Takeover* self, nb::object gate, nb::object attempt, nb::object pytorchs,
              nb::object keys) {
-            new (self) Takeover{std::move(gate), std::move(attempt), std::move(pytorchs),
-                                std::move(keys)};
+            new (self)
+                Takeover{std::move(gate), std::move(attempt), std::move(pytorchs), std::move(keys)};
           },
           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
       .def("decompose_for",

@@ -28,8 +28,8 @@ inline bool pays(const Thresholds& thresholds, const sylvite_tensor& a, const sy
   const bool is_float = code == SYLVITE_BFLOAT || (code == SYLVITE_FLOAT && bits >= 16);
   if (!is_float || !same_device(a, b)) return false;
   const auto [in_call, in_matrix, in_batch] = thresholds.at(code == SYLVITE_BFLOAT ? 1
-                                                  : bits == 16           ? 0
-                                                                         : 1 + bits / 32);
+                                                            : bits == 16           ? 0
+                                                                                   : 1 + bits / 32);
   const auto rows = static_cast<double>(a.ndim > 1 ? a.shape[a.ndim - 2] : 1);
   const auto columns = static_cast<double>(b.ndim > 1 ? b.shape[b.ndim - 1] : 1);
   const auto depth = static_cast<double>(a.shape[a.ndim - 1]);

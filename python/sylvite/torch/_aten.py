@@ -166,7 +166,9 @@ def takeovers(backend: str, force: bool) -> dict[tuple[str, str], _core.Takeover
     for operator in ("mm", "bmm", "addmm", "_logcumsumexp"):
         attempts[operator] = attempts[f"{operator}.out"] = getattr(products, operator.lstrip("_"))
     if force:
-        attempts["addmm"] = attempts["addmm.out"] = hidden(partial(_addmm_with_any_scales, products))
+        attempts["addmm"] = attempts["addmm.out"] = hidden(
+            partial(_addmm_with_any_scales, products)
+        )
     kernels = {(name, backend): _take_over(name, backend, each) for name, each in attempts.items()}
     if backend == "CPU":
         for operator in ("mm", "bmm", "addmm"):

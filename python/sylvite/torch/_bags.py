@@ -73,6 +73,12 @@ class Table(NamedTuple):
             return self.indices.shape[0]
         return self.offsets.shape[0] - self.settings.include_last_offset
 
+    def gradient_settings(self) -> Settings:
+        """`matmul` leaves a small product to PyTorch, whose node refuses a sparse gradient."""
+        node = self.weight.grad_fn if self.settings.sparse else None
+        is_product = node is not None and node.name() == "MmBackward0"
+        return self.settings._replace(sparse=0) if is_product else self.settings
+
     def in_pytorch(self) -> Tensor:
         """With the sample weights that only Sylvite takes: those for a mean, or of another type."""
         options = self.settings.options(None)
@@ -209,7 +215,9 @@ class EmbeddingBag(Operator):
 
     def save(self, ctx: Any, args: Arguments, output: Any) -> None:
         tables = _tables(args)
-        ctx.tables = [(*each.weight.shape, each.weight.dtype, each.settings) for each in tables]
+        ctx.tables = [
+            (*each.weight.shape, each.weight.dtype, each.gradient_settings()) for each in tables
+        ]
         ctx.sparse_tables = SparseTables(each.weight for each in tables if each.settings.sparse)
         ctx.winner_widths = _winner_widths(tables, True)
         ctx.mark_non_differentiable(output[1])

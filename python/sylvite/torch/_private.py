@@ -5,6 +5,7 @@ Any release of PyTorch may drop one. Calls then take a slower way, and give the 
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from inspect import isfunction
 from pkgutil import resolve_name
 from typing import Any
 
@@ -69,10 +70,8 @@ CAN_REDISPATCH = None not in (
 
 def node_type(name: str, forward: Callable[..., Any], backward: Callable[..., Any]) -> Any:
     # Compiled autograd needs a plain function, and a key.
-    methods: dict[str, Any] = {
-        "forward": staticmethod(forward),
-        "backward": staticmethod(lambda *args: backward(*args)),  # noqa: PLW0108
-    }
+    plain = backward if isfunction(backward) else lambda *args: backward(*args)  # noqa: PLW0108
+    methods: dict[str, Any] = {"forward": staticmethod(forward), "backward": staticmethod(plain)}
     if not CAN_REDISPATCH:
         return type(name, (torch.autograd.Function,), methods)
     methods["_compiled_autograd_key"] = staticmethod(_compiled_autograd_key)

@@ -121,10 +121,11 @@ def calls_of_each_product(dtype, size):
     pairs += [(a[:, :0], b), (a[..., :0], b[:, :0])]
     if dtype.is_complex:
         pairs.append(((1j * a).conj(), b))
+    biases = b[1, 1], b[1, 1]._neg_view(), b[1, :, 1], b[1, 1, :1]
     for left, right in pairs:
         yield partial(torch.bmm, left, right)
         yield partial(torch.mm, left[0], right[0])
-        for addend in (b[0, 0], b[0, 0, 0], b[0, : left.shape[1], :1]):
+        for addend in (*biases, b[0, 0, 0], b[0, : left.shape[1], :1]):
             yield partial(torch.addmm, addend, left[0], right[0])
 
 
@@ -141,7 +142,8 @@ def test_a_product_that_goes_back_is_pytorchs_own(dtype, size):
     for call, result in zip(calls, results, strict=True):
         assert_close(result, call(), rtol=0, atol=0, check_stride=True)
     assert set(ours.taken) <= {"bmm", "bmm.out"}
-    assert (ours.returned["mm"], ours.returned["addmm.out"]) == (len(calls) // 5, len(calls) // 5 * 6)
+    pairs = len(calls) // 8
+    assert (ours.returned["mm"], ours.returned["addmm.out"]) == (pairs, 12 * pairs)
 
 
 def test_the_way_back_keeps_pytorchs_errors(capfd):

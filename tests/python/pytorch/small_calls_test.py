@@ -70,6 +70,16 @@ def test_a_small_product_stays_ours_without_fallback():
     assert "sylvite" in compiled_graph(Square(), x)
 
 
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_small_product_serves_as_a_sparse_table(compiled):
+    def loss(x):
+        return st.embedding_bag(torch.tensor([[1, 1]]), Square()(x), mode="sum", sparse=True).sum()
+
+    x = torch.eye(2, requires_grad=True)
+    (torch.compile(loss, fullgraph=True, backend="aot_eager") if compiled else loss)(x).backward()
+    assert x.grad.tolist() == [[0, 0], [4, 4]]
+
+
 def test_a_wrong_small_product_gets_our_error():
     x, freed = torch.ones(3, 3), torch.ones(3, 3)
     freed.untyped_storage().resize_(0)
