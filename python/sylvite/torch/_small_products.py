@@ -18,9 +18,15 @@ small_product = _core.SmallProducts(
 ).multiply
 
 
+@torch.compiler.assume_constant_result
+def _is_exporting() -> bool:
+    """If it traced this call, PyTorch 2.11's compiler would always answer yes."""
+    return bool(torch.compiler.is_exporting())
+
+
 def is_small_when_compiled(a: Tensor, b: Tensor) -> bool:
     """The same choice, for sizes that the compiler knows. An export always keeps our operator."""
-    if not _fallback.is_enabled or torch.compiler.is_exporting():
+    if not _fallback.is_enabled or _is_exporting():
         return False
     if not (isinstance(a, Tensor) and isinstance(b, Tensor)) or a.is_nested or b.is_nested:
         return False
