@@ -48,6 +48,7 @@ class Eager:
     def is_freed(self, tensor: object, /) -> bool: ...
     def embedding_bag(self, arguments: tuple[object, ...], /) -> Any: ...
     def embedding_bag_tables(self, arguments: list[tuple[object, ...]], /) -> Any: ...
+    def learned_bags(self, arguments: list[tuple[object, ...]], /) -> Any: ...
     def logcumsumexp(
         self, input: object, dim: object, reverse: object, exclusive: object, out: object, /
     ) -> Any: ...
@@ -55,21 +56,37 @@ class Eager:
 
 _Kernel: TypeAlias = Callable[..., Any]
 
+class SmallProducts:
+    def __init__(
+        self, runner: TorchRunner, internals: object, mm: _Kernel, matmul: _Kernel, limit: float, /
+    ) -> None: ...
+    def multiply(self, input: object, other: object, /) -> Any: ...
+
 class EagerTraining:
     def __init__(
         self, runner: TorchRunner, internals: object, allows_tf32: Callable[[], bool], /
     ) -> None: ...
     logcumsumexp_backward: _Kernel
     table_gradients: _Kernel
+    is_rising: _Kernel
     update_rows: _Kernel
 
 class Takeover:
-    def __init__(self, gate: _Kernel | None, attempt: _Kernel, pytorchs: _Kernel, /) -> None: ...
+    def __init__(
+        self, gate: _Kernel | None, attempt: _Kernel, pytorchs: _Kernel, keys: object, /
+    ) -> None: ...
+    def decompose_for(self, types: tuple[type, ...], decomposition: _Kernel, /) -> None: ...
+    def shorten_way_back(self, name: str, thresholds: Sequence[Sequence[float]], /) -> None: ...
     def __call__(self, *arguments: object, **named: object) -> Any: ...
+    @property
+    def needs_keys(self) -> bool: ...
     @property
     def taken(self) -> int: ...
     @property
     def returned(self) -> int: ...
+
+class NativeLibrary:
+    def add(self, operator: str, takeover: Takeover, /) -> bool: ...
 
 class AtenProducts:
     def __init__(
@@ -77,7 +94,7 @@ class AtenProducts:
         runner: TorchRunner,
         internals: object,
         allows_tf32: Callable[[], bool],
-        thresholds: Sequence[tuple[float, float]],
+        thresholds: Sequence[Sequence[float]],
         /,
     ) -> None: ...
     dot: _Kernel
@@ -88,7 +105,9 @@ class AtenProducts:
     would_expand: _Kernel
     broadcast_product: _Kernel
     logcumsumexp: _Kernel
-    scan_needs_gradient: _Kernel
+    recorded_scan: _Kernel
+
+keep_scan: _Kernel
 
 class AtenBags:
     def __init__(

@@ -18,9 +18,11 @@ is_freed = _eager.is_freed
 # These return None for a call that has to go the long way.
 eager_bag = _eager.embedding_bag
 eager_tables = _eager.embedding_bag_tables
+eager_learned_bags = _eager.learned_bags
 eager_logcumsumexp = _eager.logcumsumexp
 eager_matmul = _eager.matmul
 _training = _core.EagerTraining(torch_runner(), _private, allows_tf32)
 eager_scan_gradient = _training.logcumsumexp_backward
 eager_table_gradients = _training.table_gradients
+eager_is_rising = _training.is_rising
 eager_update = _training.update_rows

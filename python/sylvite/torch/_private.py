@@ -5,6 +5,7 @@ Any release of PyTorch may drop one. Calls then take a slower way, and give the 
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from inspect import isfunction
 from pkgutil import resolve_name
 from typing import Any
 
@@ -76,10 +77,8 @@ CAN_REDISPATCH = None not in (
 
 def node_type(name: str, forward: Callable[..., Any], backward: Callable[..., Any]) -> Any:
     # Compiled autograd needs a plain function, and a key.
-    methods: dict[str, Any] = {
-        "forward": staticmethod(forward),
-        "backward": staticmethod(lambda *args: backward(*args)),  # noqa: PLW0108
-    }
+    plain = backward if isfunction(backward) else lambda *args: backward(*args)  # noqa: PLW0108
+    methods: dict[str, Any] = {"forward": staticmethod(forward), "backward": staticmethod(plain)}
     if not CAN_REDISPATCH:
         return type(name, (torch.autograd.Function,), methods)
     methods["_compiled_autograd_key"] = staticmethod(_compiled_autograd_key)
@@ -142,6 +141,11 @@ _keys = _find("torch._C:DispatchKey")
 _excluding = _find("torch._C:_ExcludeDispatchKeyGuard")
 
 
+def dispatch_keys(key: str) -> Any:
+    """The set of that one key. Without it, a kernel has to be given each call's own."""
+    return None if None in (_key_set, _keys) else _key_set(getattr(_keys, key))
+
+
 def without_autocast(device: str) -> Callable[[], AbstractContextManager[Any]]:
     """Makes a context for the rest of an autocast kernel."""
     if None in (_key_set, _keys, _excluding):
@@ -170,10 +174,9 @@ def rows_and_values(sparse: Tensor) -> tuple[Tensor, Tensor]:
     return coalesced.indices()[0], coalesced.values()
 
 
-def mark_if_coalesced(sparse: Tensor) -> None:
+def mark_if_coalesced(sparse: Tensor, is_rising: Callable[[Tensor], bool]) -> None:
     if _indices is not None and _set_coalesced is not None:
-        (rows,) = _indices(sparse)
-        _set_coalesced(sparse, bool((rows[1:] > rows[:-1]).all()))
+        _set_coalesced(sparse, is_rising(_indices(sparse)[0]))
 
 
 class HasOwnStateDict(torch.nn.Module):
