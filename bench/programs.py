@@ -31,7 +31,7 @@ WIDTHS = {
     "share of target": 15,
 }
 TRAINING_WIDTHS = {
-    "step": 22,
+    "step": 23,
     "Sylvite": 8,
     "PyTorch": 8,
     "ratio": 6,
@@ -81,9 +81,10 @@ def beside(ours: float, theirs: float) -> list[str]:
 
 def print_training(wanted: Callable[[str], object], rounds: int) -> bool:
     """False if no row is wanted."""
-    from training import dlrm, libraries, onednn, race  # noqa: PLC0415
+    from training import dlrm, libraries, onednn, race, scans, sequences  # noqa: PLC0415
 
-    rows = {name: row for name, row in (dlrm.ROWS | libraries.ROWS).items() if wanted(name)}
+    known = dlrm.ROWS | libraries.ROWS | sequences.ROWS
+    rows = {name: row for name, row in known.items() if wanted(name)}
     if rows:
         print(f"\n{column_heads(TRAINING_WIDTHS)}")
     for name, (program, target) in rows.items():
@@ -94,7 +95,7 @@ def print_training(wanted: Callable[[str], object], rounds: int) -> bool:
         cells = [name, duration(ours), *beside(ours, stock), f"{target:g}x"]
         cells += beside(ours, others[0]) if others else ["-", "-"]
         print(line(TRAINING_WIDTHS, cells), flush=True)
-    return bool(rows)
+    return scans.print_rows(wanted, rounds) or bool(rows)
 
 
 def print_recommenders(wanted: Callable[[str], object], rounds: int) -> bool:

@@ -1,13 +1,14 @@
 """Train a minGRU layer to predict the next byte of the licence, with Sylvite and without.
 
 The layer is from "Were RNNs All We Needed?" (Feng et al., 2024). Its state follows
-h[t] = (1 - z[t]) h[t - 1] + z[t] c[t], which in logarithms is one scan over the whole sequence.
+h[t] = (1 - z[t]) h[t - 1] + z[t] c[t], which is a `linear_recurrence`. Stock PyTorch has no such
+operator, so the paper takes it in logarithms.
 """
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from types import ModuleType
 
 import torch
 from torch import Tensor, nn
@@ -19,28 +20,38 @@ BATCH, LENGTH, WIDTH, STEPS = 8, 512, 256, 12
 TOLERANCE = 1e-3
 
 
-class MinGru(nn.Module):
-    """`ops` is `sylvite.torch` or `torch`."""
+# Gives every state, from z and c before their sigmoids.
+Scan = Callable[[Tensor, Tensor], Tensor]
 
-    def __init__(self, ops: ModuleType) -> None:
+
+def as_a_recurrence(gate: Tensor, candidate: Tensor) -> Tensor:
+    taken = gate.sigmoid()
+    return sylvite.torch.linear_recurrence(1 - taken, taken * candidate.sigmoid(), 1)
+
+
+def in_logarithms(gate: Tensor, candidate: Tensor) -> Tensor:
+    log_kept = functional.logsigmoid(-gate).cumsum(1)
+    log_added = functional.logsigmoid(gate) + functional.logsigmoid(candidate)
+    return (log_kept + (log_added - log_kept).logcumsumexp(1)).exp()
+
+
+class MinGru(nn.Module):
+    def __init__(self, scan: Scan) -> None:
         super().__init__()
-        self.ops = ops
+        self.scan = scan
         self.embedding = nn.Embedding(256, WIDTH)
         self.gates = nn.Parameter(torch.randn(WIDTH, 2 * WIDTH) / WIDTH**0.5)
         self.readout = nn.Parameter(torch.randn(WIDTH, 256) / WIDTH**0.5)
 
     def forward(self, text: Tensor) -> Tensor:
-        gate, candidate = self.ops.matmul(self.embedding(text), self.gates).chunk(2, -1)
-        log_kept = functional.logsigmoid(-gate).cumsum(1)
-        log_added = functional.logsigmoid(gate) + functional.logsigmoid(candidate)
-        state = (log_kept + self.ops.logcumsumexp(log_added - log_kept, 1)).exp()
-        return self.ops.matmul(state, self.readout)
+        gate, candidate = (self.embedding(text) @ self.gates).chunk(2, -1)
+        return self.scan(gate, candidate) @ self.readout
 
 
 class Training:
-    def __init__(self, ops: ModuleType) -> None:
+    def __init__(self, scan: Scan) -> None:
         torch.manual_seed(0)
-        self.model = MinGru(ops)
+        self.model = MinGru(scan)
         self.optimiser = torch.optim.Adam(self.model.parameters(), lr=0.01)
         self.losses: list[float] = []
         self.seconds: list[float] = []
@@ -59,7 +70,7 @@ class Training:
 def main() -> None:
     text = torch.tensor(list((Path(__file__).parents[1] / "LICENSE").read_bytes()))
     passages = text.unfold(0, LENGTH + 1, 1)
-    ours, theirs = Training(sylvite.torch), Training(torch)
+    ours, theirs = Training(as_a_recurrence), Training(in_logarithms)
     for step, starts in enumerate(torch.randint(len(passages), (STEPS, BATCH))):
         for training in (ours, theirs):
             training.step(passages[starts])

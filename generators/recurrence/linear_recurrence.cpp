@@ -13,10 +13,12 @@ using namespace Halide;
 namespace {
 
 Expr bits_of(const Expr& x) { return reinterpret(UInt(x.type().bits()), x); }
-Expr is_zero(const Expr& x) { return bits_of(abs(x)) == 0; }
+// Fast-math need not tell -0 from 0, so these work on the bits alone.
+Expr is_zero(const Expr& x) { return bits_of(x) << 1 == 0; }
 
 Expr with_sign_of(const Expr& sign, const Expr& size) {
-  return reinterpret(size.type(), bits_of(size) | (bits_of(sign) ^ bits_of(abs(sign))));
+  const int highest = sign.type().bits() - 1;
+  return reinterpret(size.type(), bits_of(size) | bits_of(sign) >> highest << highest);
 }
 
 // A product of a's is 0 only if one of them is, since a 0 stops an infinity or NaN and a small

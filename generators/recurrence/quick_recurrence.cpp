@@ -45,9 +45,13 @@ RecurrenceRows groups_of(const ImageParam& a, const ImageParam& b, const Expr& b
     const Func lower = s.levels.back();
     const Expr middle = (step & -2 * half) + half - 1;
     const FuncRef own = lower(s.member, s.group, s.row);
-    const FuncRef earlier = lower(clamp(in_order(middle, backwards), 0, kLast), s.group, s.row);
-    s.levels.emplace_back("level")(s.member, s.group, s.row) = select(
-        step <= middle, Tuple(own), Tuple(own[1] * earlier[0] + own[0], own[1] * earlier[1]));
+    const FuncRef before = lower(clamp(in_order(middle, backwards), 0, kLast), s.group, s.row);
+    // With the select after the arithmetic, unused lanes would multiply whatever a register holds,
+    // which is slow if that is subnormal.
+    const Type type = accumulator_for(b.type());
+    const Tuple earlier = select(step <= middle, Tuple(constant(type, 0), constant(type, 1)), Tuple(before));
+    s.levels.emplace_back("level")(s.member, s.group, s.row) =
+        Tuple(own[1] * earlier[0] + own[0], own[1] * earlier[1]);
   }
   return s;
 }
@@ -110,11 +114,12 @@ class ColumnsGenerator : public QuickGenerator<ColumnsGenerator> {
 template <bool kGivesTotals>
 class RowsGenerator : public QuickGenerator<RowsGenerator<kGivesTotals>> {
  public:
-  GeneratorInput<bool> backwards{"backwards"};
-
-  void configure() { this->set_types(first_type()); }
+  void configure() {
+    this->set_types(first_type());
+    backwards_ = this->template add_input<bool>("backwards");
+  }
   void generate() {
-    RecurrenceRows stages = rows(this->a, this->b, backwards, first_type(), kGivesTotals);
+    RecurrenceRows stages = rows(this->a, this->b, *backwards_, first_type(), kGivesTotals);
     this->give(stages.output);
     schedule_cpu(stages, this->a, this->b, kGivesTotals, this->get_pipeline());
   }
@@ -123,6 +128,8 @@ class RowsGenerator : public QuickGenerator<RowsGenerator<kGivesTotals>> {
   [[nodiscard]] Type first_type() const {
     return kGivesTotals ? this->accumulator() : this->second_type.value();
   }
+
+  GeneratorInput<bool>* backwards_ = nullptr;
 };
 
 }  // namespace

@@ -31,10 +31,11 @@ double multiplications(const sylvite_tensor& a, const sylvite_tensor& b) {
 class SmallProducts {
  public:
   SmallProducts(TorchRunner& runner, nb::handle internals, nb::object mm, nb::object matmul,
-                double limit)
+                nb::object densify, double limit)
       : tensors_(runner, internals),
         mm_(std::move(mm)),
         matmul_(std::move(matmul)),
+        densify_(std::move(densify)),
         limit_(limit) {}
 
   // None for any other call, and for one that a mode or a transform has to see.
@@ -54,12 +55,17 @@ class SmallProducts {
     PyObject* const result =
         PyObject_CallFunctionObjArgs(pytorchs.ptr(), input.ptr(), other.ptr(), nullptr);
     if (result == nullptr) throw nb::python_error();
-    return nb::steal(result);
+    nb::object product = nb::steal(result);
+    // A matrix may serve as the table of a sparse lookup, whose gradient PyTorch's node refuses.
+    if (const nb::object node = product.attr("grad_fn"); !node.is_none() && a.ndim + b.ndim == 4) {
+      node.attr("register_prehook")(densify_);
+    }
+    return product;
   }
 
  private:
   TorchTensors tensors_;
-  nb::object mm_, matmul_;
+  nb::object mm_, matmul_, densify_;
   double limit_;
 };
 
@@ -68,7 +74,7 @@ class SmallProducts {
 void define_small_products(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::class_<SmallProducts>(module, "SmallProducts")
-      .def(nb::init<TorchRunner&, nb::handle, nb::object, nb::object, double>(),
+      .def(nb::init<TorchRunner&, nb::handle, nb::object, nb::object, nb::object, double>(),
            nb::keep_alive<1, 2>())
       .def("multiply", &SmallProducts::multiply, any, any);
 }

@@ -25,6 +25,13 @@ def test_mingru_learns():
     assert losses[-1] < 0.6 * losses[0]
 
 
+def test_mamba_learns_and_decodes_with_the_whole_sequences_logits():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / "mamba.py"], text=True)
+    losses = [float(each) for each in re.findall(r"loss ([\d.]+)", printed)]
+    assert losses[-1] < 0.6 * losses[0]
+    assert float(re.search(r"logits differ by (\S+)", printed)[1]) < 1e-4
+
+
 def test_minilm_in_cpp_matches_pytorch():
     script = ROOT / "examples" / "minilm" / "minilm.py"
     printed = subprocess.check_output([sys.executable, script], text=True)

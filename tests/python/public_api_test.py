@@ -48,6 +48,13 @@ SIGNATURES = {
         lambda input, weight, bias=None, *, activation=None, residual=None, allow_tf32=False,
         out=None, context=None: ...,
     "linear_shape": lambda input, weight, bias=None, *, activation=None, residual=None: ...,
+    "linear_recurrence":
+        lambda a, b, dim, *, initial=None, reverse=False, out=None, out_dtype=None,
+        context=None: ...,
+    "linear_recurrence_shape": lambda a, b, dim, *, initial=None: ...,
+    "linear_recurrence_backward":
+        lambda grad_out, a, h, dim, *, initial=None, reverse=False, of=None, context=None: ...,
+    "linear_recurrence_backward_shape": lambda grad_out, a, h, dim, *, initial=None: ...,
     "logcumsumexp":
         lambda input, dim, *, reverse=False, exclusive=False, out=None, context=None: ...,
     "logcumsumexp_shape": lambda input, dim: ...,
@@ -67,6 +74,17 @@ SIGNATURES = {
     "pack_table": lambda weight, table_format, *, out=None, context=None: ...,
     "pack_table_shape": lambda weight, table_format: ...,
     "release_scratch": lambda: ...,
+    "selective_scan":
+        lambda u, delta, A, B, C, D=None, z=None, delta_bias=None, delta_softplus=False,
+        return_last_state=False, *, initial_state=None, out=None, context=None: ...,
+    "selective_scan_shape":
+        lambda u, delta, A, B, C, D=None, z=None, delta_bias=None, *, initial_state=None: ...,
+    "selective_scan_backward":
+        lambda grad_out, u, delta, A, B, C, D=None, z=None, delta_bias=None, delta_softplus=False,
+        *, initial_state=None, grad_last_state=None, of=None, context=None: ...,
+    "selective_scan_backward_shape":
+        lambda grad_out, u, delta, A, B, C, D=None, z=None, delta_bias=None, *, initial_state=None,
+        grad_last_state=None: ...,
     "softmax": lambda input, *, scale=1.0, lengths=None, out=None, context=None: ...,
     "softmax_shape": lambda input, *, scale=1.0, lengths=None: ...,
     "unpack_table": lambda packed, table_format, *, out=None, context=None: ...,
@@ -89,8 +107,12 @@ SIGNATURES = {
         lambda input, weight, offsets=None, max_norm=None, norm_type=2, scale_grad_by_freq=False,
         mode="mean", sparse=False, per_sample_weights=None, include_last_offset=False,
         padding_idx=None: ...,
+    "torch.linear_recurrence": lambda a, b, dim, *, initial=None, reverse=False: ...,
     "torch.logcumsumexp": lambda input, dim, *, reverse=False, exclusive=False, out=None: ...,
     "torch.matmul": lambda input, other, *, out=None: ...,
+    "torch.selective_scan":
+        lambda u, delta, A, B, C, D=None, z=None, delta_bias=None, delta_softplus=False,
+        return_last_state=False, *, initial_state=None: ...,
     "torch.set_fallback": lambda enabled: ...,
 
     "torch.optim.SGD":
@@ -134,6 +156,15 @@ SCHEMAS = [
     "Tensor? per_sample_weights, Tensor? winners, SymInt rows, ScalarType dtype, int[] settings) "
     "-> Tensor",
     "embedding_renorm_(Tensor(a0!) weight, Tensor indices, float max_norm, float norm_type) -> ()",
+    "linear_recurrence(Tensor a, Tensor b, Tensor? initial, int dim, bool reverse) -> Tensor",
+    "linear_recurrence_backward(Tensor grad_out, Tensor a, Tensor saved, Tensor? initial, int dim, "
+    "bool reverse, bool is_b, bool[3] wanted) -> (Tensor, Tensor, Tensor)",
+    "selective_scan(Tensor u, Tensor delta, Tensor A, Tensor B, Tensor C, Tensor? D, Tensor? z, "
+    "Tensor? delta_bias, Tensor? initial_state, bool delta_softplus) -> (Tensor, Tensor)",
+    "selective_scan_backward(Tensor grad_out, Tensor grad_last_state, Tensor u, Tensor delta, "
+    "Tensor A, Tensor B, Tensor C, Tensor? D, Tensor? z, Tensor? delta_bias, "
+    "Tensor? initial_state, bool delta_softplus, bool[] wanted) "
+    "-> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor)",
     "logcumsumexp(Tensor input, int dim, bool reverse, bool exclusive) -> Tensor",
     "logcumsumexp_backward(Tensor grad_out, Tensor input, int dim, bool reverse, bool exclusive) "
     "-> Tensor",

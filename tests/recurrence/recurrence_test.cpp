@@ -174,10 +174,10 @@ TEST_P(HugeRecurrence, AnyDimensionMayBeFarApart) {
   constexpr std::int64_t kFar = (std::int64_t{1} << 31) + 8;
   for (const Dtype dtype : {bf16, f32}) {
     for (const Strides& strides : {Strides{kFar, 1}, {1, kFar}}) {
-      const auto far = [&] { return random_.integers(Tensor::strided(dtype, {3, 3}, strides), -1, 1); };
+      const auto far = [&] { return random_.integers(Tensor::strided(dtype, {2, 2}, strides), -1, 1); };
       for (const std::int64_t dim : {0, 1}) {
         EXPECT_TRUE(recurrence(far(), far(), {.dim = dim}).into(far()).matches_reference());
-        for (const Tensor& a : {far(), signs(dtype, {3}), signs(dtype, {3, 1})}) {
+        for (const Tensor& a : {far(), signs(dtype, {2}), signs(dtype, {2, 1})}) {
           EXPECT_TRUE(RecurrenceGradientTester(context_, kA, far(), a, far(), {.dim = dim})
                           .beside(kB, far())
                           .matches_reference());

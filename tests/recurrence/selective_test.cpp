@@ -149,10 +149,12 @@ using HugeSelectiveScan = SelectiveScan;
 SYLVITE_ON_BACKENDS(HugeSelectiveScan, kKernelBackends);
 
 TEST_P(HugeSelectiveScan, AnyDimensionMayBeFarApart) {
-  for (const std::size_t far : {0, 1, 2}) {
+  constexpr int kTensors = kInputs + 2;
+  for (int chosen = 0; chosen < 3 * kTensors; ++chosen) {
+    int made = 0;
     expect_both_passes(selective_arguments(random_, {2, 2, 2, 2}, [&](const Shape& shape, bool) {
       Strides strides = strides_for(shape, Layout::row_major);
-      strides[far % shape.size()] = (std::int64_t{1} << 31) + 8;
+      if (made++ == chosen / 3) strides[chosen % shape.size()] = (std::int64_t{1} << 31) + 8;
       return Tensor::strided(f32, shape, strides);
     }));
   }

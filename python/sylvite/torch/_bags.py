@@ -74,7 +74,7 @@ class Table(NamedTuple):
         return self.offsets.shape[0] - self.settings.include_last_offset
 
     def gradient_settings(self) -> Settings:
-        """`matmul` leaves a small product to PyTorch, whose node refuses a sparse gradient."""
+        """The compiler gives a small product to PyTorch, whose node refuses a sparse gradient."""
         node = self.weight.grad_fn if self.settings.sparse else None
         is_product = node is not None and node.name() == "MmBackward0"
         return self.settings._replace(sparse=0) if is_product else self.settings

@@ -14,7 +14,7 @@ from sylvite._errors import InvalidArgumentError
 from sylvite.torch import _private, _stock
 from sylvite.torch._autocast import to_lower_precision
 from sylvite.torch._eager import allows_tf32, eager_matmul
-from sylvite.torch._operator import LIBRARY, Arguments, Gradients, Operator, batch_first, shape_of
+from sylvite.torch._operator import LIBRARY, Arguments, Gradients, Operator, batch_first, shape_of, with_rank
 
 
 def _as_matrices(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -24,11 +24,6 @@ def _as_matrices(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
 def _is_transposed(operand: Tensor) -> bool:
     stride = operand.stride(-2)
     return isinstance(stride, int) and stride == 1
-
-
-def _with_rank(batch: Tensor, rank: int) -> Tensor:
-    """Inserts dimensions after the first, so that it takes no part in broadcasting."""
-    return batch[(slice(None), *[None] * (rank - batch.dim()))]
 
 
 class Product(Operator):
@@ -108,7 +103,7 @@ class Matmul(Product):
         vector_dims = [dim for dim, operand in ((-2, a), (-1, b)) if operand.dim() == 2]
         b = b.unsqueeze(-1) if b.dim() == 2 else b
         rank = max(a.dim(), b.dim())
-        return self.op(_with_rank(a, rank), _with_rank(b, rank)).squeeze(vector_dims), 0
+        return self.op(with_rank(a, rank), with_rank(b, rank)).squeeze(vector_dims), 0
 
 
 class SummedMatmul(Product):
@@ -137,7 +132,7 @@ class SummedMatmul(Product):
         shape = args[2]
         rank = max(a.dim(), b.dim(), len(shape) + 1)
         padded = [info.batch_size, *[1] * (rank - len(shape) - 1), *shape]
-        result = self.op(_with_rank(a, rank), _with_rank(b, rank), padded)
+        result = self.op(with_rank(a, rank), with_rank(b, rank), padded)
         return result.view(info.batch_size, *shape), 0
 
 

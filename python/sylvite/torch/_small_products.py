@@ -12,9 +12,15 @@ from sylvite.torch import _fallback, _private, _stock
 # On a Zen 3 the two draw level here without gradients. With them, PyTorch leads for longer.
 FEWEST_MULTIPLICATIONS = 2**16
 
+
+def _densify(grads: tuple[Tensor | None]) -> tuple[Tensor] | None:
+    (grad,) = grads
+    return (grad.to_dense(),) if grad is not None and grad.is_sparse else None
+
+
 # Gives PyTorch's result for such a product, and otherwise None.
 small_product = _core.SmallProducts(
-    torch_runner(), _private, _stock.mm, _stock.matmul, FEWEST_MULTIPLICATIONS
+    torch_runner(), _private, _stock.mm, _stock.matmul, _densify, FEWEST_MULTIPLICATIONS
 ).multiply
 
 

@@ -74,6 +74,8 @@ def arguments():
         "indices": indices,
         "offsets": indices.clone(),
         "weights": torch.ones(4),
+        "u": torch.ones(4, 4, 4),
+        "cube": torch.ones(4, 4, 4),
         "sizes": indices.clone(),
         "packed": sylvite.pack_table(square, "rowwise_8bit"),
         "panels": sylvite.pack_linear(square),
@@ -120,6 +122,10 @@ PLAIN = [
     lambda a, panels: sylvite.pack_linear(a, out=panels),
     lambda a, weights, g, out: sylvite.layer_norm(a, weights, weights, residual=g, out=out),
     lambda a, sizes, out: sylvite.softmax(a, lengths=sizes, out=out),
+    lambda a, b, weights, out: sylvite.linear_recurrence(a, b, 0, initial=weights, out=out),
+    lambda g, a, b: sylvite.linear_recurrence_backward(g, a, b, 0),
+    lambda u, a, cube, weights: sylvite.selective_scan(u, u, a, cube, cube, weights),
+    lambda u, a, cube: sylvite.selective_scan_backward(u, u, u, a, cube, cube),
 ]
 
 

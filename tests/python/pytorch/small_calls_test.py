@@ -80,6 +80,12 @@ def test_a_small_product_serves_as_a_sparse_table(compiled):
     assert x.grad.tolist() == [[0, 0], [4, 4]]
 
 
+def test_a_small_product_serves_as_the_table_of_pytorchs_own_sparse_lookup():
+    x = torch.eye(2, requires_grad=True)
+    torch.nn.functional.embedding(torch.tensor([1, 1]), Square()(x), sparse=True).sum().backward()
+    assert x.grad.tolist() == [[0, 0], [4, 4]]
+
+
 def test_a_wrong_small_product_gets_our_error():
     x, freed = torch.ones(3, 3), torch.ones(3, 3)
     freed.untyped_storage().resize_(0)
