@@ -66,7 +66,9 @@ class Mamba(nn.Module):
         self.layers = nn.ModuleList([Layer(), Layer()])
         self.readout = nn.Sequential(nn.RMSNorm(WIDTH), nn.Linear(WIDTH, 256))
 
-    def forward(self, text: Tensor, memories: list[Memory] | None = None) -> tuple[Tensor, list[Memory]]:
+    def forward(
+        self, text: Tensor, memories: list[Memory] | None = None
+    ) -> tuple[Tensor, list[Memory]]:
         x, later = self.embedding(text), []
         for i, layer in enumerate(self.layers):
             x, memory = layer(x, memories[i] if memories else None)

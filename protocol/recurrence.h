@@ -7,8 +7,9 @@
 
 namespace sylvite::protocol {
 
-// h[t] = a[t] * h[t - 1] + b[t], from the operands b and a. The sum of some steps is the h that they
-// give from 0, and the product of their a's, which is how much of an earlier h is left after them.
+// h[t] = a[t] * h[t - 1] + b[t], from the operands b and a. The sum of some steps is the h that
+// they give from 0, and the product of their a's, which is how much of an earlier h is left after
+// them.
 inline constexpr ScanDescription kLinearRecurrence{.operand_parts = {1, 1},
                                                    .empty_sum = {0, 1},
                                                    .initial_fields = 1,

@@ -8,7 +8,13 @@ from peers.figures import column_heads, duration, figure, giga, line
 from peers.workloads import Workload
 
 SHARE_OF_COPY_TARGETS = {"embedding_bag": 0.8, "logcumsumexp": 0.6, "linear_recurrence": 0.6}
-RATIO_TARGETS = {"embedding_bag": 2, "logcumsumexp": 2, "linear_recurrence": 2, "selective_scan": 1, "matmul": 1}
+RATIO_TARGETS = {
+    "embedding_bag": 2,
+    "logcumsumexp": 2,
+    "linear_recurrence": 2,
+    "selective_scan": 1,
+    "matmul": 1,
+}
 
 WIDTHS = {
     "workload": 41,

@@ -70,7 +70,10 @@ def print_row(name: str, rounds: int) -> None:
                 raise SystemExit(f"{name}: {way} differs by {error:.1e}")
     seconds = median_seconds(calls, rounds)
     for way, took in seconds.items():
-        print(line(WIDTHS, [name, way, duration(took), f"{figure(took / seconds[OURS])}x"]), flush=True)
+        print(
+            line(WIDTHS, [name, way, duration(took), f"{figure(took / seconds[OURS])}x"]),
+            flush=True,
+        )
 
 
 def print_rows(wanted: Callable[[str], object], rounds: int) -> bool:

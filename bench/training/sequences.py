@@ -13,7 +13,9 @@ from training.race import Program, Step, stepping
 
 
 class RecurrentGru(minGRU):
-    def forward(self, x: Tensor, prev_hidden: Tensor | None = None, **_: bool) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, prev_hidden: Tensor | None = None, **_: bool
+    ) -> tuple[Tensor, Tensor]:
         hidden, gate = self.to_hidden_and_gate(x).chunk(2, -1)
         taken = gate.sigmoid()
         added = taken * g(hidden)

@@ -49,7 +49,8 @@ RecurrenceRows groups_of(const ImageParam& a, const ImageParam& b, const Expr& b
     // With the select after the arithmetic, unused lanes would multiply whatever a register holds,
     // which is slow if that is subnormal.
     const Type type = accumulator_for(b.type());
-    const Tuple earlier = select(step <= middle, Tuple(constant(type, 0), constant(type, 1)), Tuple(before));
+    const Tuple earlier =
+        select(step <= middle, Tuple(constant(type, 0), constant(type, 1)), Tuple(before));
     s.levels.emplace_back("level")(s.member, s.group, s.row) =
         Tuple(own[1] * earlier[0] + own[0], own[1] * earlier[1]);
   }
@@ -57,10 +58,13 @@ RecurrenceRows groups_of(const ImageParam& a, const ImageParam& b, const Expr& b
 }
 
 // The output is the values and the state or, for totals, the product of the a's and the state.
-RecurrenceRows rows(const ImageParam& a, const ImageParam& b, const Expr& backwards, Type out, bool gives_totals) {
+RecurrenceRows rows(const ImageParam& a, const ImageParam& b, const Expr& backwards, Type out,
+                    bool gives_totals) {
   RecurrenceRows s = groups_of(a, b, backwards);
   const Type wide = accumulator_for(b.type());
-  const auto at = [&](const Expr& member, const Expr& group) { return s.output(member, group, s.row); };
+  const auto at = [&](const Expr& member, const Expr& group) {
+    return s.output(member, group, s.row);
+  };
   at(s.member, s.group) = Tuple(undef(out), undef(wide));
   // Every member carries the state, so that no shuffle lies between one group and the next.
   const RDom every(0, kStepsInGroup, "every");

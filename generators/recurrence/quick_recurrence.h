@@ -20,14 +20,16 @@ struct RecurrenceColumns {
 };
 
 // For sequences that are contiguous. Each buffer is (member, group, row). A tree combines the steps
-// of a group within vectors, so only one step in each group waits for the one before. It has no rule
-// for zeros, which matters only if the last state is not finite.
+// of a group within vectors, so only one step in each group waits for the one before. It has no
+// rule for zeros, which matters only if the last state is not finite.
 struct RecurrenceRows {
   Halide::Var member{"member"}, group{"group"}, row{"row"};
-  Halide::Expr backwards;  // The members are in the order of memory, and so perhaps not of the steps.
-  Halide::RDom each;                 // (member, group)
-  std::vector<Halide::Func> levels;  // The h that the steps give from 0, and the product of their a's.
-  Halide::Func output{"rows"};       // Each member has a slot for the state. The last is read first.
+  Halide::Expr
+      backwards;      // The members are in the order of memory, and so perhaps not of the steps.
+  Halide::RDom each;  // (member, group)
+  std::vector<Halide::Func>
+      levels;                   // The h that the steps give from 0, and the product of their a's.
+  Halide::Func output{"rows"};  // Each member has a slot for the state. The last is read first.
 };
 
 void schedule_cpu(RecurrenceColumns& stages, const Halide::ImageParam& a,

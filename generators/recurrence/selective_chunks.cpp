@@ -218,7 +218,8 @@ class ChunksGenerator : public SelectiveGenerator<ChunksGenerator<kGives>> {
     declare("b_and_c", &SelectiveChunks::b_and_c, 2, 5);
     declare("starts", &SelectiveChunks::starts, 1, 5);
     if (kIsGradient) declare("ends", &SelectiveChunks::ends, 2, 5);
-    if (kGives != Gives::states) declare("result", &SelectiveChunks::result, kIsGradient ? 4 : 1, 4);
+    if (kGives != Gives::states)
+      declare("result", &SelectiveChunks::result, kIsGradient ? 4 : 1, 4);
     if (kIsGradient) declare("of_b_and_c", &SelectiveChunks::of_b_and_c, 2, 5);
   }
 
@@ -239,10 +240,10 @@ class ChunksGenerator : public SelectiveGenerator<ChunksGenerator<kGives>> {
   static constexpr bool kIsGradient = kGives == Gives::gradients;
   struct Declared {
     GeneratorOutput<Func>* output;
-    Func SelectiveChunks::*stage;
+    Func SelectiveChunks::* stage;
   };
 
-  void declare(const std::string& name, Func SelectiveChunks::*stage, int fields, int dimensions) {
+  void declare(const std::string& name, Func SelectiveChunks::* stage, int fields, int dimensions) {
     const std::vector<Type> types(fields, this->type);
     outputs_.push_back({this->template add_output<Func>(name, types, dimensions), stage});
   }

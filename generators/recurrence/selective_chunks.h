@@ -28,7 +28,7 @@ struct SelectiveChunks {
   Halide::Func starts{"starts"};      // (channel, n, chunk). The runtime fills in the first.
   // The same from the other end: the gradient of the state that ends each chunk, and A's so far.
   Halide::Func ends{"ends"};
-  Halide::Func result{"result"};          // (channel, time): the output, or SelectiveStep's gradients.
+  Halide::Func result{"result"};  // (channel, time): the output, or SelectiveStep's gradients.
   Halide::Func of_b_and_c{"of_b_and_c"};  // (time, n, band)
 
   // In registers. Each of these sums is read by the stage at its place above.

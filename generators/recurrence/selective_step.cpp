@@ -35,15 +35,16 @@ Expr softplus(const Expr& x) {
   return exact_add(larger_or(number(0), x), log);
 }
 
-// As flushed_exp2 in f32, and within 3 ulps. Most of the scan's time is spent waiting on this chain of
-// operations, so its polynomial has one term less, and is taken in pairs.
+// As flushed_exp2 in f32, and within 3 ulps. Most of the scan's time is spent waiting on this chain
+// of operations, so its polynomial has one term less, and is taken in pairs.
 Expr short_exp2(const Expr& x) {
   const Expr finite = larger_or(Expr(-127.0F), x);
   // Adding this rounds a number, and leaves it in the sum's lowest bits as a biased exponent.
   const Expr former = 0x1.8p23F + 127;
   const Expr formed = exact_add(finite, former);
   const Expr fraction = exact_sub(finite, exact_sub(formed, former));
-  return exact_mul(polynomial(fraction, {1, 0.6931469776, 0.2402224201, 0.05550733769, 0.009671517535, 0.001326473523}),
+  return exact_mul(polynomial(fraction, {1, 0.6931469776, 0.2402224201, 0.05550733769,
+                                         0.009671517535, 0.001326473523}),
                    reinterpret<float>(reinterpret<std::uint32_t>(formed) << 23));
 }
 

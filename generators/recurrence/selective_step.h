@@ -1,5 +1,5 @@
-// The arithmetic of one step of selective_scan, and the inputs of its kernels. The CPU's arrangement
-// of the steps is in selective_tile.h, and CUDA's in selective_chunks.h.
+// The arithmetic of one step of selective_scan, and the inputs of its kernels. The CPU's
+// arrangement of the steps is in selective_tile.h, and CUDA's in selective_chunks.h.
 //
 //   d = delta + delta_bias, perhaps through softplus       the step's size
 //   h[n] = exp(d * A[n]) * h[n] + d * u * B[n]             the decay, and what is added
@@ -17,10 +17,10 @@ namespace sylvite::generators {
 
 // Each buffer has four dimensions, of which the last two are the group and the sample.
 struct SelectiveInputs {
-  Halide::ImageParam u, delta, z;    // (channel, step)
-  Halide::ImageParam a;              // (channel, n), and one sample
-  Halide::ImageParam b, c;           // (step, n)
-  Halide::ImageParam skip, bias;     // D and delta_bias: (channel, 0), and one sample
+  Halide::ImageParam u, delta, z;  // (channel, step)
+  Halide::ImageParam a;            // (channel, n), and one sample
+  Halide::ImageParam b, c;         // (step, n)
+  Halide::ImageParam skip, bias;   // D and delta_bias: (channel, 0), and one sample
   Halide::Expr has_z, has_skip, has_bias, softplus;
 
   [[nodiscard]] Halide::Type type() const { return u.type(); }
@@ -55,7 +55,8 @@ class SelectiveStep {
 
  private:
   [[nodiscard]] Halide::Expr gated(const Halide::Expr& value) const;
-  [[nodiscard]] Halide::Expr with_skip(const Halide::Expr& value, const Halide::Expr& skipped) const;
+  [[nodiscard]] Halide::Expr with_skip(const Halide::Expr& value,
+                                       const Halide::Expr& skipped) const;
 
   const SelectiveInputs& inputs_;
   Halide::Expr u_, biased_, z_, skip_;

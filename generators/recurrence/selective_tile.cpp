@@ -35,9 +35,10 @@ SelectiveTile selective_tile(const SelectiveInputs& in, bool gives_output) {
   steps.elements(s.channel, s.step, s.n) = Tuple(exact_mul(prepared[1], in.b(s.step, s.n, 0, 0)),
                                                  decay(prepared[0], s.rates(s.channel, s.n)));
   const Follower nothing{.results = [](const Follower::Step&) { return Fields{}; }};
-  const Follower readout{.types = {in.type()}, .results = [&](const Follower::Step& at) {
-                           return Fields{in.c(at.step, at.slab, 0, 0) * at.values[0] + at.stored[0]};
-                         }};
+  const Follower readout{
+      .types = {in.type()}, .results = [&](const Follower::Step& at) {
+        return Fields{in.c(at.step, at.slab, 0, 0) * at.values[0] + at.stored[0]};
+      }};
   s.scan = scan(decaying(in.type()), steps, cast<bool>(0), gives_output ? readout : nothing);
   if (gives_output) {
     s.output(s.channel, s.step) = step.output(s.scan.output(s.channel, s.step, 0)[1]);
@@ -74,7 +75,8 @@ SelectiveTileGradient selective_tile_gradient(const SelectiveInputs& in, const I
   const FuncRef prepared = s.prepared(s.lane, t, strip), after = s.states(s.lane, t + 1, n, strip);
   const Expr b = in.b(t, n, 0, 0), c = in.c(t, n, 0, 0);
   const Expr of_after = prepared[2] * c + later[kOfState];
-  // Inside an `exact_` operation, Halide would miss that `later` has to be read before it is stored.
+  // Inside an `exact_` operation, Halide would miss that `later` has to be read before it is
+  // stored.
   const Expr of_before = of_after * after[1];
   const Expr of_exponent = of_before * s.states(s.lane, t, n, strip)[0];
   s.sums(s.lane, t, n, strip) =

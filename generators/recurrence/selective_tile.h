@@ -1,5 +1,5 @@
-// selective_scan on the CPU, for a tile of channels and steps that fits the cache. Vectors run across
-// the channels, and each of the N states goes through all the tile's steps in turn.
+// selective_scan on the CPU, for a tile of channels and steps that fits the cache. Vectors run
+// across the channels, and each of the N states goes through all the tile's steps in turn.
 //
 // As in generators/scan/scan.h, a running sum is an output with stride 0 along what it sums over.
 // The runtime leaves its first value there.
@@ -40,8 +40,8 @@ struct SelectiveTileGradient {
   Halide::Var lane{"lane"}, step{"step"}, n{"n"}, strip{"strip"}, channel{"channel"};
   Halide::RDom onwards, backwards, each_lane;  // `backwards` is over (step, n, strip).
   Halide::Func prepared{"prepared"}, rates{"rates"};
-  Halide::Func states{"states"};  // Before each step, with the decay that led to them.
-  Halide::Func sums{"sums"};      // (lane, step, n, strip)
+  Halide::Func states{"states"};        // Before each step, with the decay that led to them.
+  Halide::Func sums{"sums"};            // (lane, step, n, strip)
   Halide::Func gradients{"gradients"};  // (channel, step), as SelectiveStep gives them.
   Halide::Func across_lanes{"across_lanes"};
   Halide::Func of_b_and_c{"of_b_and_c"};  // (step, n)

@@ -51,8 +51,7 @@ class SumProductsGenerator : public PlainGenerator<SumProductsGenerator> {
     allow_any_strides(terms, factors, output);
     if (for_cuda()) return schedule_cuda(s);
     const Expr are_contiguous = terms.dim(0).stride() == 1 && factors.dim(0).stride() == 1;
-    schedule_cpu(s, are_contiguous && !use_is(Factor::gates), task_strips,
-                 tile().lanes);
+    schedule_cpu(s, are_contiguous && !use_is(Factor::gates), task_strips, tile().lanes);
   }
 };
 

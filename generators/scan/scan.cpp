@@ -72,8 +72,8 @@ Scan scan(const ScanForm& form, const ScanInputs& inputs, const Expr& exclusive,
   s.exclusive = exclusive;
   s.carried = follower.carried;
   const std::vector<Type> value_types(form.description->value_parts, form.type);
-  const Fields before =
-      begin_scan(s, form, inputs, form.description->value_fields, follower.results ? follower.types : value_types);
+  const Fields before = begin_scan(s, form, inputs, form.description->value_fields,
+                                   follower.results ? follower.types : value_types);
   Fields after = form.plus(before, current_term(s, form, inputs.elements));
   const Fields element = current(s, s.elements);
   Fields results =

@@ -471,11 +471,13 @@ sylvite_status sylvite_linear_recurrence_shape(const sylvite_tensor* a, const sy
 /* The gradients, given the result `h` and its gradient. Any of the three may be null. b's has h's
  * shape, and the others their inputs'. All tensors have grad_out's type or, if that is 16-bit, f32.
  */
-sylvite_status sylvite_linear_recurrence_backward(
-    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_tensor* a,
-    const sylvite_tensor* h, int64_t dim, const sylvite_tensor* grad_a,
-    const sylvite_tensor* grad_b, const sylvite_tensor* grad_initial,
-    const sylvite_linear_recurrence_options* options);
+sylvite_status sylvite_linear_recurrence_backward(sylvite_context* context,
+                                                  const sylvite_tensor* grad_out,
+                                                  const sylvite_tensor* a, const sylvite_tensor* h,
+                                                  int64_t dim, const sylvite_tensor* grad_a,
+                                                  const sylvite_tensor* grad_b,
+                                                  const sylvite_tensor* grad_initial,
+                                                  const sylvite_linear_recurrence_options* options);
 
 sylvite_status sylvite_linear_recurrence_backward_shape(
     const sylvite_tensor* grad_out, const sylvite_tensor* a, const sylvite_tensor* h, int64_t dim,
@@ -528,12 +530,14 @@ typedef struct sylvite_selective_scan_gradient_shapes {
 } sylvite_selective_scan_gradient_shapes;
 
 /* It works the states out again from the inputs. A null `grad_last_state` stands for zeros. */
-sylvite_status sylvite_selective_scan_backward(
-    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_tensor* grad_last_state,
-    const sylvite_tensor* u, const sylvite_tensor* delta, const sylvite_tensor* A,
-    const sylvite_tensor* B, const sylvite_tensor* C,
-    const sylvite_selective_scan_gradients* gradients,
-    const sylvite_selective_scan_options* options);
+sylvite_status sylvite_selective_scan_backward(sylvite_context* context,
+                                               const sylvite_tensor* grad_out,
+                                               const sylvite_tensor* grad_last_state,
+                                               const sylvite_tensor* u, const sylvite_tensor* delta,
+                                               const sylvite_tensor* A, const sylvite_tensor* B,
+                                               const sylvite_tensor* C,
+                                               const sylvite_selective_scan_gradients* gradients,
+                                               const sylvite_selective_scan_options* options);
 
 sylvite_status sylvite_selective_scan_backward_shape(
     const sylvite_tensor* grad_out, const sylvite_tensor* grad_last_state, const sylvite_tensor* u,

@@ -53,8 +53,8 @@ nb::dict gradient_shapes(const Names<N>& names, const std::array<Array, N>& inpu
 constexpr Names<3> kRecurrenceNames = {"a", "b", "initial"};
 using RecurrenceInputs = std::array<Array, 3>;
 
-void linear_recurrence(const RecurrenceInputs& in, std::int64_t dim, const Output& out, bool reverse,
-                       Runner* runner) {
+void linear_recurrence(const RecurrenceInputs& in, std::int64_t dim, const Output& out,
+                       bool reverse, Runner* runner) {
   const sylvite_linear_recurrence_options options = {sizeof options, in[2], reverse};
   run(runner, in[1].device(), [&](sylvite_context* context) {
     return sylvite_linear_recurrence(context, in[0], in[1], dim, out, &options);
@@ -82,14 +82,15 @@ nb::dict linear_recurrence_backward_shape(const Array& grad_out, const Recurrenc
                                           std::int64_t dim) {
   const sylvite_linear_recurrence_options options = {sizeof options, in[2]};
   return gradient_shapes(kRecurrenceNames, in, [&](auto... places) {
-    return sylvite_linear_recurrence_backward_shape(grad_out, in[0], in[1], dim, places..., &options);
+    return sylvite_linear_recurrence_backward_shape(grad_out, in[0], in[1], dim, places...,
+                                                    &options);
   });
 }
 
 // ---- selective_scan
 
-constexpr Names<9> kSelectiveNames = {"u", "delta", "A",          "B",            "C",
-                                      "D", "z",     "delta_bias", "initial_state"};
+constexpr Names<9> kSelectiveNames = {"u",          "delta",        "A", "B", "C", "D", "z",
+                                      "delta_bias", "initial_state"};
 using SelectiveInputs = std::array<Array, 9>;
 
 sylvite_selective_scan_options options_of(const SelectiveInputs& in, bool softplus = false) {
@@ -100,14 +101,16 @@ void selective_scan(const SelectiveInputs& in, bool softplus, const Output& out,
                     const Output& last_state, Runner* runner) {
   const auto options = options_of(in, softplus);
   run(runner, in[0].device(), [&](sylvite_context* context) {
-    return sylvite_selective_scan(context, in[0], in[1], in[2], in[3], in[4], out, last_state, &options);
+    return sylvite_selective_scan(context, in[0], in[1], in[2], in[3], in[4], out, last_state,
+                                  &options);
   });
 }
 
 nb::tuple selective_scan_shape(const SelectiveInputs& in) {
   const auto options = options_of(in);
   sylvite_shape out, last_state;
-  check(sylvite_selective_scan_shape(in[0], in[1], in[2], in[3], in[4], &out, &last_state, &options));
+  check(
+      sylvite_selective_scan_shape(in[0], in[1], in[2], in[3], in[4], &out, &last_state, &options));
   return nb::make_tuple(to_python(out), to_python(last_state));
 }
 
@@ -116,8 +119,8 @@ void selective_scan_backward(const Array& grad_out, const Array& grad_last_state
                              Runner* runner) {
   const auto options = options_of(in, softplus);
   const auto of = outputs_in(wanted, kSelectiveNames);
-  const sylvite_selective_scan_gradients gradients = {sizeof gradients, of[0], of[1], of[2], of[3],
-                                                      of[4],            of[5], of[6], of[7], of[8]};
+  const sylvite_selective_scan_gradients gradients = {
+      sizeof gradients, of[0], of[1], of[2], of[3], of[4], of[5], of[6], of[7], of[8]};
   run(runner, grad_out.device(), [&](sylvite_context* context) {
     return sylvite_selective_scan_backward(context, grad_out, grad_last_state, in[0], in[1], in[2],
                                            in[3], in[4], &gradients, &options);
@@ -129,8 +132,8 @@ nb::dict selective_scan_backward_shape(const Array& grad_out, const Array& grad_
   const auto options = options_of(in);
   return gradient_shapes(kSelectiveNames, in, [&](auto... places) {
     const sylvite_selective_scan_gradient_shapes shapes = {sizeof shapes, places...};
-    return sylvite_selective_scan_backward_shape(grad_out, grad_last_state, in[0], in[1], in[2], in[3],
-                                                 in[4], &shapes, &options);
+    return sylvite_selective_scan_backward_shape(grad_out, grad_last_state, in[0], in[1], in[2],
+                                                 in[3], in[4], &shapes, &options);
   });
 }
 
@@ -141,7 +144,8 @@ void define_recurrences(nb::module_& module) {
   const auto maybe = nb::arg().none();
   module.def("linear_recurrence", linear_recurrence, one, one, one, one, maybe);
   module.def("linear_recurrence_shape", linear_recurrence_shape);
-  module.def("linear_recurrence_backward", linear_recurrence_backward, one, one, one, one, one, maybe);
+  module.def("linear_recurrence_backward", linear_recurrence_backward, one, one, one, one, one,
+             maybe);
   module.def("linear_recurrence_backward_shape", linear_recurrence_backward_shape);
   module.def("selective_scan", selective_scan, one, one, one, maybe, maybe);
   module.def("selective_scan_shape", selective_scan_shape);

@@ -58,7 +58,14 @@ _Kernel: TypeAlias = Callable[..., Any]
 
 class SmallProducts:
     def __init__(
-        self, runner: TorchRunner, internals: object, mm: _Kernel, matmul: _Kernel, densify: _Kernel, limit: float, /
+        self,
+        runner: TorchRunner,
+        internals: object,
+        mm: _Kernel,
+        matmul: _Kernel,
+        densify: _Kernel,
+        limit: float,
+        /,
     ) -> None: ...
     def multiply(self, input: object, other: object, /) -> Any: ...
 

@@ -20,7 +20,10 @@ def layer_norm(
 ) -> Array:
     """Normalises each row of input + residual. With `rms`, no mean is subtracted."""
     call = Call(input, context)
-    operands = *read_all(call, {"input": input}, weight=weight, bias=bias, residual=residual), real("eps", eps)
+    operands = (
+        *read_all(call, {"input": input}, weight=weight, bias=bias, residual=residual),
+        real("eps", eps),
+    )
     inferred = _core.layer_norm_shape(*operands)
     return call.run(_core.layer_norm, inferred, operands, (bool(rms),), out)
 

@@ -91,7 +91,9 @@ def selective_scan_backward(
     incoming = read_all(call, {"grad_out": grad_out}, grad_last_state=grad_last_state)
     operands = *incoming, _read(call, u, delta, A, B, C, D, z, delta_bias, initial_state)
     shapes = _core.selective_scan_backward_shape(*operands)
-    return call.gradients(_core.selective_scan_backward, shapes, (*operands, bool(delta_softplus)), of)
+    return call.gradients(
+        _core.selective_scan_backward, shapes, (*operands, bool(delta_softplus)), of
+    )
 
 
 def selective_scan_backward_shape(

@@ -19,7 +19,9 @@
 namespace sylvite::runtime {
 
 Steps::Steps(const Sizes& sizes, std::int64_t dim, const sylvite_linear_recurrence_options& options)
-    : sizes_(sizes.empty() ? Sizes{1} : sizes), rank_(sizes.size()), reverse_(options.reverse != 0) {
+    : sizes_(sizes.empty() ? Sizes{1} : sizes),
+      rank_(sizes.size()),
+      reverse_(options.reverse != 0) {
   const int dims = sizes_.size();
   if (dim < -dims || dim >= dims) {
     invalid("dim is ", dim, ", but the result has rank ", rank_, ", so it must be from ", -dims,
@@ -87,7 +89,8 @@ Sizes broadcast_sizes(const Shape& a, const Shape& b) {
   Sizes sizes;
   for (int d = 0; d < rank; ++d) {
     const auto size = broadcast(size_of(a, d), size_of(b, d));
-    if (!size) invalid("a has shape ", a.sizes, " and b has shape ", b.sizes, ", which do not broadcast");
+    if (!size)
+      invalid("a has shape ", a.sizes, " and b has shape ", b.sizes, ", which do not broadcast");
     sizes.push_back(*size);
   }
   check_count("the result", sizes);

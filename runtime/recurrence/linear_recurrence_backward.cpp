@@ -158,7 +158,9 @@ class Gradients {
   void sum(const Tensor& terms, const Tensor& factors, const Tensor& sums, Factor factor,
            bool adds = false) const {
     sum_products(worker_, {{terms.elements(), factors.elements(), sums.elements()},
-                           loops_over<3>({&terms, &factors, &sums}), factor, adds});
+                           loops_over<3>({&terms, &factors, &sums}),
+                           factor,
+                           adds});
   }
 
   Worker& worker_;

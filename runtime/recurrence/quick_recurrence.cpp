@@ -1,5 +1,6 @@
-// Sequences that are contiguous go to the kernel for rows, and any others to the plain loop. The order
-// of operations depends on the shape and strides alone, however the threads share the sequences.
+// Sequences that are contiguous go to the kernel for rows, and any others to the plain loop. The
+// order of operations depends on the shape and strides alone, however the threads share the
+// sequences.
 #include "runtime/recurrence/quick_recurrence.h"
 
 #include <algorithm>
@@ -31,7 +32,9 @@ struct States {
   Elements first;
   std::int64_t stride;
 
-  [[nodiscard]] States from(std::int64_t sequence) const { return {first + sequence * stride, stride}; }
+  [[nodiscard]] States from(std::int64_t sequence) const {
+    return {first + sequence * stride, stride};
+  }
   [[nodiscard]] bool is_finite(std::int64_t i) const {
     return first.type == f32 ? std::isfinite(first.as<float>()[i * stride])
                              : std::isfinite(first.as<double>()[i * stride]);
@@ -87,7 +90,8 @@ void run_columns(Worker& worker, const Block& block, const Sequences& slabs, con
 
 bool runs_backwards(const Block& block) { return block.steps.strides[kOut] < 0; }
 
-// The whole groups of a block's tensor, or of its states. Members are in the output's order in memory.
+// The whole groups of a block's tensor, or of its states. Members are in the output's order in
+// memory.
 KernelBuffer in_groups(const Block& block, int t) {
   const std::int64_t step = block.steps.strides[t];
   const bool backwards = runs_backwards(block);
@@ -98,19 +102,23 @@ KernelBuffer in_groups(const Block& block, int t) {
 }
 KernelBuffer in_groups(const Block& block, const States& states) {
   return {states.first + (1 - kStepsInGroup),
-          {{kStepsInGroup, 1}, {block.steps.extent / kStepsInGroup, 0}, {block.lanes.extent, kStepsInGroup}}};
+          {{kStepsInGroup, 1},
+           {block.steps.extent / kStepsInGroup, 0},
+           {block.lanes.extent, kStepsInGroup}}};
 }
 
 void run_groups(Worker& worker, const Block& block, const States& states) {
   worker.run(kernel_for(recurrence_rows_kernels, worker, block).run, in_groups(block, kA),
-             in_groups(block, kB), runs_backwards(block), in_groups(block, kOut), in_groups(block, states));
+             in_groups(block, kB), runs_backwards(block), in_groups(block, kOut),
+             in_groups(block, states));
 }
 
 // The steps after the last whole group.
 void run_leftover(Worker& worker, const Block& block, const States& states) {
   const std::int64_t count = block.steps.extent % kStepsInGroup;
   if (count == 0) return;
-  run_columns(worker, block.some_steps(block.steps.extent - count, count), Sequences::once(), states);
+  run_columns(worker, block.some_steps(block.steps.extent - count, count), Sequences::once(),
+              states);
 }
 
 void as_rows(Worker& worker, const Block& block, DType wide) {
@@ -132,7 +140,8 @@ void as_rows(Worker& worker, const Block& block, DType wide) {
 bool in_segments(Worker& leader, const Block& sequence, DType wide) {
   const std::int64_t segments = sequence.steps.extent / kElementsInTask;
   const std::int64_t most = std::max(16, 2 * leader.threads());
-  const RowStates left(leader, wide, most), given(leader, wide, most), before(leader, wide, most + 1);
+  const RowStates left(leader, wide, most), given(leader, wide, most),
+      before(leader, wide, most + 1);
   const RowStates latest(leader, wide, 1);
   const auto& totals = find_kernel(recurrence_row_totals_kernels, leader.target,
                                    {.input = sequence.tensors[kB].type});
@@ -146,8 +155,8 @@ bool in_segments(Worker& leader, const Block& sequence, DType wide) {
     fill(given, count, 0);
     leader.parallel_for(count, [&](Worker& worker, std::int64_t i) {
       const Block own = segment(i);
-      worker.run(totals.run, in_groups(own, kA), in_groups(own, kB), runs_backwards(own), in_groups(own, left.from(i)),
-                 in_groups(own, given.from(i)));
+      worker.run(totals.run, in_groups(own, kA), in_groups(own, kB), runs_backwards(own),
+                 in_groups(own, left.from(i)), in_groups(own, given.from(i)));
     });
     std::memcpy(before.first.data, latest.first.data, wide.bytes());
     const Block of_totals{{given.first, left.first, {}, before.from(1).first},
@@ -202,10 +211,12 @@ const char* along_columns(Worker& leader, const Problem& p) {
 
   // Adjacent lanes stream from memory best if they are many. Others must stay in the cache.
   const bool adjacent = std::abs(all.lanes.strides[kOut]) < std::abs(p.steps.strides[kOut]);
-  const std::int64_t most = adjacent ? kMostAdjacentLanes : std::max<std::int64_t>(kCachedElements / p.steps.extent, 4);
+  const std::int64_t most =
+      adjacent ? kMostAdjacentLanes : std::max<std::int64_t>(kCachedElements / p.steps.extent, 4);
   const std::int64_t for_threads = ceil_div(leader.threads(), slabs.extent * iterations(rest));
   const std::int64_t fewest_strips = std::max(ceil_div(all.lanes.extent, most), for_threads);
-  const std::int64_t lanes = round_up(ceil_div(all.lanes.extent, fewest_strips), adjacent ? kCacheLine : 1);
+  const std::int64_t lanes =
+      round_up(ceil_div(all.lanes.extent, fewest_strips), adjacent ? kCacheLine : 1);
   const std::int64_t strips = ceil_div(all.lanes.extent, lanes);
   const std::int64_t together = ceil_div(kElementsInTask, lanes * p.steps.extent);
   const std::int64_t groups = ceil_div(slabs.extent, together);

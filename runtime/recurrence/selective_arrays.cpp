@@ -78,7 +78,9 @@ ScratchArray::ScratchArray(Worker& worker, DType type, const Dims& dims, const P
   first = storage_;
 }
 
-void ScratchArray::fill_with_zeros() const { std::memset(first.data, 0, count_ * first.type.bytes()); }
+void ScratchArray::fill_with_zeros() const {
+  std::memset(first.data, 0, count_ * first.type.bytes());
+}
 
 TileShape TileShape::within(const Box& block) const {
   TileShape shape = *this;

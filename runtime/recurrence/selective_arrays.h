@@ -1,5 +1,5 @@
-// selective_scan's tensors once they are checked. All have strides in the same few dimensions, so one
-// box names a part of each, and one class brings that part to a kernel.
+// selective_scan's tensors once they are checked. All have strides in the same few dimensions, so
+// one box names a part of each, and one class brings that part to a kernel.
 #pragma once
 
 #include <array>

@@ -1,5 +1,6 @@
 // Each block goes through its tiles twice. The first time it keeps only the state that starts each.
-// The second time it goes from the last to the first, and its kernel works the other states out again.
+// The second time it goes from the last to the first, and its kernel works the other states out
+// again.
 #include <array>
 #include <optional>
 
@@ -11,7 +12,8 @@ namespace sylvite::runtime::selective {
 
 namespace {
 
-// Several blocks have a share in each of these gradients. They are added in a fixed order at the end.
+// Several blocks have a share in each of these gradients. They are added in a fixed order at the
+// end.
 constexpr std::array kShared = {kA, kB, kC, kSkip, kBias};
 
 Dims dims_of_shares(Input input) {
@@ -61,7 +63,8 @@ void go_through(Worker& worker, const Problem& p, const Box& block, const TileSh
                               skip.in_kernel(tile), b.in_kernel(tile),     c.in_kernel(tile)};
     kernels.go_back(inputs, incoming.load(tile), found);
     for (const Staged* const each : {&u, &delta, &z, &b, &c}) each->store(tile);
-    for (const auto& [terms, input] : {std::pair(found.skip, kSkip), std::pair(found.delta, kBias)}) {
+    for (const auto& [terms, input] :
+         {std::pair(found.skip, kSkip), std::pair(found.delta, kBias)}) {
       if (!outputs[input]) continue;
       sum(worker, terms, outputs[input].at(block.first), tile.extents, follows_others);
     }
@@ -101,8 +104,9 @@ const char* backward_with(Worker& leader, const Problem& p, const Array& grad_ou
 const char* backward(Worker& leader, const Problem& problem, const Array& grad_out,
                      const Array& grad_last_state, const Arrays& gradients) {
   leader.expect_work(4 * problem.nanoseconds());
-  return (leader.on_cuda() ? backward_with<CudaBackward> : backward_with<CpuBackward>)(
-      leader, problem, grad_out, grad_last_state, gradients);
+  return (leader.on_cuda()
+              ? backward_with<CudaBackward>
+              : backward_with<CpuBackward>)(leader, problem, grad_out, grad_last_state, gradients);
 }
 
 }  // namespace sylvite::runtime::selective

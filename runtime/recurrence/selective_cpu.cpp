@@ -29,7 +29,8 @@ TileShape tile_of(const Kernel& kernel, const Problem& problem, std::int64_t cha
 
 // One slot for each channel and n, which every step updates.
 KernelBuffer running(const Array& state, const Place& extents) {
-  return {state.first, {{extents[kChannel], 1}, {extents[kStep], 0}, {extents[kN], state.strides[kN]}}};
+  return {state.first,
+          {{extents[kChannel], 1}, {extents[kStep], 0}, {extents[kN], state.strides[kN]}}};
 }
 
 KernelBuffer plane(const Array& array, const Place& extents) {
@@ -50,13 +51,16 @@ TileShape CpuForward::plan(const Worker& leader, const Problem& problem) {
   constexpr std::int64_t kElementsInTile = 4096, kBlocksForEachThread = 2;
   const auto& kernel = kernel_in(selective_tile_kernels, leader, problem.type);
   const Place& whole = problem.whole.extents;
-  const std::int64_t rows = std::max(std::min<std::int64_t>(whole[kStep], kernel.tile_rows), whole[kN]);
+  const std::int64_t rows =
+      std::max(std::min<std::int64_t>(whole[kStep], kernel.tile_rows), whole[kN]);
   const std::int64_t fewest_pieces =
       leader.threads() == 1
           ? 1
           : ceil_div(kBlocksForEachThread * leader.threads(), whole[kGroup] * whole[kSample]);
-  const std::int64_t pieces = std::max(fewest_pieces, ceil_div(whole[kChannel] * rows, kElementsInTile));
-  return tile_of(kernel, problem, round_up(ceil_div(whole[kChannel], pieces), kernel.tile_columns()));
+  const std::int64_t pieces =
+      std::max(fewest_pieces, ceil_div(whole[kChannel] * rows, kElementsInTile));
+  return tile_of(kernel, problem,
+                 round_up(ceil_div(whole[kChannel], pieces), kernel.tile_columns()));
 }
 
 const char* CpuForward::name(const Worker& worker, DType type) {
@@ -73,9 +77,9 @@ CpuForward::CpuForward(Worker& worker, const TileShape& shape)
 void CpuForward::advance(const BlockInputs& inputs, const Array& out) const {
   const Place& extents = inputs.extents();
   readouts_.fill_with_zeros();
-  KernelBuffer readouts(readouts_.first, {{extents[kChannel], 1},
-                                          {extents[kStep], readouts_.strides[kStep]},
-                                          {extents[kN], 0}});
+  KernelBuffer readouts(
+      readouts_.first,
+      {{extents[kChannel], 1}, {extents[kStep], readouts_.strides[kStep]}, {extents[kN], 0}});
   inputs.run(kernel_in(selective_tile_kernels, worker_, state_.first.type),
              running(state_, extents), readouts, plane(out, extents));
 }
@@ -115,7 +119,9 @@ void CpuBackward::go_back(const BlockInputs& inputs, const Array& grad_out,
                                 {extents[kN], strides[1]},
                                 {extents[kChannel] / lanes, strides[2]}});
   };
-  const auto carried = [&](const Array& each) { return sums(each.first, {0, each.strides[kN], lanes}); };
+  const auto carried = [&](const Array& each) {
+    return sums(each.first, {0, each.strides[kN], lanes});
+  };
   const auto for_step = [&](int i) { return sums(sums_ + i * over_n(extents), {lanes, 0, run}); };
   const std::int64_t for_steps = 3 * over_n(extents), each = over_strips(extents, lanes);
   const auto for_n = [&](int i) { return sums(sums_ + for_steps + i * each, {lanes, run, 0}); };

@@ -1,5 +1,6 @@
-// The last step of selective_scan on the CPU: the kernels of generators/recurrence/selective_tile.h,
-// and the running sums that they carry from one tile to the next.
+// The last step of selective_scan on the CPU: the kernels of
+// generators/recurrence/selective_tile.h, and the running sums that they carry from one tile to the
+// next.
 #pragma once
 
 #include "runtime/recurrence/selective_scan.h"

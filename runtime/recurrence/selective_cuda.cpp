@@ -23,8 +23,8 @@ std::int64_t chunk_steps(const Worker& worker, DType type) {
   return kernel_in(selective_chunk_states_kernels, worker, type).tile_rows;
 }
 
-// A tile is large enough to fill a card, and each of its stages has about 2^24 numbers at most. That
-// also keeps its groups and samples within the grid.
+// A tile is large enough to fill a card, and each of its stages has about 2^24 numbers at most.
+// That also keeps its groups and samples within the grid.
 TileShape tile_of(const Worker& leader, const Problem& problem) {
   constexpr std::int64_t kMostSteps = 1024, kMostElements = 1 << 24;
   const std::int64_t chunk = chunk_steps(leader, problem.type);
@@ -82,7 +82,11 @@ KernelBuffer ChunkStages::dense(Elements first, std::int64_t inner, std::int64_t
   const Axis chunks{ceil_div(extents[kStep], chunk_steps_), inner * next};
   const Axis groups{extents[kGroup], chunks.extent * chunks.stride};
   return {first,
-          {{inner, 1}, {next, inner}, chunks, groups, {extents[kSample], groups.extent * groups.stride}}};
+          {{inner, 1},
+           {next, inner},
+           chunks,
+           groups,
+           {extents[kSample], groups.extent * groups.stride}}};
 }
 
 TileShape CudaForward::plan(const Worker& leader, const Problem& problem) {

@@ -1,5 +1,6 @@
-// The last step of selective_scan on CUDA: the pipelines of generators/recurrence/selective_chunks.h,
-// and the scratch for their stages. Each class has the members of its twin in selective_cpu.h.
+// The last step of selective_scan on CUDA: the pipelines of
+// generators/recurrence/selective_chunks.h, and the scratch for their stages. Each class has the
+// members of its twin in selective_cpu.h.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,8 @@ class ChunkEnds {
 // The stages that every pipeline starts with.
 class ChunkStages {
  public:
-  ChunkStages(Worker& worker, const TileShape& shape, int prepared_fields, std::int64_t chunk_steps);
+  ChunkStages(Worker& worker, const TileShape& shape, int prepared_fields,
+              std::int64_t chunk_steps);
 
   [[nodiscard]] KernelBuffer prepared(int field, const Place& extents) const;
   [[nodiscard]] KernelBuffer b_or_c(int field, const Place& extents) const;

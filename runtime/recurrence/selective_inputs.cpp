@@ -23,7 +23,8 @@ void BlockInputs::load(const Box& tile, bool for_output) {
 // A kernel refuses a null buffer, so a part of u stands in for an input that the call lacks.
 KernelBuffer BlockInputs::buffer(Input input) const {
   if (has(input)) return loaded_[input].buffer(extents_);
-  return Array{loaded_[kU].first, problem_.inputs[input].dims, loaded_[kU].strides}.buffer(extents_);
+  return Array{loaded_[kU].first, problem_.inputs[input].dims, loaded_[kU].strides}.buffer(
+      extents_);
 }
 
 }  // namespace sylvite::runtime::selective

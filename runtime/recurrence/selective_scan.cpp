@@ -16,11 +16,12 @@ namespace sylvite::runtime::selective {
 namespace {
 
 constexpr std::int64_t kMostStates = 256;
-constexpr std::array<const char*, kInputs> kNames = {"u", "delta", "A",          "B",            "C",
-                                                     "D", "z",     "delta_bias", "initial_state"};
+constexpr std::array<const char*, kInputs> kNames = {
+    "u", "delta", "A", "B", "C", "D", "z", "delta_bias", "initial_state"};
 constexpr std::array<const char*, kInputs> kGradientNames = {
-    "gradients->u", "gradients->delta", "gradients->A",          "gradients->B",            "gradients->C",
-    "gradients->D", "gradients->z",     "gradients->delta_bias", "gradients->initial_state"};
+    "gradients->u", "gradients->delta",      "gradients->A",
+    "gradients->B", "gradients->C",          "gradients->D",
+    "gradients->z", "gradients->delta_bias", "gradients->initial_state"};
 
 // The fields of either struct of gradients, in the order of Input.
 template <class Gradients>
@@ -37,15 +38,18 @@ class Arguments {
             const sylvite_selective_scan_options* given)
       : options_(read_options(given)) {
     for (int i = 0; i < kSkip; ++i) inputs_[i].emplace(kNames[i], needed[i]);
-    const std::array optional = {options_.D, options_.z, options_.delta_bias, options_.initial_state};
-    for (int i = kSkip; i < kInputs; ++i) inputs_[i] = read_optional<T>(kNames[i], optional[i - kSkip]);
+    const std::array optional = {options_.D, options_.z, options_.delta_bias,
+                                 options_.initial_state};
+    for (int i = kSkip; i < kInputs; ++i)
+      inputs_[i] = read_optional<T>(kNames[i], optional[i - kSkip]);
     check_types();
     check_shapes();
   }
 
   [[nodiscard]] const std::optional<T>& operator[](int input) const { return inputs_[input]; }
   [[nodiscard]] const T& needed(int input) const {
-    if (!inputs_[input]) invalid(kGradientNames[input], " is wanted, but there is no ", kNames[input]);
+    if (!inputs_[input])
+      invalid(kGradientNames[input], " is wanted, but there is no ", kNames[input]);
     return *inputs_[input];
   }
   [[nodiscard]] DType type() const { return needed(kU).type; }
@@ -105,7 +109,8 @@ class Arguments {
     std::int64_t own = given.sizes[1];
     match(input, {&batch_, &own, &states_, &length_});
     if (is_number(own) && is_number(channels_) && (own == 0 ? channels_ : channels_ % own) != 0) {
-      invalid(given.name, " has ", own, " groups, but that must divide the ", channels_, " channels");
+      invalid(given.name, " has ", own, " groups, but that must divide the ", channels_,
+              " channels");
     }
     const auto both = broadcast(groups_, own);
     if (!both) invalid("B has ", groups_, " groups, but C has ", own);
@@ -127,8 +132,13 @@ class Arranged {
     Problem p{.softplus = given_.softplus(), .type = accumulator_for(given_.type())};
     for (int i = 0; i < kInputs; ++i) p.inputs[i] = like(static_cast<Input>(i), given_[i]);
     const Sizes sizes = given_.sequence_sizes();
-    p.whole.extents = {in_group_,       sizes[2], given_.state_sizes()[2],
-                       ceil_div(in_group_, protocol::kChannelsInBand), given_.groups(), sizes[0], 1};
+    p.whole.extents = {in_group_,
+                       sizes[2],
+                       given_.state_sizes()[2],
+                       ceil_div(in_group_, protocol::kChannelsInBand),
+                       given_.groups(),
+                       sizes[0],
+                       1};
     return p;
   }
 
@@ -153,7 +163,8 @@ class Arranged {
   }
 
  private:
-  [[nodiscard]] Array arrange(MaybeTensor given, std::initializer_list<Dim> own, const Dims& in_kernel) const {
+  [[nodiscard]] Array arrange(MaybeTensor given, std::initializer_list<Dim> own,
+                              const Dims& in_kernel) const {
     Array array{.dims = in_kernel};
     const Tensor* const tensor = given.get();
     if (tensor == nullptr) return array;
@@ -215,16 +226,19 @@ sylvite_status sylvite_selective_scan_shape(const sylvite_tensor* u, const sylvi
   return guarded("selective_scan", [&] {
     const Arguments<Shape> given({u, delta, A, B, C}, options);
     required("out", out) = to_api(given.type(), given.sequence_sizes());
-    if (last_state != nullptr) *last_state = to_api(accumulator_for(given.type()), given.state_sizes());
+    if (last_state != nullptr)
+      *last_state = to_api(accumulator_for(given.type()), given.state_sizes());
   });
 }
 
-sylvite_status sylvite_selective_scan_backward(
-    sylvite_context* context, const sylvite_tensor* grad_out, const sylvite_tensor* grad_last_state,
-    const sylvite_tensor* u, const sylvite_tensor* delta, const sylvite_tensor* A,
-    const sylvite_tensor* B, const sylvite_tensor* C,
-    const sylvite_selective_scan_gradients* gradients,
-    const sylvite_selective_scan_options* options) {
+sylvite_status sylvite_selective_scan_backward(sylvite_context* context,
+                                               const sylvite_tensor* grad_out,
+                                               const sylvite_tensor* grad_last_state,
+                                               const sylvite_tensor* u, const sylvite_tensor* delta,
+                                               const sylvite_tensor* A, const sylvite_tensor* B,
+                                               const sylvite_tensor* C,
+                                               const sylvite_selective_scan_gradients* gradients,
+                                               const sylvite_selective_scan_options* options) {
   return run_operator("selective_scan_backward", context, [&](Call& call) {
     const Arguments<Tensor> given({u, delta, A, B, C}, options);
     const Tensor of_out("grad_out", grad_out);
@@ -236,9 +250,10 @@ sylvite_status sylvite_selective_scan_backward(
       of[i] = read_optional<Tensor>(kGradientNames[i], wanted[i]);
       if (of[i]) given.check_like_u_or_wide(*of[i], given.needed(i).sizes);
     }
-    check_memory(call, given,
-                 {of[kU], of[kDelta], of[kA], of[kB], of[kC], of[kSkip], of[kZ], of[kBias], of[kInitial]},
-                 of_out, of_last);
+    check_memory(
+        call, given,
+        {of[kU], of[kDelta], of[kA], of[kB], of[kC], of[kSkip], of[kZ], of[kBias], of[kInitial]},
+        of_out, of_last);
     if (!has_states(given)) {
       for (const std::optional<Tensor>& each : of) {
         if (each) write_empty_sums(call.worker(), *each);

@@ -46,16 +46,20 @@ void sum_run(Worker& worker, const Products& p, const Loop<3>& run) {
   const std::int64_t terms = std::max<std::int64_t>(run.extent, 1);
   const std::int64_t in_strip = std::min<std::int64_t>(x.extent, protocol::kSumsInStrip) * terms;
 
-  const auto& kernel = find_kernel(sum_products_kernels, worker.target,
-                                   {.input = p.tensors[kFactors].type, .output = p.tensors[kSums].type});
+  const auto& kernel =
+      find_kernel(sum_products_kernels, worker.target,
+                  {.input = p.tensors[kFactors].type, .output = p.tensors[kSums].type});
   for (std::int64_t i = 0, count = iterations(rest); i < count; ++i) {
     const std::array<Elements, 3> at = p.tensors + offsets_at(rest, i);
-    const auto along = [](const Loop<3>& loop, int t) { return Axis{loop.extent, loop.strides[t]}; };
+    const auto along = [](const Loop<3>& loop, int t) {
+      return Axis{loop.extent, loop.strides[t]};
+    };
     const auto input = [&](int t) {
       return KernelBuffer(at[t], {along(x, t), along(y, t), along(z, t), {terms, run.strides[t]}});
     };
     worker.run(kernel.run, input(kTerms), input(kFactors), static_cast<int>(run.extent),
-               static_cast<int>(p.factor), p.adds, static_cast<int>(ceil_div(kTermsInTask, in_strip)),
+               static_cast<int>(p.factor), p.adds,
+               static_cast<int>(ceil_div(kTermsInTask, in_strip)),
                KernelBuffer(at[kSums], {along(x, kSums), along(y, kSums), along(z, kSums)}));
   }
 }
@@ -65,7 +69,8 @@ void sum_in_parts(Worker& worker, const Products& p, const Loop<3>& summed) {
   // Along contiguous terms a run takes every so many, so that vectors go across the runs.
   constexpr std::int64_t kFewestRuns = 16;
   const bool interleaves = summed.strides[kTerms] == 1 && summed.extent >= 4 * kFewestRuns;
-  const std::int64_t length = std::min(kLongestRun, summed.extent / (interleaves ? kFewestRuns : 1));
+  const std::int64_t length =
+      std::min(kLongestRun, summed.extent / (interleaves ? kFewestRuns : 1));
   const std::int64_t whole = summed.extent / length, runs = ceil_div(summed.extent, length);
 
   Products first{p.tensors, p.loops, p.factor};

@@ -97,7 +97,7 @@ struct ScanProblem {
 template <int kOperands, int N = kOperands + 2>
 ScanProblem<N> scan_along(const ScanDescription& form,
                           const std::array<const Tensor*, kOperands + 1>& tensors, int dim,
- const Tensor* initial = nullptr) {
+                          const Tensor* initial = nullptr) {
   const Tensor& out = *tensors.back();
   const std::int64_t parts = out.type.is_complex() ? 2 : 1;
   ScanProblem<N> problem{.form = &form,

@@ -1,5 +1,6 @@
-// A strip of channels takes each n through all the steps with its state in registers. Several vectors
-// go side by side, since an exponential is one long chain. The runtime shares tiles among threads.
+// A strip of channels takes each n through all the steps with its state in registers. Several
+// vectors go side by side, since an exponential is one long chain. The runtime shares tiles among
+// threads.
 #include "generators/recurrence/selective_tile.h"
 
 #include <vector>

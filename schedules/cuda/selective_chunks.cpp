@@ -1,5 +1,5 @@
-// Neighbouring threads take neighbouring channels. A thread that touches the caller's tensors takes a
-// whole chunk of steps, so it uses every sector that it loads whichever of the two is contiguous.
+// Neighbouring threads take neighbouring channels. A thread that touches the caller's tensors takes
+// a whole chunk of steps, so it uses every sector that it loads whichever of the two is contiguous.
 #include "generators/recurrence/selective_chunks.h"
 
 #include <vector>
@@ -73,8 +73,7 @@ void schedule_cuda(SelectiveChunks& s) {
   if (!s.ends.defined()) return;
   schedule_walk(s, s.ends, s.end_total);
   s.of_b_and_c.fuse(s.band, s.group, s.group);
-  schedule_chunk(s, s.of_b_and_c, s.n, s.over_channels,
-                 s.for_over_channels);
+  schedule_chunk(s, s.of_b_and_c, s.n, s.over_channels, s.for_over_channels);
 }
 
 }  // namespace sylvite::generators

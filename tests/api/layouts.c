@@ -181,14 +181,14 @@ FIELD(sylvite_selective_scan_options, initial_state, 32, 8);
 FIELD(sylvite_selective_scan_options, delta_softplus, 40, 8);
 
 #define SELECTIVE_GRADIENTS(type) \
-  GROWS_FROM(type, 80); \
-  FIELD(type, u, 8, 8); \
-  FIELD(type, delta, 16, 8); \
-  FIELD(type, A, 24, 8); \
-  FIELD(type, B, 32, 8); \
-  FIELD(type, C, 40, 8); \
-  FIELD(type, D, 48, 8); \
-  FIELD(type, z, 56, 8); \
+  GROWS_FROM(type, 80);           \
+  FIELD(type, u, 8, 8);           \
+  FIELD(type, delta, 16, 8);      \
+  FIELD(type, A, 24, 8);          \
+  FIELD(type, B, 32, 8);          \
+  FIELD(type, C, 40, 8);          \
+  FIELD(type, D, 48, 8);          \
+  FIELD(type, z, 56, 8);          \
   FIELD(type, delta_bias, 64, 8); \
   FIELD(type, initial_state, 72, 8)
 SELECTIVE_GRADIENTS(sylvite_selective_scan_gradients);

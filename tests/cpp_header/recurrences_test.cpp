@@ -40,7 +40,9 @@ TEST(CppHeader, SelectiveScanAndItsGradients) {
 
   const View grad_out(incoming, steps);
   sylvite::selective_scan_backward(grad_out, View(one, state), u, delta, a, b, c,
-                                   {.A = View(of_a, {1, 1}), .C = View(of_c, steps), .D = of_skip,
+                                   {.A = View(of_a, {1, 1}),
+                                    .C = View(of_c, steps),
+                                    .D = of_skip,
                                     .initial_state = View(of_initial, state)},
                                    options);
   EXPECT_EQ(of_a, Floats{-1 * 10 * 2 - 2 * 16 * 1});
@@ -49,7 +51,8 @@ TEST(CppHeader, SelectiveScanAndItsGradients) {
   EXPECT_EQ(of_initial, Floats{-1});
 
   EXPECT_EQ(sylvite::selective_scan_shape(u, delta, a, b, c).last_state.shape, state);
-  const auto shapes = sylvite::selective_scan_backward_shape(grad_out, {}, u, delta, a, b, c, options);
+  const auto shapes =
+      sylvite::selective_scan_backward_shape(grad_out, {}, u, delta, a, b, c, options);
   EXPECT_TRUE(shapes.A.shape == a.shape() && shapes.D && !shapes.z && shapes.initial_state);
 }
 

@@ -6,7 +6,8 @@
 namespace sylvite_test {
 namespace {
 
-// Small whole numbers are added and multiplied exactly, so one lost term shows however many there are.
+// Small whole numbers are added and multiplied exactly, so one lost term shows however many there
+// are.
 Inexact rounded(Inexact result, const Inexact& a, const Inexact& b) {
   const auto is_whole = [](const Inexact& x) {
     return x.error == 0 && x.size < 0x1p23L && x.value == static_cast<int>(x.value);
@@ -43,8 +44,9 @@ Expected expected_of(const Shape& shape, const std::vector<Inexact>& elements, D
     const auto value = static_cast<double>(each.value);
     const double error = static_cast<double>(each.error) * epsilon + underflow;
     const bool is_exact = each.error == 0 || !std::isfinite(value);
-    expected.elements.push_back(is_exact ? Bounded{round_to(out, value)}
-                                         : Bounded{each.value, error + ulp(out, std::abs(value) + error) / 2});
+    expected.elements.push_back(
+        is_exact ? Bounded{round_to(out, value)}
+                 : Bounded{each.value, error + ulp(out, std::abs(value) + error) / 2});
   }
   return expected;
 }

@@ -92,7 +92,8 @@ AnyCall any_recurrence(RandomCall& any) {
   const AnyRecurrence call(any);
   const bool b_may_be_smaller = call.a.shape() == call.shape;
   const Tensor b = any.operand(call.dtype, b_may_be_smaller ? any.part_of(call.shape) : call.shape);
-  return any.into_any_output(RecurrenceTester({}, call.a, b, call.options), any.same_or_wide(call.dtype));
+  return any.into_any_output(RecurrenceTester({}, call.a, b, call.options),
+                             any.same_or_wide(call.dtype));
 }
 
 AnyCall any_gradient(RandomCall& any) {
@@ -109,7 +110,8 @@ AnyCall any_gradient(RandomCall& any) {
   using Of = RecurrenceGradientTester::Of;
   const auto result = static_cast<Of>(random.integer(0, std::ssize(shapes) - 1));
   const Tensor grad_out = finite(call.dtype);
-  RecurrenceGradientTester tester({}, result, grad_out, call.a, finite(any.same_or_wide(call.dtype)), call.options);
+  RecurrenceGradientTester tester({}, result, grad_out, call.a,
+                                  finite(any.same_or_wide(call.dtype)), call.options);
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     if (random.chance(0.4)) continue;
     tester.beside(static_cast<Of>(i), any.mischief.output(any.same_or_wide(call.dtype), shapes[i]));
@@ -121,13 +123,13 @@ const Registered kRecurrence({.name = "linear_recurrence",
                               .examples = examples,
                               .random_calls = {{"AnyRecurrence", 400, any_recurrence}},
                               .large_calls = large,
-.kernels_without_avx512 = {"recurrence_rows", "recurrence_columns"}});
+                              .kernels_without_avx512 = {"recurrence_rows", "recurrence_columns"}});
 
 const Registered kGradient({.name = "linear_recurrence_backward",
                             .examples = gradient_examples,
                             .random_calls = {{"AnyRecurrenceGradient", 400, any_gradient}},
                             .large_calls = large_gradients,
-.kernels_without_avx512 = {"recurrence_rows", "recurrence_columns"}});
+                            .kernels_without_avx512 = {"recurrence_rows", "recurrence_columns"}});
 
 }  // namespace
 }  // namespace sylvite_test

@@ -12,7 +12,8 @@ using enum RecurrenceGradientTester::Of;
 
 class Recurrence : public BackendTest {
  protected:
-  RecurrenceTester recurrence(const Tensor& a, const Tensor& b, const RecurrenceOptions& options = {}) {
+  RecurrenceTester recurrence(const Tensor& a, const Tensor& b,
+                              const RecurrenceOptions& options = {}) {
     return {context_, a, b, options};
   }
 
@@ -24,13 +25,15 @@ class Recurrence : public BackendTest {
     return a.assign(values);
   }
 
-  void expect_both_passes(Dtype dtype, const Shape& shape, const Shape& of_a, RecurrenceOptions options) {
+  void expect_both_passes(Dtype dtype, const Shape& shape, const Shape& of_a,
+                          RecurrenceOptions options) {
     const Tensor a = signs(dtype, of_a), b = random_.integers({dtype, shape}, -1, 1);
     Shape one_step = shape;
     one_step[options.dim] = 1;
     options.initial = random_.integers({dtype, one_step}, -3, 3);
     EXPECT_TRUE(recurrence(a, b, options).matches_reference());
-    EXPECT_TRUE(RecurrenceGradientTester(context_, kA, b, a, random_.integers({dtype, shape}, -1, 1), options)
+    EXPECT_TRUE(RecurrenceGradientTester(context_, kA, b, a,
+                                         random_.integers({dtype, shape}, -1, 1), options)
                     .beside(kB, {dtype, shape})
                     .beside(kInitial, {dtype, one_step})
                     .matches_reference());
@@ -61,8 +64,9 @@ TEST_P(Recurrence, GradientsByHand) {
 }
 
 TEST_P(Recurrence, AZeroSeparatesSequencesWhateverTheyHold) {
-  EXPECT_TRUE(recurrence(floats({1, 0, 1, -0.0}), floats({kNaN, 2, kInf, 3}), {.initial = scalar(kInf)})
-                  .gives({kNaN, 2, kInf, 3}));
+  EXPECT_TRUE(
+      recurrence(floats({1, 0, 1, -0.0}), floats({kNaN, 2, kInf, 3}), {.initial = scalar(kInf)})
+          .gives({kNaN, 2, kInf, 3}));
   const auto gradient = [&](RecurrenceGradientTester::Of which, const Values& grad_out) {
     return RecurrenceGradientTester(context_, which, floats(grad_out), floats({0, 1, 0}),
                                     floats({5, 7, 9}), {.initial = scalar(2)});
@@ -80,7 +84,8 @@ TEST_P(Recurrence, OnlyAZeroStopsWhatIsNotFiniteInALongSequence) {
       Values a(length, -0x1p-10), b(length, 1);
       b[5] = special;
       a[length - 2001] = 0;
-      EXPECT_TRUE(recurrence(Tensor::vector(dtype, a), Tensor::vector(dtype, b)).matches_reference());
+      EXPECT_TRUE(
+          recurrence(Tensor::vector(dtype, a), Tensor::vector(dtype, b)).matches_reference());
     }
   }
 }
@@ -101,7 +106,8 @@ TEST_P(Recurrence, SequencesOfManyTilesAreExactOnWholeNumbers) {
     for (const Shape& shape : {Shape{70'000}, {2300, 16}, {300'021}}) {
       if (on_simulated_device() && element_count(shape) > 100'000) continue;
       const Tensor b = random_.integers({dtype, shape}, -1, 1);
-      EXPECT_TRUE(recurrence(signs(dtype, shape), b, {.reverse = random_.chance(0.5)}).matches_reference());
+      EXPECT_TRUE(
+          recurrence(signs(dtype, shape), b, {.reverse = random_.chance(0.5)}).matches_reference());
     }
   }
 }
@@ -174,7 +180,9 @@ TEST_P(HugeRecurrence, AnyDimensionMayBeFarApart) {
   constexpr std::int64_t kFar = (std::int64_t{1} << 31) + 8;
   for (const Dtype dtype : {bf16, f32}) {
     for (const Strides& strides : {Strides{kFar, 1}, {1, kFar}}) {
-      const auto far = [&] { return random_.integers(Tensor::strided(dtype, {2, 2}, strides), -1, 1); };
+      const auto far = [&] {
+        return random_.integers(Tensor::strided(dtype, {2, 2}, strides), -1, 1);
+      };
       for (const std::int64_t dim : {0, 1}) {
         EXPECT_TRUE(recurrence(far(), far(), {.dim = dim}).into(far()).matches_reference());
         for (const Tensor& a : {far(), signs(dtype, {2}), signs(dtype, {2, 1})}) {

@@ -14,7 +14,8 @@ std::string describe_steps(const RecurrenceOptions& options) {
   return " along " + std::to_string(options.dim) + (options.reverse ? " in reverse" : "");
 }
 
-const sylvite_linear_recurrence_options* bind_options(Call& call, const RecurrenceOptions& options) {
+const sylvite_linear_recurrence_options* bind_options(Call& call,
+                                                      const RecurrenceOptions& options) {
   return call.options(sylvite_linear_recurrence_options{
       .initial = call.input("initial", options.initial, {.optional = true}),
       .reverse = options.reverse});
@@ -95,8 +96,11 @@ Functions RecurrenceTester::bind(Call& call, const Tensor& out) const {
   const auto* options = bind_options(call, options_);
   const sylvite_tensor* result = call.output("out", out);
   const std::int64_t dim = options_.dim;
-  return {[=](sylvite_context* c) { return sylvite_linear_recurrence(c, a, b, dim, result, options); },
-          [=](sylvite_shape* shape) { return sylvite_linear_recurrence_shape(a, b, dim, shape, options); }};
+  return {
+      [=](sylvite_context* c) { return sylvite_linear_recurrence(c, a, b, dim, result, options); },
+      [=](sylvite_shape* shape) {
+        return sylvite_linear_recurrence_shape(a, b, dim, shape, options);
+      }};
 }
 
 Expected RecurrenceTester::reference(Dtype out) const {
@@ -119,8 +123,9 @@ Expected RecurrenceTester::reference(Dtype out) const {
 
 std::string RecurrenceTester::describe_options() const { return describe_steps(options_); }
 
-RecurrenceGradientTester::RecurrenceGradientTester(const Context& context, Of result, Tensor grad_out,
-                                                   Tensor a, Tensor h, RecurrenceOptions options)
+RecurrenceGradientTester::RecurrenceGradientTester(const Context& context, Of result,
+                                                   Tensor grad_out, Tensor a, Tensor h,
+                                                   RecurrenceOptions options)
     : OperatorTester("linear_recurrence_backward", context),
       result_(result),
       grad_out_(std::move(grad_out)),
@@ -142,12 +147,14 @@ Functions RecurrenceGradientTester::bind(Call& call, const Tensor& out) const {
     of[i] = call.output(kGradientNames[i], i == result_ ? out : others_[i], {.optional = true});
   }
   return {[=, dim = options_.dim](sylvite_context* c) {
-            return sylvite_linear_recurrence_backward(c, grad_out, a, h, dim, of[0], of[1], of[2], options);
+            return sylvite_linear_recurrence_backward(c, grad_out, a, h, dim, of[0], of[1], of[2],
+                                                      options);
           },
           [=, dim = options_.dim, wanted = result_](sylvite_shape* shape) {
             std::array<sylvite_shape*, 3> to{};
             to[wanted] = shape;
-            return sylvite_linear_recurrence_backward_shape(grad_out, a, h, dim, to[0], to[1], to[2], options);
+            return sylvite_linear_recurrence_backward_shape(grad_out, a, h, dim, to[0], to[1],
+                                                            to[2], options);
           }};
 }
 
@@ -174,7 +181,8 @@ Expected RecurrenceGradientTester::reference_of(Of which, Dtype out) const {
     of_initial[initial.places[sequences.at(s, 0)]] += from_later;
   }
   if (which == kInitial) return within_promise(options_.initial.value().shape(), of_initial, out);
-  return which == kA ? within_promise(a_.shape(), of_a, out) : within_promise(h_.shape(), of_b, out);
+  return which == kA ? within_promise(a_.shape(), of_a, out)
+                     : within_promise(h_.shape(), of_b, out);
 }
 
 std::string RecurrenceGradientTester::describe_options() const {

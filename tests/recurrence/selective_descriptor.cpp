@@ -10,7 +10,8 @@ namespace {
 using enum SelectiveArguments::Input;
 
 SelectiveArguments example_arguments(const Example& e) {
-  return selective_arguments(e.random, {.batch = 2, .channels = e.width, .length = e.batch, .states = 3},
+  return selective_arguments(e.random,
+                             {.batch = 2, .channels = e.width, .length = e.batch, .states = 3},
                              [&](const Shape& shape, bool) { return e.allocate(e.dtype, shape); });
 }
 
@@ -31,7 +32,8 @@ Calls large(Dtype dtype, Random& random) {
 }
 
 Calls large_gradients(Dtype dtype, Random& random) {
-  return calls_of(SelectiveGradientTester({}, selective_arguments(random, kLarge, dtype), kU).beside_all());
+  return calls_of(
+      SelectiveGradientTester({}, selective_arguments(random, kLarge, dtype), kU).beside_all());
 }
 
 SelectiveArguments any_arguments(RandomCall& any, Dtype dtype) {
@@ -40,9 +42,10 @@ SelectiveArguments any_arguments(RandomCall& any, Dtype dtype) {
   SelectiveSizes sizes{drawn[0], drawn[1], drawn[2], std::clamp<std::int64_t>(drawn[3], 1, 256)};
   if (random.chance(0.3)) sizes.groups = random.integer(1, 3);
   if (sizes.groups > 0) sizes.channels = (sizes.channels + 2) / sizes.groups * sizes.groups;
-  SelectiveArguments arguments = selective_arguments(random, sizes, [&](const Shape& shape, bool may_be_wide) {
-    return any.mischief.input(may_be_wide ? any.same_or_wide(dtype) : dtype, shape);
-  });
+  SelectiveArguments arguments =
+      selective_arguments(random, sizes, [&](const Shape& shape, bool may_be_wide) {
+        return any.mischief.input(may_be_wide ? any.same_or_wide(dtype) : dtype, shape);
+      });
   if (sizes.groups > 0 && random.chance(0.3)) {
     arguments.inputs[random.chance(0.5) ? kB : kC] =
         random.reals(any.mischief.input(dtype, {sizes.batch, sizes.states, sizes.length}));

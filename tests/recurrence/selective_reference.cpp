@@ -64,7 +64,7 @@ class Reference {
         h[n] = step.decays[n] * h[n] + step.size * in(kU, t) * in(kB, t, n);
         step.ungated += in(kC, t, n) * h[n];
       }
-      if (has(kSkip)) step.ungated += in(kSkip) * in(kU, t);
+      if (has(kSkip)) step.ungated += in(kSkip)*in(kU, t);
       results.out.push_back(gated(step.ungated, t));
     }
     results.last_state.insert(results.last_state.end(), h.begin(), h.end());

@@ -25,8 +25,9 @@ Tensor one_channel(const Values& values) {
 
 // A is 0, so nothing decays: the state goes 10 + 2 * 3 * 1, and then 16 + 1 * 5 * 2.
 TEST_P(SelectiveScan, ByHand) {
-  SelectiveArguments arguments{.inputs = {one_channel({1, 2}), one_channel({2, 1}), Tensor(f64, {1, 1}).fill(0),
-                                          one_channel({3, 5}), one_channel({1, -1})}};
+  SelectiveArguments arguments{.inputs = {one_channel({1, 2}), one_channel({2, 1}),
+                                          Tensor(f64, {1, 1}).fill(0), one_channel({3, 5}),
+                                          one_channel({1, -1})}};
   arguments.inputs[kSkip] = Tensor::vector(f64, {100});
   arguments.inputs[kInitial] = one_channel({10});
   EXPECT_TRUE(SelectiveTester(context_, arguments).gives({116, 174}));
@@ -41,7 +42,8 @@ TEST_P(SelectiveScan, SizesOnEitherSideOfAStripABandAndATile) {
     for (const std::int64_t length : {1, 7, 16, 32, 33, 65, 100}) {
       if (!is_sampled(5)) continue;
       const Layout layout = random_.chance(0.5) ? Layout::row_major : Layout::transposed;
-      expect_both_passes(selective_arguments(random_, {2, channels, length, 2}, random_.pick(kFloatTypes), layout));
+      expect_both_passes(selective_arguments(random_, {2, channels, length, 2},
+                                             random_.pick(kFloatTypes), layout));
     }
   }
 }
@@ -72,7 +74,8 @@ TEST_P(SelectiveScan, SoftplusAndTheGateAreAccurateFarFromZero) {
 
 TEST_P(SelectiveScan, AStateThatGrowsOverflowsToInfinity) {
   const Tensor ones = one_channel({1, 1});
-  SelectiveArguments arguments{.inputs = {ones, one_channel({1, 800}), Tensor(f64, {1, 1}).fill(1), ones, ones}};
+  SelectiveArguments arguments{
+      .inputs = {ones, one_channel({1, 800}), Tensor(f64, {1, 1}).fill(1), ones, ones}};
   SelectiveTester tester(context_, arguments);
   ASSERT_TRUE(succeeded(tester.run()));
   EXPECT_EQ(tester.result().values(), (Values{1, kInf}));
@@ -97,14 +100,16 @@ TEST_P(SelectiveScan, TwoPartsGiveTheWholeAndOneStepIsAPart) {
     part.inputs[kInitial] = std::exchange(state, Tensor(f32, whole.state_shape()));
     SelectiveTester tester(context_, part, state);
     ASSERT_TRUE(tester.matches_reference());
-    const Values found = tester.result().values(), wanted = at_once.result().slice(2, begin, end).values();
+    const Values found = tester.result().values(),
+                 wanted = at_once.result().slice(2, begin, end).values();
     for (std::size_t i = 0; i < found.size(); ++i) ASSERT_NEAR(found[i], wanted[i], 1e-5);
   }
 }
 
 // The usual length is 256.
 TEST_P(SelectiveScan, AtTenTimesTheLengthScratchIsASmallPartOfTheStates) {
-  const SelectiveSizes sizes{on_simulated_device() ? 1 : 4, on_simulated_device() ? 64 : 256, 2560, 16};
+  const SelectiveSizes sizes{on_simulated_device() ? 1 : 4, on_simulated_device() ? 64 : 256, 2560,
+                             16};
   const SelectiveArguments arguments = selective_arguments(random_, sizes);
   const std::size_t states = arguments[kU].size() * sizes.states * sizeof(float);
   const bool on_cuda = is_cuda(GetParam().device);

@@ -20,8 +20,8 @@ struct SelectiveSizes {
 SelectiveArguments selective_arguments(
     Random& random, const SelectiveSizes& sizes,
     const std::function<Tensor(const Shape& shape, bool may_be_wide)>& allocate);
-SelectiveArguments selective_arguments(Random& random, const SelectiveSizes& sizes, Dtype dtype = f32,
-                                       Layout layout = Layout::row_major);
+SelectiveArguments selective_arguments(Random& random, const SelectiveSizes& sizes,
+                                       Dtype dtype = f32, Layout layout = Layout::row_major);
 
 class SelectiveTester : public OperatorTester {
  public:

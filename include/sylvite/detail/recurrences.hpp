@@ -126,8 +126,8 @@ inline RecurrenceGradientShapes linear_recurrence_backward_shape(
   using detail::Argument;
   sylvite_shape of_a, of_b;
   detail::ShapeIfGiven of_initial(options.initial);
-  detail::check(sylvite_linear_recurrence_backward_shape(Argument(grad_out), Argument(a), Argument(h),
-                                                         dim, &of_a, &of_b, of_initial,
+  detail::check(sylvite_linear_recurrence_backward_shape(Argument(grad_out), Argument(a),
+                                                         Argument(h), dim, &of_a, &of_b, of_initial,
                                                          detail::PlainRecurrenceOptions(options)));
   return {of_a, of_b, of_initial.get()};
 }
@@ -155,9 +155,10 @@ inline SelectiveScanShapes selective_scan_shape(const View& u, const View& delta
   return {out, last_state};
 }
 
-inline void selective_scan_backward(const View& grad_out, const std::optional<View>& grad_last_state,
-                                    const View& u, const View& delta, const View& A, const View& B,
-                                    const View& C, const SelectiveScanGradients& gradients,
+inline void selective_scan_backward(const View& grad_out,
+                                    const std::optional<View>& grad_last_state, const View& u,
+                                    const View& delta, const View& A, const View& B, const View& C,
+                                    const SelectiveScanGradients& gradients,
                                     const SelectiveScanOptions& options = {},
                                     sylvite_context* context = nullptr) {
   using detail::Argument;
@@ -185,8 +186,8 @@ inline SelectiveScanGradientShapes selective_scan_backward_shape(
   sylvite_shape of[5];
   detail::ShapeIfGiven skip(options.D), z(options.z), bias(options.delta_bias),
       initial(options.initial_state);
-  const sylvite_selective_scan_gradient_shapes plain = {sizeof plain, &of[0], &of[1], &of[2], &of[3],
-                                                        &of[4],       skip,   z,      bias,   initial};
+  const sylvite_selective_scan_gradient_shapes plain = {
+      sizeof plain, &of[0], &of[1], &of[2], &of[3], &of[4], skip, z, bias, initial};
   detail::check(sylvite_selective_scan_backward_shape(
       Argument(grad_out), Argument(grad_last_state), Argument(u), Argument(delta), Argument(A),
       Argument(B), Argument(C), &plain, detail::PlainSelectiveOptions(options)));

@@ -54,7 +54,9 @@ def sample_weights_for(table: Tensor, weights: Tensor | None) -> Tensor | None:
 
 
 def widened(*tensors: Any) -> tuple[Any, ...]:
-    return tuple(each.float() if each is not None and each.dtype in HALVES else each for each in tensors)
+    return tuple(
+        each.float() if each is not None and each.dtype in HALVES else each for each in tensors
+    )
 
 
 def alike_under_autocast(*tensors: Any) -> tuple[Any, ...]:

@@ -14,7 +14,15 @@ from sylvite._errors import InvalidArgumentError
 from sylvite.torch import _private, _stock
 from sylvite.torch._autocast import to_lower_precision
 from sylvite.torch._eager import allows_tf32, eager_matmul
-from sylvite.torch._operator import LIBRARY, Arguments, Gradients, Operator, batch_first, shape_of, with_rank
+from sylvite.torch._operator import (
+    LIBRARY,
+    Arguments,
+    Gradients,
+    Operator,
+    batch_first,
+    shape_of,
+    with_rank,
+)
 
 
 def _as_matrices(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:

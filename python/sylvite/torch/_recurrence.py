@@ -61,7 +61,9 @@ class Steps(NamedTuple):
             earlier_h, earlier_left = (self.some(each, 0, count) for each in (h, left))
             own_h, own_left = (self.some(each, reach, count) for each in (h, left))
             is_cut = (own_left == 0) & ~earlier_h.isfinite()
-            h = self.join(self.some(h, 0, reach), own_left * earlier_h.masked_fill(is_cut, 0) + own_h)
+            h = self.join(
+                self.some(h, 0, reach), own_left * earlier_h.masked_fill(is_cut, 0) + own_h
+            )
             left = self.join(self.some(left, 0, reach), own_left * earlier_left)
             reach *= 2
         return self.some(h, 1, length).to(dtype if dtype.is_floating_point else wide)
@@ -111,14 +113,21 @@ class Recurrence(Operator):
         # The recurrence from the other end, with one more step for the initial state.
         zero = steps.one(None, h)
         totals = self.op(
-            steps.join(a.expand_as(h), zero), steps.join(zero, grad), None, steps.dim, not steps.reverse
+            steps.join(a.expand_as(h), zero),
+            steps.join(zero, grad),
+            None,
+            steps.dim,
+            not steps.reverse,
         )
         of_initial, of_b = steps.some(totals, 0, 1), steps.some(totals, 1, h.shape[steps.dim])
         found = [(of_b * steps.before_each(h, initial)).sum_to_size(a.shape), of_b]
         if initial is None:
             return found
         keeps_dim = initial.dim() == h.dim()
-        return [*found, (of_initial if keeps_dim else of_initial.squeeze(steps.dim)).sum_to_size(initial.shape)]
+        return [
+            *found,
+            (of_initial if keeps_dim else of_initial.squeeze(steps.dim)).sum_to_size(initial.shape),
+        ]
 
     def tangent(self, args: Arguments, tangents: Gradients) -> Tensor:
         steps = Steps(*args[3:])
@@ -154,7 +163,9 @@ class RecurrenceGradient(Operator):
             b, h = h, torch.empty_like(h, dtype=torch.promote_types(h.dtype, torch.float32))
             _core.linear_recurrence((a, b, initial), dim, h, reverse, torch_runner())
         outputs = by_name(("a", "b", "initial"), found, wanted)
-        _core.linear_recurrence_backward(grad_out, (a, h, initial), dim, reverse, outputs, torch_runner())
+        _core.linear_recurrence_backward(
+            grad_out, (a, h, initial), dim, reverse, outputs, torch_runner()
+        )
         return found
 
     def fake(self, *args: Any) -> Any:

@@ -18,7 +18,9 @@ from sylvite.torch._recurrence import Steps
 from sylvite.torch._results import by_name, new_gradients, new_like
 
 NAMES = (*NEEDED, *OPTIONAL)
-INPUTS = ", ".join([*(f"Tensor {each}" for each in NEEDED), *(f"Tensor? {each}" for each in OPTIONAL)])
+INPUTS = ", ".join(
+    [*(f"Tensor {each}" for each in NEEDED), *(f"Tensor? {each}" for each in OPTIONAL)]
+)
 
 
 def _new_state(u: Tensor, A: Tensor) -> Tensor:
@@ -51,7 +53,11 @@ class SelectiveScan(Operator):
         )
 
         def for_each_channel(given: Tensor) -> Tensor:
-            return given[:, None] if given.dim() == 3 else given.repeat_interleave(len(A) // given.shape[1], 1)
+            return (
+                given[:, None]
+                if given.dim() == 3
+                else given.repeat_interleave(len(A) // given.shape[1], 1)
+            )
 
         size = size if bias is None else size + bias[:, None]
         size = functional.softplus(size) if args[-1] else size
@@ -70,7 +76,9 @@ class SelectiveScan(Operator):
         inputs, of_given = ctx.saved_tensors, iter(ctx.wanted)
         wanted = [each is not None and next(of_given) for each in inputs]
         found = selective_backward_op(*grads, *inputs, ctx.softplus, wanted)
-        return [found[i] if wanted[i] else None for i, each in enumerate(inputs) if each is not None]
+        return [
+            found[i] if wanted[i] else None for i, each in enumerate(inputs) if each is not None
+        ]
 
 
 class SelectiveScanGradient(Operator):
@@ -84,7 +92,9 @@ class SelectiveScanGradient(Operator):
         grad_out, grad_last_state, *inputs, softplus, wanted = args
         found = new_gradients(inputs, wanted, new_like)
         outputs = by_name(NAMES, found, wanted)
-        _core.selective_scan_backward(grad_out, grad_last_state, inputs, softplus, outputs, torch_runner())
+        _core.selective_scan_backward(
+            grad_out, grad_last_state, inputs, softplus, outputs, torch_runner()
+        )
         return found
 
     def fake(self, *args: Any) -> Any:
@@ -120,5 +130,7 @@ def selective_scan(
         out, state = selective_op.in_pytorch(*inputs, delta_softplus)
     else:
         u, delta, B, C, z = alike_under_autocast(u, delta, B, C, z)
-        out, state = selective_op(u, delta, A, B, C, D, z, delta_bias, initial_state, bool(delta_softplus))
+        out, state = selective_op(
+            u, delta, A, B, C, D, z, delta_bias, initial_state, bool(delta_softplus)
+        )
     return (out, state) if return_last_state else out

@@ -36,15 +36,26 @@ def test_a_half_recurrence_may_give_f32_or_fill_out():
 
 
 def test_selective_scan_and_its_gradients():
-    u, delta, B, C, grad = (np.array([[each]], float) for each in ([1, 2], [2, 1], [3, 5], [1, -1], [1, 3]))
-    inputs, initial = (u, delta, np.zeros((1, 1)), B, C, np.array([100.0])), np.full((1, 1, 1), 10.0)
+    u, delta, B, C, grad = (
+        np.array([[each]], float) for each in ([1, 2], [2, 1], [3, 5], [1, -1], [1, 3])
+    )
+    inputs, initial = (
+        (u, delta, np.zeros((1, 1)), B, C, np.array([100.0])),
+        np.full((1, 1, 1), 10.0),
+    )
     out, state = sylvite.selective_scan(*inputs, return_last_state=True, initial_state=initial)
     assert (out.tolist(), state.tolist()) == ([[[116, 174]]], [[[26]]])
     assert sylvite.selective_scan(*inputs, out=out) is out
     assert out.tolist() == [[[106, 184]]]
-    found = sylvite.selective_scan_backward(grad, *inputs, initial_state=initial, grad_last_state=initial)
+    found = sylvite.selective_scan_backward(
+        grad, *inputs, initial_state=initial, grad_last_state=initial
+    )
     assert list(found) == ["u", "delta", "A", "B", "C", "D", "initial_state"]
-    assert [found[name].ravel().tolist() for name in ("C", "D", "initial_state")] == [[16, 78], [7], [8]]
+    assert [found[name].ravel().tolist() for name in ("C", "D", "initial_state")] == [
+        [16, 78],
+        [7],
+        [8],
+    ]
 
 
 def test_symbols_pass_through_the_shape_functions():

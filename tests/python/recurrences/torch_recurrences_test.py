@@ -41,7 +41,9 @@ def selective(*inputs):
 
 def selective_inputs(n=5, **options):
     steps, state = (2, 4, n + 2), (2, 4, 3)
-    return learned(steps, steps, state[1:], (2, 3, n + 2), (2, 2, 3, n + 2), 4, steps, 4, state, **options)
+    return learned(
+        steps, steps, state[1:], (2, 3, n + 2), (2, 2, 3, n + 2), 4, steps, 4, state, **options
+    )
 
 
 BOTH = pytest.mark.parametrize(
@@ -78,7 +80,10 @@ def test_a_recurrence_has_derivatives_of_any_order_in_both_modes(shapes, dim, re
 
 @pytest.mark.parametrize("create_graph", [False, True])
 def test_no_gradient_passes_a_zero_but_its_own(create_graph):
-    a, b = torch.tensor([1.0, 0, 1], requires_grad=True), torch.tensor([5.0, 2, 3], requires_grad=True)
+    a, b = (
+        torch.tensor([1.0, 0, 1], requires_grad=True),
+        torch.tensor([5.0, 2, 3], requires_grad=True),
+    )
     h = st.linear_recurrence(a, b, 0)
     of_a, of_b = torch.autograd.grad(h[-1], (a, b), create_graph=create_graph)
     assert (h.tolist(), of_a.tolist(), of_b.tolist()) == ([5, 2, 5], [0, 5, 2], [0, 1, 1])
@@ -90,7 +95,9 @@ def test_a_half_recurrences_gradients_are_rounded_once(dtype, device):
     wide = [each.detach().double().requires_grad_() for each in inputs]
     grad = torch.randn_like(inputs[1])
     expected = torch.autograd.grad(loop(*wide[:2], 1, wide[2]), wide, grad.double())
-    for found, exact in zip(torch.autograd.grad(recurrence(*inputs), inputs, grad), expected, strict=True):
+    for found, exact in zip(
+        torch.autograd.grad(recurrence(*inputs), inputs, grad), expected, strict=True
+    ):
         assert_close(found.double(), exact, rtol=torch.finfo(dtype).eps / 2, atol=1e-6)
 
 
@@ -144,7 +151,10 @@ def test_opcheck(dtype, device):
     u, state = inputs[0].detach(), inputs[-1].detach().float()
     for op, args in [
         (ops.linear_recurrence, (a, b, initial, 1, True)),
-        (ops.linear_recurrence, (a, b.detach().mT.contiguous().mT.requires_grad_(), None, -1, False)),
+        (
+            ops.linear_recurrence,
+            (a, b.detach().mT.contiguous().mT.requires_grad_(), None, -1, False),
+        ),
         (ops.linear_recurrence_backward, (*fixed, 1, False, True, [True, False, True])),
         (ops.selective_scan, (*inputs, True)),
         (ops.selective_scan, (*inputs[:5], None, None, None, None, False)),
@@ -221,7 +231,12 @@ def test_a_result_is_laid_out_as_its_input_is():
     u, *others = selective_inputs()
     u = u.detach().mT.contiguous().mT.requires_grad_()
     (out, _), (of_u, *_) = with_gradients(selective, [u, *others])
-    assert out.stride() == of_u.stride() == st.linear_recurrence(others[0], u, 2).stride() == u.stride()
+    assert (
+        out.stride()
+        == of_u.stride()
+        == st.linear_recurrence(others[0], u, 2).stride()
+        == u.stride()
+    )
 
 
 @BOTH
