@@ -8,8 +8,12 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 namespace sylvite::protocol {
+
+// Text that was compressed begins with this, and the rest of that line is the kernel's name.
+inline constexpr std::string_view kBeforeName = "// ";
 
 inline constexpr std::size_t kRepeatMark = 128;
 inline constexpr std::size_t kShortestRepeat = 4;

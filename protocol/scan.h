@@ -13,6 +13,10 @@ namespace sylvite::protocol {
 // sums, of which the result is the `totals` or the `carries` that precede each.
 enum class ScanJob : std::uint8_t { columns, rows, vectors, totals, carries };
 
+// On CUDA a block can walk along its tiles and carry their sum, unless a tile is so short that one
+// thread has all its steps, and never adds them up.
+constexpr bool can_walk(int tile_steps) { return tile_steps > 16; }
+
 // Tells apart the forms that share a table of kernels. A form with tables of its own is `plain`.
 enum class ScanKind : std::uint8_t { plain, real, complex, shares, gradient };
 

@@ -1,4 +1,4 @@
-"""Packs the CUDA programs into a Python zip application. bench/bundle/ is what it runs."""
+"""Packs all that a card can test into a Python zip application. bench/bundle/ is what it runs."""
 
 import os
 import re
@@ -9,11 +9,14 @@ import zipapp
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tools.workspace import BUILD, ROOT, announce
+from tools.workspace import BUILD, PYTHON, ROOT, WORKSPACE, announce, run
 
 MOST_MEGABYTES = 50
 # glibc and the driver must be the machine's own, and cuBLAS is too large to take along.
 LEFT_TO_THE_MACHINE = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|cuda|cublas|cublasLt))\.so")
+# Pure Python, and what the tests and training programs need besides PyTorch and NumPy.
+CARRIED_MODULES = "pytest _pytest py pluggy iniconfig packaging pygments mambapy minGRU_pytorch"
+COMPILED = shutil.ignore_patterns("__pycache__")
 
 
 def programs() -> list[Path]:
@@ -37,12 +40,33 @@ def needed_libraries(binaries: list[Path]) -> set[Path]:
     return set(paths.values())
 
 
-def gather(root: Path) -> None:
+def gather_python(folder: Path, python: Path) -> None:
+    """From Python 3.12 on, the package's module keeps to the stable ABI."""
+    announce(f"Building the package with {python}")
+    settings = (
+        f"-Ccmake.define.SYLVITE_PREBUILT_KERNELS={BUILD / 'kernels'}",
+        f"-Cbuild-dir={WORKSPACE / 'bundle' / '{wheel_tag}'}",
+    )
+    pip = PYTHON, "-m", "pip", f"--python={python}", "install", "--no-deps", "--no-compile"
+    run(*pip, f"--target={folder}", *settings, ROOT)
+    if not (folder / "sylvite" / "_core.abi3.so").exists():
+        announce("Only that version of Python can load it. With --python, name 3.12 or newer")
+
+    (installed,) = PYTHON.parents[1].glob("lib/python*/site-packages")
+    for name in CARRIED_MODULES.split():
+        if (installed / name).is_dir():
+            shutil.copytree(installed / name, folder / name, ignore=COMPILED)
+        else:
+            shutil.copy(installed / f"{name}.py", folder)
+
+
+def gather(root: Path, python: Path) -> None:
     bench, binaries = ROOT / "bench", programs()
     folders = {
-        ".": [bench / "compare_cuda.py", bench / "workloads.txt"],
+        ".": [bench / "compare_cuda.py", bench / "train_cuda.py", bench / "workloads.txt"],
         "bundle": list(bench.glob("bundle/*.py")),
         "peers": list(bench.glob("peers/*.py")),
+        "training": list(bench.glob("training/*.py")),
         "bin": binaries,
         "lib": list(needed_libraries(binaries)),
     }
@@ -50,15 +74,17 @@ def gather(root: Path) -> None:
         (root / folder).mkdir(exist_ok=True)
         for file in files:
             shutil.copy(file, root / folder)
+    shutil.copytree(ROOT / "tests" / "python", root / "tests", ignore=COMPILED)
+    gather_python(root / "python", python)
     describe = ["git", "describe", "--always", "--dirty"]
     revision = subprocess.run(describe, cwd=ROOT, capture_output=True, text=True, check=False)
     (root / "revision.txt").write_text(revision.stdout or "revision unknown")
 
 
-def pack(archive: Path) -> None:
+def pack(archive: Path, python: Path) -> None:
     archive.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as root:
-        gather(Path(root))
+        gather(Path(root), python)
         zipapp.create_archive(
             root, archive, "/usr/bin/env python3", main="bundle.main:main", compressed=True
         )

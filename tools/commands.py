@@ -118,13 +118,14 @@ def tune(arguments: Arguments) -> None:
 
 
 def bundle(arguments: Arguments) -> None:
-    """Pack the CUDA tests, example and benchmarks into one file that runs on a GPU machine."""
+    """Pack the CUDA tests, the Python package and the benchmarks into one file for a GPU host."""
     parts = [Part.TESTS, Part.BENCH]
     build("sylvite_shared", parts=parts)
     if ROOT / "examples" / "cuda.cpp" not in compile_commands():
         sys.exit("dev: CMake found no CUDA toolkit: install it, put nvcc on PATH, and delete .dev/")
     build("tests/all", "sylvite_cuda_example", "sylvite_cuda_bench", parts=parts)
-    pack(arguments.output)
+    packages.install("python-test", "training")
+    pack(arguments.output, arguments.python.absolute())
 
 
 def minilm(arguments: Arguments) -> None:
@@ -217,6 +218,8 @@ def make_parser() -> argparse.ArgumentParser:
     option = add(bundle).add_argument
     archive = WORKSPACE / "sylvite-gpu.pyz"
     option("--output", type=Path, default=archive, metavar="FILE", help="default: %(default)s")
+    stable = "builds the package; 3.12 or newer serves every such Python"
+    option("--python", type=existing_path, default=PYTHON, metavar="PROGRAM", help=stable)
 
     option = add(minilm).add_argument
     option("--text", type=existing_path, metavar="FILE", help="your own text, a sentence a line")

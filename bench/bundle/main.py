@@ -11,11 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
-from bundle.machine import Card, describe, find_card
+from bundle.machine import SIMULATED, Card, describe, find_card
 from bundle.report import report
 from bundle.running import Outcome, run
 from bundle.sizing import scaled, shrunk
-from bundle.steps import all_steps
+from bundle.steps import FIRST_SECONDS, all_steps
 from peers.workloads import Workload, read_workloads
 
 QUICK_LARGEST_SIZE = 12
@@ -27,8 +27,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
     option("--results", type=Path, default="sylvite-results.md", help="default: %(default)s")
-    option("--minutes", type=float, default=8, help="the time limit; default: %(default)s")
+    option("--minutes", type=float, default=9.5, help="the time limit; default: %(default)s")
     option("--only", default="", metavar="TEXT", help="only steps whose names hold this text")
+    option("--without", nargs="+", default=[], metavar="TEXT", help="and none of these")
     option("--quick", action="store_true", help="tiny workloads, and no huge-tensor tests")
     return parser.parse_args()
 
@@ -51,7 +52,8 @@ def sized_workloads(root: Path, card: Card, quick: bool) -> list[Workload]:
 
 
 def run_all(arguments: argparse.Namespace, root: Path) -> bool:
-    deadline = time.monotonic() + 60 * arguments.minutes - SECONDS_TO_CLEAN_UP
+    started = time.monotonic()
+    deadline = started + 60 * arguments.minutes - SECONDS_TO_CLEAN_UP
     try:
         card = find_card()
     except OSError as error:
@@ -61,6 +63,7 @@ def run_all(arguments: argparse.Namespace, root: Path) -> bool:
     workloads = sized_workloads(root, card, arguments.quick)
     steps = all_steps(root, workloads, huge=not arguments.quick)
     steps = [step for step in steps if arguments.only in step.name]
+    steps = [step for step in steps if not any(text in step.name for text in arguments.without)]
     if not steps:
         sys.exit(f"no step's name holds {arguments.only!r}")
     facts = {
@@ -73,9 +76,12 @@ def run_all(arguments: argparse.Namespace, root: Path) -> bool:
     # The file is whole at every moment, and time that one step leaves goes to the later ones.
     outcomes = {step.name: Outcome(True, "not finished") for step in steps}
     arguments.results.write_text(report(facts, outcomes, workloads))
+    first_deadline = deadline if SIMULATED else min(deadline, started + FIRST_SECONDS)
     for i, step in enumerate(steps):
-        share = step.weight / sum(later.weight for later in steps[i:])
-        outcomes[step.name] = run(step, root, share * (deadline - time.monotonic()))
+        rivals = [later for later in steps[i:] if later.is_first == step.is_first]
+        share = step.weight / sum(each.weight for each in rivals)
+        left = (first_deadline if step.is_first else deadline) - time.monotonic()
+        outcomes[step.name] = run(step, root, share * left)
         arguments.results.write_text(report(facts, outcomes, workloads))
         print(f"{step.name}: {outcomes[step.name].summary}", flush=True)
     print(f"The results are in {arguments.results}")

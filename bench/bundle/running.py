@@ -20,6 +20,7 @@ SKIPPED_TEST = re.compile(
     r"^\[ RUN +\].*\n.*: Skipped\n((?:(?!\[).*\n)*)\[  SKIPPED \].*\n", re.MULTILINE
 )
 SKIPPED_LIST = re.compile(r"^\[  SKIPPED \].*\n", re.MULTILINE)
+PYTEST_TOTALS = re.compile(r"^(\d+ (?:passed|failed|skipped).*) in [\d.]+s", re.MULTILINE)
 LONGEST_OUTPUT = 50_000
 
 
@@ -31,13 +32,13 @@ class Outcome:
 
 
 def environment(step: Step, shard: int, root: Path) -> dict[str, str]:
-    if step.command[0] == sys.executable:  # PyTorch brings its own libraries.
-        return dict(os.environ)
     # The user's own folders come first: they may hold a simulator.
-    folders = [os.environ.get("LD_LIBRARY_PATH"), root / "lib"]
-    folders += [library.parent for library in packaged_cublas()]
+    folders = [os.environ.get("LD_LIBRARY_PATH"), *(each.parent for each in packaged_cublas())]
+    if step.command[0] != sys.executable:  # PyTorch brings its own C++ library.
+        folders.append(root / "lib")
     return os.environ | {
         "LD_LIBRARY_PATH": ":".join(str(folder) for folder in folders if folder),
+        "PYTHONPATH": f"{root / 'python'}:{root / 'tests'}",
         "GTEST_TOTAL_SHARDS": str(step.shards),
         "GTEST_SHARD_INDEX": str(shard),
     }
@@ -86,6 +87,8 @@ def run(step: Step, root: Path, seconds: float) -> Outcome:
             f"{verdicts[verdict]} {verdict.lower()}" for verdict in ("OK", "FAILED", "SKIPPED")
         )
         summary += f" (tests: {', '.join(counts)})"
+    elif totals := PYTEST_TOTALS.search(output):
+        summary += f" (tests: {totals[1]})"
     output = condensed(output)
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[: LONGEST_OUTPUT // 2]}\n[...]\n{output[-LONGEST_OUTPUT // 2 :]}"

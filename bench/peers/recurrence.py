@@ -1,4 +1,4 @@
-"""The peers of the recurrences. PyTorch has no such operators, but a scan that takes any function."""
+"""The peers of the recurrences. PyTorch has none, but has a scan that takes any function."""
 
 import torch
 from torch import Tensor

@@ -9,6 +9,7 @@ import torch
 from onnx.helper import make_node
 from torch.nn import functional
 
+from peers.dlrm_sizes import BELOW_DIAGONAL, LENGTHS, MOST_ROWS, TABLE_ROWS
 from serving.contestants import (
     ONNX_RUNTIME,
     OURS,
@@ -21,17 +22,8 @@ from serving.contestants import (
     sylvite,
 )
 
-MOST_ROWS, WIDTH, QUANTISED = 200_000, 128, 8
-LENGTHS = 3, 2, 1, 2, 6, 1, 1, 1, 1, 7, 3, 8, 1, 6, 9, 5, 1, 1, 1, 12, 100, 27, 10, 3, 1, 1
-# fmt: off
-TABLE_ROWS = (
-    MOST_ROWS, 39060, 17295, 7424, 20265, 3, 7122, 1543, 63, MOST_ROWS, MOST_ROWS, MOST_ROWS, 10,
-    2209, 11938, 155, 4, 976, 14, MOST_ROWS, MOST_ROWS, MOST_ROWS, MOST_ROWS, 12973, 108, 36,
-)
-# fmt: on
-VECTORS = len(TABLE_ROWS) + 1
+WIDTH, QUANTISED = 128, 8
 MLPS = {"bottom": (13, 512, 256, WIDTH), "top": (479, 1024, 1024, 512, 256, 1)}
-BELOW_DIAGONAL = (torch.tril_indices(VECTORS, VECTORS, -1) * torch.tensor([[VECTORS], [1]])).sum(0)
 
 
 def uniform(limit: float, *sizes: int) -> torch.Tensor:

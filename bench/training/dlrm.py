@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 import sylvite.torch
-from serving.dlrm import BELOW_DIAGONAL, LENGTHS, TABLE_ROWS, VECTORS
+from peers.dlrm_sizes import BELOW_DIAGONAL, LENGTHS, TABLE_ROWS, VECTORS
 from training.race import Program, Step, stepping
 
 BATCHES, RATE = 4, 0.01

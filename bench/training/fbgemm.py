@@ -12,7 +12,7 @@ from fbgemm_gpu.split_table_batched_embeddings_ops_training import (
 )
 from torch import Tensor
 
-from serving.dlrm import TABLE_ROWS
+from peers.dlrm_sizes import TABLE_ROWS
 from training import race
 from training.dlrm import (
     BATCHES,

@@ -22,8 +22,8 @@ from torchrec.optim.optimizers import in_backward_optimizer_filter
 
 import sylvite.distributed
 import sylvite.torch
+from peers.dlrm_sizes import TABLE_ROWS
 from peers.timing import Call
-from serving.dlrm import TABLE_ROWS
 from training import race
 from training.dlrm import BATCHES, FIRST_SUM, MULTI_HOT, RATE, Batch, Layers, batches
 from training.fbgemm import EPSILON, end_to_end

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <complex>
+#include <cstring>
 #include <functional>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 #include "trial/elements.h"
 #include "trial/pages.h"
@@ -38,6 +40,14 @@ void draw(std::mt19937_64& generator, T& element) {
   }
 }
 
+// Fills `bytes` of memory with copies of its first `period`.
+template <class Copy>
+void repeat(void* memory, std::size_t period, std::size_t bytes, Copy copy) {
+  for (std::size_t done = period; done < bytes; done *= 2) {
+    copy(static_cast<std::byte*>(memory) + done, memory, std::min(done, bytes - done));
+  }
+}
+
 Shape strides_of(const Shape& shape, Layout layout) {
   const std::size_t rank = shape.size();
   Shape stored = shape, strides(rank);
@@ -65,7 +75,7 @@ Array::Array(const Device& device, const std::string& type_name, const Shape& sh
       pages_(allocate_pages(stored_bytes())),
       mirror_(device.mirror(pages_, stored_bytes())),
       view_(make_view()) {
-  std::visit([&]<class T>(T*& elements) { elements = memory<T>().data(); }, elements_);
+  std::visit([&]<class T>(T*& elements) { elements = static_cast<T*>(pages_.get()); }, elements_);
 }
 
 View Array::make_view() const {
@@ -84,23 +94,42 @@ View Array::make_view() const {
 void Array::fill_randomly(std::uint64_t seed) const {
   // Drawing gigabytes is slow, so values repeat after a prime number of them.
   constexpr std::int64_t kPeriod = 1'000'003;
+  const auto count = std::min<std::int64_t>(kPeriod, stored_bytes() / element_bytes());
   std::mt19937_64 generator(seed);
   std::visit(
-      [&]<class T>(T* elements) {
-        const std::int64_t count = std::ssize(memory<T>());
-        for (std::int64_t i = 0; i < std::min(count, kPeriod); ++i) draw(generator, elements[i]);
-        for (std::int64_t i = kPeriod; i < count; i += kPeriod) {
-          std::copy_n(elements, std::min(kPeriod, count - i), elements + i);
-        }
+      [&](auto* elements) {
+        for (std::int64_t i = 0; i < count; ++i) draw(generator, elements[i]);
       },
       elements_);
+  repeat_first(count);
 }
 
-void Array::spoil() const { std::ranges::fill(memory<std::uint8_t>(), std::uint8_t{0xff}); }
+void Array::spoil() const {
+  const auto bytes = std::min<std::size_t>(1 << 16, stored_bytes());
+  std::memset(pages_.get(), 0xff, bytes);
+  repeat_first(static_cast<std::int64_t>(bytes) / element_bytes());
+}
 
-void Array::send() const { device_->copy(mirror_.get(), pages_.get(), stored_bytes()); }
+void Array::repeat_first(std::int64_t elements) const {
+  *period_ = elements;
+  if (mirror_ == pages_) write_out_pattern();
+}
 
-void Array::fetch() const { device_->copy(pages_.get(), mirror_.get(), stored_bytes()); }
+void Array::write_out_pattern() const {
+  if (*period_ == 0) return;
+  repeat(pages_.get(), std::exchange(*period_, 0) * element_bytes(), stored_bytes(), std::memcpy);
+}
+
+void Array::send() const {
+  const std::size_t held = *period_ > 0 ? *period_ * element_bytes() : stored_bytes();
+  device_->copy(mirror_.get(), pages_.get(), held);
+  repeat(mirror_.get(), held, stored_bytes(), std::bind_front(&Device::copy, device_));
+}
+
+void Array::fetch() const {
+  *period_ = 0;
+  device_->copy(pages_.get(), mirror_.get(), stored_bytes());
+}
 
 std::int64_t Array::size() const { return product(shape_) * (type_name_ == "c64" ? 2 : 1); }
 
@@ -125,10 +154,12 @@ std::int64_t Array::place_of(std::int64_t i) const {
 }
 
 double Array::get(std::int64_t i) const {
-  return std::visit([&](auto* elements) { return load(elements[place_of(i)]); }, elements_);
+  const std::int64_t place = *period_ > 0 ? place_of(i) % *period_ : place_of(i);
+  return std::visit([&](auto* elements) { return load(elements[place]); }, elements_);
 }
 
 void Array::set(std::int64_t i, double value) const {
+  write_out_pattern();
   std::visit([&](auto* elements) { store(value, elements[place_of(i)]); }, elements_);
 }
 

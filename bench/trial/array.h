@@ -1,4 +1,6 @@
-// A trial's tensor. It is made and checked on the host, as doubles, and called with on the device.
+// A trial's tensor. It is checked on the host, as doubles, and called with on the device. Most are
+// a pattern that repeats, which the device copies out for itself, so the host never holds them
+// whole.
 #ifndef SYLVITE_BENCH_TRIAL_ARRAY_H_
 #define SYLVITE_BENCH_TRIAL_ARRAY_H_
 
@@ -58,13 +60,17 @@ class Array {
   void set(std::int64_t i, double value) const;
   template <class T>
   [[nodiscard]] std::span<T> memory() const {
+    write_out_pattern();
     return {static_cast<T*>(pages_.get()), stored_bytes() / sizeof(T)};
   }
+  [[nodiscard]] bool is(const Array& other) const { return pages_ == other.pages_; }
 
  private:
   [[nodiscard]] std::size_t stored_bytes() const;
   [[nodiscard]] std::int64_t place_of(std::int64_t i) const;
   [[nodiscard]] View make_view() const;
+  void repeat_first(std::int64_t elements) const;
+  void write_out_pattern() const;
 
   const Device* device_;
   std::string type_name_;
@@ -74,6 +80,8 @@ class Array {
   std::shared_ptr<void> pages_;
   std::shared_ptr<void> mirror_;
   View view_;
+  // Above 0, the host holds only this many elements, and the rest repeat them.
+  std::shared_ptr<std::int64_t> period_ = std::make_shared<std::int64_t>();
 };
 
 }  // namespace sylvite::bench

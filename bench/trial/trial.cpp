@@ -73,9 +73,8 @@ Array Trial::output_in_place(const std::string& name, const Array& original) {
 }
 
 void Trial::expect(const Array& output, Reference reference, std::optional<std::int64_t> count) {
-  const auto address = [](const Array& array) { return array.memory<std::byte>().data(); };
-  const auto found = std::ranges::find(outputs_, address(output),
-                                       [&](const Output& each) { return address(each.array); });
+  const auto found =
+      std::ranges::find_if(outputs_, [&](const Output& each) { return each.array.is(output); });
   if (found == outputs_.end()) throw std::logic_error("only an output can be expected");
   found->reference = std::move(reference);
   found->expected = count.value_or(output.size());

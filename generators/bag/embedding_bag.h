@@ -88,6 +88,7 @@ struct CudaBagSchedule {
   bool reads_pages = false;         // As read_at() does.
   // False if neither a thread's columns nor a group's indices fill 128 bits.
   bool has_wide_accesses = true;
+  bool columns_are_apart = false;  // Then they are no vector after all.
 };
 
 // The consumer's loops are (column in a vector, vector, bag, table).

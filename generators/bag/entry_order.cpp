@@ -1,9 +1,11 @@
 // Sorts a call's entries by row on CUDA, and finds where each row's begin. Every thread finds its
-// own key's place by searching, so there are no atomics, and nothing depends on the threads' order.
+// own keys by searching, so there are no atomics, and nothing depends on the threads' order.
 #include "generators/bag/entry_order.h"
 
+#include <bit>
 #include <vector>
 
+#include "generators/bag/merge_sort.h"
 #include "generators/common/elementwise.h"
 #include "generators/common/kernel_generator.h"
 #include "generators/common/search.h"
@@ -47,43 +49,47 @@ class KeysGenerator : public PlainGenerator<KeysGenerator> {
   }
 };
 
-// Merges each tile_rows sorted runs into one.
+// Sorts each tile_rows keys, in one block's shared memory.
+class TilesGenerator : public PlainGenerator<TilesGenerator> {
+ public:
+  Input<Buffer<int64_t, 1>> keys{"keys"};
+  Output<Buffer<int64_t, 1>> runs{"runs"};
+
+  void generate() {
+    const Var k("k"), tile("tile");
+    std::vector<Expr> own(kKeysInThread);
+    for (int i = 0; i < kKeysInThread; ++i) {
+      const Expr at = tile * tile_rows + k / kKeysInThread * kKeysInThread + i;
+      const Expr last = keys.dim(0).max();
+      own[i] = select(at <= last, keys(min(at, last)), Int(64).max());
+    }
+    Func of_threads("of_threads");
+    of_threads(k, tile) = mux(k % kKeysInThread, sorted_by_network(own));
+
+    std::vector<Merge> merges;
+    Func sorted = of_threads;
+    for (int bits = std::countr_zero(unsigned{kKeysInThread}); 1 << bits < tile_rows; ++bits) {
+      const auto read = [&](const Expr& at) { return sorted(at, tile); };
+      sorted = merges.emplace_back(merge_pairs(read, int{tile_rows}, bits, {k, tile})).merged;
+    }
+    runs(k) = sorted(k % tile_rows, k / tile_rows);
+    start_at_zero(keys, runs);
+    schedule_cuda_tiles(of_threads, merges, runs, tile_rows);
+  }
+};
+
 class MergeGenerator : public PlainGenerator<MergeGenerator> {
  public:
   Input<Buffer<int64_t, 1>> runs{"runs"};
-  Input<int> run_bits{"run_bits"};  // A run has 2^run_bits keys, or what is left.
+  Input<int> run_bits{"run_bits", 3, 3, 30};
   Output<Buffer<int64_t, 1>> merged{"merged"};
 
   void generate() {
-    const Var k("k");
-    const int ways = tile_rows;
-    const Expr count = cast<uint32_t>(runs.dim(0).extent());
-    const Expr shift = cast<uint32_t>(run_bits);
-    const Expr first_run = (cast<uint32_t>(k) >> shift) / ways * ways;
-
-    // The searches go in step, so that their loads are in flight together.
-    Func smaller("smaller");
-    smaller(k) = Tuple(std::vector<Expr>(ways, cast<uint32_t>(0)));
-    const RDom bit(0, run_bits + 1);
-    std::vector<Expr> next(ways);
-    Expr place = first_run << shift;
-    for (int i = 0; i < ways; ++i) {
-      const Expr start = min(first_run + i, (count >> shift) + 1) << shift;
-      const Expr size = min(count - min(start, count), cast<uint32_t>(1) << shift);
-      const Expr trial = smaller(k)[i] + (cast<uint32_t>(1) << cast<uint32_t>(run_bits - bit));
-      const Expr probe = promised_read(runs, {cast<int32_t>(min(start + trial, count) - 1)});
-      next[i] = select(trial <= size && probe < runs(k), trial, smaller(k)[i]);
-    }
-    smaller(k) = Tuple(next);
-    for (int i = 0; i < ways; ++i) place += smaller(k)[i];
-
-    const RDom each(0, runs.dim(0).extent());
-    const Expr to =
-        unsafe_promise_clamped(cast<int32_t>(lambda(k, place)(each)), 0, merged.dim(0).max());
-    merged(k) = undef<int64_t>();
-    merged(to) = runs(each);
+    Merge stages = merge_pairs([&](const Expr& at) { return runs(at); }, runs.dim(0).extent(),
+                               run_bits, {Var("k")});
+    merged = stages.merged;
     start_at_zero(runs, merged);
-    schedule_cuda_scatter(merged, each);
+    schedule_cuda(stages);
   }
 };
 
@@ -148,6 +154,7 @@ class DistinctGenerator : public PlainGenerator<DistinctGenerator> {
 }  // namespace sylvite::generators
 
 HALIDE_REGISTER_GENERATOR(sylvite::generators::KeysGenerator, entry_keys)
+HALIDE_REGISTER_GENERATOR(sylvite::generators::TilesGenerator, entry_tiles)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::MergeGenerator, entry_merge)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::CountGenerator, entry_count)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::GroupsGenerator, entry_groups)

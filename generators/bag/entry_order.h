@@ -18,7 +18,4 @@ inline Halide::Expr starts_row(const Halide::Func& keys, const Halide::Expr& k) 
   return k == 0 || row_of(keys(k)) != row_of(keys(max(k - 1, 0)));
 }
 
-// One thread for each point of `each`, which the update of `scattered` runs over.
-void schedule_cuda_scatter(Halide::Func scattered, const Halide::RDom& each);
-
 }  // namespace sylvite::generators

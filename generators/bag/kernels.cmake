@@ -58,7 +58,9 @@ endforeach()
 
 set(index_pairs i32:i32 i32:i64 i64:i32 i64:i64)
 # TILE: the positions that a block checks.
-sylvite_kernels(embedding_bag_prepare all TARGETS cuda TYPES ${index_pairs} TILE 1024 1)
+foreach(generator embedding_bag_prepare embedding_bag_prepare_and_report)
+  sylvite_kernels(${generator} all TARGETS cuda TYPES ${index_pairs} TILE 1024 1)
+endforeach()
 sylvite_kernels(embedding_bag_report all TARGETS cuda TYPES ${index_pairs})
 sylvite_kernels(embedding_bag_describe all TARGETS cuda TYPES i64 BY_ARRAY)
 sylvite_kernels(embedding_bag_sizes all TARGETS cuda TYPES i32:i64)
@@ -74,10 +76,16 @@ sylvite_kernels(embedding_bag_dots all TARGETS ${everywhere} TYPES ${outputs})
 sylvite_program(narrow_indices)
 sylvite_kernels(narrow_indices all TARGETS baseline avx2 TYPES i32 i64)
 
-sylvite_program(entry_order)
-# TILE: the runs that a pass merges, and the counts that one adds.
-sylvite_kernels(entry_merge all TARGETS cuda TYPES i64 TILE 8 1)
+sylvite_program(entry_order merge_sort.cpp)
+# TILE: the keys that a block sorts, and the counts that a pass adds.
+sylvite_kernels(entry_tiles all TARGETS cuda TYPES i64 TILE 2048 1)
 sylvite_kernels(entry_count all TARGETS cuda TYPES i64 TILE 32 1)
-foreach(generator entry_keys entry_groups entry_distinct)
+foreach(generator entry_keys entry_merge entry_groups entry_distinct)
+  sylvite_kernels(${generator} all TARGETS cuda TYPES i64)
+endforeach()
+
+sylvite_program(joint_gradient)
+sylvite_kernels(joint_terms all TARGETS cuda TYPES ${wide_floats} STRICT)
+foreach(generator joint_keys joint_groups joint_rows)
   sylvite_kernels(${generator} all TARGETS cuda TYPES i64)
 endforeach()

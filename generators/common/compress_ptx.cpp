@@ -1,6 +1,6 @@
 // A program of the build, run on each CUDA kernel just after Halide has made it. Halide embeds the
 // PTX as text among the object's constants, and has no hook to change that. So this overwrites it
-// with its compressed form, and closes the gap.
+// with its compressed form, and closes the gap. Its first line gains the kernel's name.
 //
 //   <program> OBJECT PTX
 #include <elf.h>
@@ -13,11 +13,13 @@
 #include <fstream>
 #include <iostream>
 #include <iterator>
+#include <regex>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "protocol/compressed_ptx.h"
@@ -36,29 +38,57 @@ std::string read_file(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-// At each place, takes the longest repeat among the latest places that start with the same bytes.
-std::string compress(std::string_view text) {
-  constexpr std::size_t kPlacesTried = 64;
+// The driver needs neither comments nor indents. The lines stay, so that its messages find them.
+std::string without_layout(const std::string& ptx) {
+  const std::string bare = std::regex_replace(ptx, std::regex("[ \t]*//.*"), "");
+  return std::regex_replace(bare, std::regex("([\n, ])[ \t]+"), "$1");
+}
+
+struct Repeat {
+  std::size_t length = 0, distance = 0;
+};
+
+// For each place, the longest repeat among the latest places that start with the same bytes.
+std::vector<Repeat> find_repeats(std::string_view text) {
+  constexpr std::size_t kPlacesTried = 128;
   std::unordered_map<std::string_view, std::vector<std::size_t>> places;
-  std::string compressed;
-  for (std::size_t at = 0; at < text.size();) {
+  std::vector<Repeat> repeats(text.size());
+  for (std::size_t at = 0; at < text.size(); ++at) {
     const std::string_view ahead = text.substr(at, kLongestRepeat);
-    const std::span earlier(places[ahead.substr(0, kShortestRepeat)]);
-    std::size_t length = 1, distance = 0;
-    for (const std::size_t from : earlier.last(std::min(earlier.size(), kPlacesTried))) {
+    std::vector<std::size_t>& earlier = places[ahead.substr(0, kShortestRepeat)];
+    for (const std::size_t from : std::span(earlier).last(std::min(earlier.size(), kPlacesTried))) {
       const std::size_t same = std::ranges::mismatch(ahead, text.substr(from)).in1 - ahead.begin();
-      if (same >= std::max(length, kShortestRepeat) && at - from <= kFarthestRepeat) {
-        length = same;
-        distance = at - from;
+      if (same >= repeats[at].length && at - from <= kFarthestRepeat) {
+        repeats[at] = {same, at - from};
       }
     }
-    if (distance == 0) {
+    earlier.push_back(at);
+  }
+  return repeats;
+}
+
+std::string compress(std::string_view text) {
+  // From the end, cuts each repeat to the length that leaves the fewest bytes. 1 is no repeat.
+  std::vector<Repeat> repeats = find_repeats(text);
+  std::vector<std::size_t> bytes_from(text.size() + 1);
+  for (std::size_t at = text.size(); at-- > 0;) {
+    const std::size_t longest = std::exchange(repeats[at].length, 1);
+    bytes_from[at] = 1 + bytes_from[at + 1];
+    for (std::size_t length = kShortestRepeat; length <= longest; ++length) {
+      if (3 + bytes_from[at + length] > bytes_from[at]) continue;
+      bytes_from[at] = 3 + bytes_from[at + length];
+      repeats[at].length = length;
+    }
+  }
+  std::string compressed;
+  for (std::size_t at = 0; at < text.size(); at += repeats[at].length) {
+    const auto [length, distance] = repeats[at];
+    if (length == 1) {
       compressed += text[at];
     } else {
       compressed += {static_cast<char>(kRepeatMark + length - kShortestRepeat),
                      static_cast<char>(distance % 256), static_cast<char>(distance / 256)};
     }
-    for (; length > 0; --length, ++at) places[text.substr(at, kShortestRepeat)].push_back(at);
   }
   return compressed + '\0';
 }
@@ -121,10 +151,13 @@ void compress_in(const std::string& object_path, const std::string& ptx_path) {
   require(ptx.ends_with('\n'), "its PTX file is cut short");
   ptx.pop_back();  // Halide ends the file with a line break that the object does not have.
 
-  const std::string compressed = compress(ptx);
+  const std::string named = std::string(kBeforeName) +
+                            std::filesystem::path(ptx_path).stem().string() + without_layout(ptx);
+  const std::string compressed = compress(named);
   require(std::ranges::all_of(ptx, [](unsigned char byte) { return byte < kRepeatMark; }),
           "its PTX is not ASCII");
-  require(expand_ptx(compressed.c_str()) == ptx, "its PTX does not expand to what it was");
+  require(expand_ptx(compressed.c_str()) == named, "its PTX does not expand to what it was");
+  require(compressed.size() <= ptx.size(), "its PTX does not shrink");
 
   std::string object = read_file(object_path);
   const std::size_t position = object.find(ptx + '\0');

@@ -39,6 +39,9 @@ sylvite_kernels(matmul_blas cblas TARGETS baseline TYPES ${wide_floats})
 sylvite_kernels(matmul_blas cublas TARGETS cuda TYPES ${products})
 sylvite_kernels(matmul_pointers all TARGETS cuda TYPES i64)
 
+sylvite_program(matmul_totals)
+sylvite_kernels(matmul_totals all TARGETS cuda TYPES ${wide_floats} f32:f16 f32:bf16 STRICT)
+
 # linear. A weight's format and the processor choose the form, as in protocol/linear.h.
 sylvite_program(linear activation.cpp linear_cuda.cpp row_codes.cpp USES matmul)
 sylvite_keys(protocol/linear.h FORM LinearForm FOR linear)

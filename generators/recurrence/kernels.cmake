@@ -6,7 +6,9 @@ foreach(sums "" _sums)
   sylvite_kernels(recurrence_blocked_scan${sums} columns ${narrow} TILE 128 16)
   sylvite_kernels(recurrence_blocked_scan${sums} rows ${narrow} TILE 1024 1)
 endforeach()
-sylvite_kernels(recurrence_blocked_scan rows ${narrow} TILE 64 16)
+sylvite_kernels(recurrence_blocked_scan columns ${narrow} TILE 24 64)
+sylvite_kernels(recurrence_blocked_scan rows ${narrow} TILE 24 32)
+sylvite_kernels(recurrence_blocked_scan rows ${narrow} TILE 128 8)
 
 # Its fast path on the CPU. It waits on memory, so AVX-512 machines share AVX2's kernels.
 sylvite_program(quick_recurrence)

@@ -23,9 +23,12 @@ using Plus = decltype(ScanForm::plus);
 using Annotate = std::function<Fields(const Expr& position, const Fields& sum)>;
 
 // before(i, ...) = start + terms(0) + ... + terms(i - 1), for i up to and including `count`.
+//
+// If it `resumes`, it starts instead from what is in its last place. Halide has no way to say that
+// one tile follows another, so the schedule gives each tile the memory of the one before.
 void define_running(Func& before, const std::vector<Var>& at, const Plus& plus, const Fields& start,
                     const Terms& terms, int count, const Annotate& annotate = {},
-                    const Expr& only_when = {}) {
+                    const Expr& only_when = {}, const Expr& resumes = {}) {
   RDom i(0, count + 1);
   if (only_when.defined()) i.where(only_when);
   const auto with_first = [&](const Expr& first) {
@@ -44,8 +47,10 @@ void define_running(Func& before, const std::vector<Var>& at, const Plus& plus, 
   const Expr previous = max(i - 1, 0);
   Fields sum = fields_at(with_first(previous));
   sum.resize(start.size());
+  Tuple first(start);
+  if (resumes.defined()) first = select(resumes, Tuple(fields_at(with_first(count))), first);
   with_first(i) =
-      Tuple(annotated(select(i == 0, Tuple(start), Tuple(plus(sum, terms(previous)))).as_vector()));
+      Tuple(annotated(select(i == 0, first, Tuple(plus(sum, terms(previous)))).as_vector()));
 }
 
 // Defines the stages from `quick_before` to `finished`, each for the current part.
@@ -88,13 +93,14 @@ class Tree {
         parts);
     define_running(
         s_.before_group, {s_.group, s_.lane, s_.tile, s_.slab}, form_.plus, carry,
-        [&](const Expr& group) { return before_part(parts, group); }, blocking_.groups());
+        [&](const Expr& group) { return before_part(parts, group); }, blocking_.groups(), {}, {},
+        s_.walked_tiles.defined() ? s_.walked_tiles > 1 && s_.tile > 0 : Expr());
   }
 
   // Step i of `finished` is for the sum before step i, so it has one more than the part.
   void finish(const Fields& carry, const Expr& exclusive, Type type) {
     Fields start = carry;
-    if (blocking_.parts > 1) {
+    if (blocking_.parts > 1 || s_.walked_tiles.defined()) {
       sum_upwards(carry);
       const Expr group = s_.part / blocking_.group_parts();
       start = form_.plus(fields_at(s_.before_group(group, s_.lane, s_.tile, s_.slab)),
@@ -115,8 +121,7 @@ class Tree {
     Fields values = fields_at(at(s_.before_step, s_.step));
     values.erase(values.begin(), values.begin() + form_.fields());
     if (has_shortcut()) {
-      const Expr quick =
-          shortcut_.value(first_element(), start, kept(max(s_.step - 1, 0)), kept(0));
+      const Expr quick = shortcut_.value(first_element(), start, kept(max(s_.step - 1, 0)));
       values[0] =
           select(s_.step == 0, form_.value(start, {})[0], shortcut_held(), quick, values[0]);
     }
@@ -134,7 +139,13 @@ class Tree {
   }
 
   void try_shortcut() {
-    const Expr first = element_(0)[0];
+    Expr later = element_(steps() - 1)[0];
+    for (int step = steps() - 2; step > 0; --step) {
+      later = select(shortcut_.adds_nothing(element_(step)[0]), later, element_(step)[0]);
+    }
+    s_.first(s_.part, s_.lane, s_.tile, s_.slab) =
+        only_if(shortcut_.adds_nothing(element_(0)[0]), later, element_(0)[0]);
+    const Expr first = s_.first(s_.part, s_.lane, s_.tile, s_.slab);
     const Expr zero = constant(form_.type, 0);
     const auto plus = [&](const Fields& sum, const Fields& x) {
       const Rounded total = shortcut_.plus(first, {sum[0], sum[1]}, x[0]);
@@ -281,6 +292,7 @@ void define_result(BlockedScan& s, const Fields& parts, int vector_steps) {
 BlockedScan blocked_scan(const ScanForm& form, const Blocking& blocking,
                          const BlockedInputs& inputs, Type type) {
   BlockedScan s;
+  s.walked_tiles = inputs.walked_tiles;
   Reader reader(s, blocking, form, inputs);
   reader.tree().finish(reader.carry(), inputs.exclusive, type);
 

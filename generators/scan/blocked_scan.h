@@ -4,8 +4,9 @@
 // The steps are cut into tiles, a tile into parts and, between those, the parts are gathered in
 // groups. Sums go up that tree, and what precedes each part comes down.
 //
-// A scan longer than one tile takes three passes: each tile's total; what precedes each tile, which
-// is this same scan over those totals; and the values.
+// In a scan longer than one tile, a block may walk along the tiles and carry their sum. If there
+// are too few lanes to fill the GPU that way, it takes three passes: each tile's total; what
+// precedes each tile, which is this same scan over those totals; and the values.
 #pragma once
 
 #include <Halide.h>
@@ -28,7 +29,8 @@ struct Blocking {
 
   [[nodiscard]] int threads() const { return parts * lanes; }
   [[nodiscard]] int tile_steps() const { return parts * part_steps; }
-  [[nodiscard]] int group_parts() const { return std::min(parts, 16); }
+  // One thread adds up each group, and one each lane's groups, while the others wait.
+  [[nodiscard]] int group_parts() const { return std::min(parts, parts > 64 ? 16 : 8); }
   [[nodiscard]] int groups() const { return parts / group_parts(); }
 };
 
@@ -45,6 +47,9 @@ struct BlockedInputs {
   // sum's.
   Halide::Expr carried_fields;
 
+  // How many tiles a block takes in turn: 1, or all of them. Undefined if it is always 1.
+  Halide::Expr walked_tiles;
+
   Halide::Expr exclusive;
   Halide::Expr reverse;  // Within vectors. Negative strides do the rest.
 };
@@ -53,10 +58,12 @@ struct BlockedInputs {
 struct BlockedScan {
   Halide::Var step{"step"}, part{"part"}, group{"group"}, lane{"lane"}, tile{"tile"}, slab{"slab"};
   Halide::Var piece{"piece"};
-  int pieces = 0;  // Of the result.
+  int pieces = 0;             // Of the result.
+  Halide::Expr walked_tiles;  // As in the inputs.
 
   Halide::Func elements{"elements"};
-  Halide::Func terms{"terms"};                // What each adds, where there is no shortcut.
+  Halide::Func terms{"terms"};  // What each adds, where there is no shortcut.
+  Halide::Func first{"first"};  // What the shortcut takes as the first element of a part.
   Halide::Func quick_before{"quick_before"};  // The form's shortcut, within a part.
   Halide::Func kept{"kept"};                  // Its sums if it held, and otherwise the elements.
   Halide::Func part_total{"part_total"};

@@ -16,18 +16,17 @@ namespace sylvite::generators {
 
 // A cheaper way to sum a few steps in a row, which is right for most inputs. On CUDA each thread
 // tries it first. It is for a form whose elements and values are single numbers, and whose value
-// depends on the sum alone. `first` is the first of those steps' elements.
+// depends on the sum alone. `first` is the first of those steps' elements that adds something.
 struct ScanShortcut {
   using Expr = Halide::Expr;
 
+  std::function<Expr(const Expr& element)> adds_nothing;
   std::function<Rounded(const Expr& first, const Rounded& so_far, const Expr& element)> plus;
   // Whether it was right to take, given the total of all the steps.
   std::function<Expr(const Expr& first, const Expr& total)> holds;
   std::function<Fields(const Expr& first, const Rounded& total)> as_sum;
-  // The value of `before` and then `so_far`. `after_one` is what `so_far` was after one step.
-  std::function<Expr(const Expr& first, const Fields& before, const Expr& so_far,
-                     const Expr& after_one)>
-      value;
+  // The value of `before` and then `so_far`.
+  std::function<Expr(const Expr& first, const Fields& before, const Expr& so_far)> value;
 };
 
 // An element is all the parts of all the operands at one step, in order.

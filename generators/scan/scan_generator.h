@@ -137,6 +137,7 @@ class BlockedScanGenerator : public FormGenerator<BlockedScanGenerator<kFormName
   Halide::GeneratorParam<int> part_steps{"part_steps", 16};
 
   Halide::GeneratorInput<int> carried_fields{"carried_fields"};
+  Halide::GeneratorInput<int> walked_tiles{"walked_tiles", 1, 1, INT32_MAX};
   Halide::GeneratorInput<bool> exclusive{"exclusive"};
   Halide::GeneratorInput<bool> reverse{"reverse"};
   Halide::GeneratorInput<Halide::Buffer<void, 4>> carries{"carries"};
@@ -164,6 +165,7 @@ class BlockedScanGenerator : public FormGenerator<BlockedScanGenerator<kFormName
                          .carried_fields = carried_fields,
                          .exclusive = exclusive,
                          .reverse = reverse};
+    if (kValues && protocol::can_walk(this->tile_rows)) inputs.walked_tiles = walked_tiles;
     for (auto* const operand : this->operands_) {
       inputs.operands.push_back(*operand);
       start_at_zero(*operand);

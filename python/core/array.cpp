@@ -80,6 +80,15 @@ std::optional<Array> Array::borrow(nb::handle object, bool writable) {
   return array;
 }
 
+Array Array::element(std::int64_t i) const {
+  Array one = *this;
+  sylvite_tensor& t = one.tensor_.value();
+  if (t.ndim != 1 || i < 0 || i >= t.shape[0]) throw nb::index_error();
+  t.byte_offset += i * (t.strides != nullptr ? t.strides[0] : 1) * (t.dtype.bits / 8);
+  t.ndim = 0;
+  return one;
+}
+
 Array::operator const sylvite_tensor*() const { return tensor_ ? &*tensor_ : nullptr; }
 
 void prefer_huge_pages(const sylvite_tensor& tensor) {
@@ -102,6 +111,7 @@ void define_arrays(nb::module_& module) {
   nb::class_<Held>(module, "Array")
       .def_prop_ro("has_memory", [](const Held& held) { return held.array.has_memory(); })
       .def_prop_ro("on_cuda", [](const Held& held) { return is_cuda(held.array.device()); })
+      .def("element", [](const Held& held, std::int64_t i) { return Held{held.array.element(i)}; })
       .def("reinterpret_as", [](Held& held, TypeCode type) {
         held.array.reinterpret_as({type.first, type.second, 1});
       });

@@ -34,6 +34,8 @@ class Array {
   }
 
   [[nodiscard]] bool has_memory() const { return has_memory_; }
+  // Of a vector, as a 0-D array.
+  [[nodiscard]] Array element(std::int64_t i) const;
   // For a type that the array's own interface cannot name, and has lent as another.
   void reinterpret_as(sylvite_dtype dtype) { tensor_.value().dtype = dtype; }
 

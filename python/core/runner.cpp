@@ -63,10 +63,34 @@ class OwnThreads : public Runner {
   int fork_depth_ = fork_depth();
 };
 
+// Another runner's calls, each of which ends by waiting for its stream.
+class Waiting : public Runner {
+ public:
+  explicit Waiting(Runner& inner) : inner_(inner) {}
+
+  void run(sylvite_device device, Work work) override {
+    inner_.run(device, [&](sylvite_context* context) {
+      work(context);
+      return sylvite_context_synchronize(context);
+    });
+  }
+
+ private:
+  Runner& inner_;
+};
+
+// Empty for the installed one. It needs the GIL.
+std::string& cublas_library() {
+  static std::string& library = *new std::string;
+  return library;
+}
+
 }  // namespace
 
-SharedContext& CudaContexts::get(const sylvite_context_options& options) {
-  std::shared_ptr<SharedContext>& shared = contexts_[options.device.id];
+SharedContext& CudaContexts::get(sylvite_context_options options) {
+  const std::string& library = cublas_library();
+  if (!library.empty()) options.blas_library = library.c_str();
+  std::shared_ptr<SharedContext>& shared = contexts_[{options.device.id, library}];
   if (!shared) shared = SharedContext::make(options);
   return *shared;
 }
@@ -102,6 +126,10 @@ void define_runners(nb::module_& module) {
       .value("avx512_dot", Isa::avx512_dot);
   module.def("release_scratch", SharedContext::release_all);
   nb::class_<Runner>(module, "Runner");  // NOLINT(bugprone-unused-raii)
+  module.def("set_cublas_library", [](const nb::bytes& library) {
+    cublas_library().assign(library.c_str(), library.size());
+  });
+  nb::class_<Waiting, Runner>(module, "Waiting").def(nb::init<Runner&>(), nb::keep_alive<1, 2>());
   nb::class_<OwnThreads, Runner>(module, "Context")
       .def(nb::init<std::int32_t, Isa>(), nb::kw_only(), "threads"_a = 0, "isa"_a = Isa::best)
       .def_prop_ro("last_kernel", &OwnThreads::last_kernel);

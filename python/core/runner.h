@@ -8,6 +8,8 @@
 
 #include <map>
 #include <memory>
+#include <string>
+#include <utility>
 
 #include "python/core/shared_context.h"
 
@@ -48,10 +50,11 @@ void run(Runner* runner, sylvite_device device, Work work);
 // their scratch, and the driver may be gone before they are.
 class CudaContexts {
  public:
-  SharedContext& get(const sylvite_context_options& options);
+  // Each cuBLAS that the program has named has its own.
+  SharedContext& get(sylvite_context_options options);
 
  private:
-  using ByDevice = std::map<std::int32_t, std::shared_ptr<SharedContext>>;
+  using ByDevice = std::map<std::pair<std::int32_t, std::string>, std::shared_ptr<SharedContext>>;
   ByDevice& contexts_ = *new ByDevice;
 };
 

@@ -19,7 +19,7 @@ from sylvite._bags import (
     embedding_bag_tables,
     embedding_bag_tables_shape,
 )
-from sylvite._context import Context, release_scratch
+from sylvite._context import Context, release_scratch, set_cublas_library
 from sylvite._core import __version__
 from sylvite._linear import linear, linear_shape, pack_linear, pack_linear_shape
 from sylvite._logcumsumexp import (
@@ -89,6 +89,7 @@ __all__ = [
     "selective_scan_backward",
     "selective_scan_backward_shape",
     "selective_scan_shape",
+    "set_cublas_library",
     "softmax",
     "softmax_shape",
     "unpack_table",

@@ -11,6 +11,7 @@ from sylvite._borrowing import borrow, package_of
 from sylvite._context import Context, torch_runner
 from sylvite._errors import UnsupportedError
 from sylvite._shapes import TYPE_NAMES, Inferred, Symbols, TypeCode, type_code
+from sylvite._streams import LEGACY_STREAM, order_before, torch_stream
 
 Array = TypeVar("Array")
 
@@ -24,15 +25,28 @@ class Call(Generic[Array]):
         self._like: Any = like
         self._package = package_of(like)
         self._unconverted: set[int] = set()
-        self.runner = context or (torch_runner() if self._package == "torch" else None)
+        self.runner: _core.Runner | None = context or (
+            torch_runner() if self._package == "torch" else None
+        )
 
     def read(self, name: str, array: object, *, needs_data: bool = True) -> _core.Array:
-        return borrow(name, array, writable=False, needs_data=needs_data)
+        return self._ordered(array, borrow(name, array, writable=False, needs_data=needs_data))
 
     def write(self, name: str, array: object) -> _core.Array:
         borrowed = borrow(name, array, writable=True)
         if package_of(array) == "torch":
             sys.modules["torch"].autograd.graph.increment_version(array)
+        return self._ordered(array, borrowed)
+
+    def _ordered(self, array: object, borrowed: _core.Array) -> _core.Array:
+        if not borrowed.on_cuda:
+            return borrowed
+        if self._package != "torch":
+            order_before(array, LEGACY_STREAM)
+        elif package_of(array) != "torch" and self._like.is_cuda and self.runner is not None:
+            order_before(array, torch_stream(self._like))
+            # Its library knows nothing of that stream, and may use the memory once we return.
+            self.runner = _core.Waiting(self.runner)
         return borrowed
 
     def run(
@@ -61,7 +75,7 @@ class Call(Generic[Array]):
         arguments: tuple[object, ...],
         of: Iterable[str] | None,
     ) -> dict[str, Array]:
-        """For an operator that takes a dict of outputs last. `shapes` has all that it could give."""
+        """For an operator that takes a dict of outputs last. `shapes` has all it could give."""
         wanted = list(shapes if of is None else of)
         if isinstance(of, str) or not set(wanted) <= shapes.keys():
             raise ValueError(f"of is {of!r}, but it must be a list drawn from {', '.join(shapes)}")
@@ -88,6 +102,13 @@ class Call(Generic[Array]):
             if self._package == "jax":
                 array = sys.modules["jax"].device_put(array, self._like.device)
         return cast(Array, array)
+
+    def integers(self, vector: object) -> list[int]:
+        """The values of an output. PyTorch would wait for its GPU once for each that is read."""
+        found: Any = self.result(vector)
+        if self._package == "torch":
+            return list(found.tolist())
+        return [int(found[i]) for i in range(found.shape[0])]
 
     def _namespace(self) -> Any:
         if hasattr(self._like, "__array_namespace__"):

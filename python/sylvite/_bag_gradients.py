@@ -8,7 +8,7 @@ from sylvite import _core
 from sylvite._arrays import Array, Call
 from sylvite._bags import BagLookup, BagOptions, as_list
 from sylvite._context import Context
-from sylvite._shapes import Inferred, Shape, Symbols
+from sylvite._shapes import TYPE_CODES, Inferred, Shape, Symbols
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Wanted = Sequence[Literal["weight", "sparse", "per_sample_weights"]]
 GRADIENTS = {
     "weight": ("weight",),
-    "sparse": ("sparse_rows", "sparse_values", "sparse_count"),
+    "sparse": ("sparse_rows", "sparse_values"),
     "per_sample_weights": ("per_sample_weights",),
 }
 
@@ -32,24 +32,39 @@ class BagGradients(Generic[Array]):
 
 
 class _Outputs(Generic[Array]):
-    """New arrays for one lookup's gradients."""
+    """New arrays for the gradients of some lookups. Their sparse gradients' counts share one."""
 
-    def __init__(self, call: Call[Array], shapes: dict[str, Inferred], of: Any) -> None:
-        if isinstance(of, (str, Iterator)) or not set(of) <= GRADIENTS.keys():
-            names = ", ".join(GRADIENTS)
-            raise ValueError(f"of is {of!r}, but it must be a list drawn from {names}")
+    def __init__(
+        self, call: Call[Array], shapes: Sequence[dict[str, Inferred]], wanted: Sequence[Any]
+    ) -> None:
+        for of in wanted:
+            if isinstance(of, (str, Iterator)) or not set(of) <= GRADIENTS.keys():
+                names = ", ".join(GRADIENTS)
+                raise ValueError(f"of is {of!r}, but it must be a list drawn from {names}")
         self._call = call
-        self._made = {name: call.output(shapes[name]) for each in of for name in GRADIENTS[each]}
-        self.written = _core.BagGradients(**{name: view for name, (_, view) in self._made.items()})
+        self._made = [
+            {name: call.output(own[name]) for each in of for name in GRADIENTS[each]}
+            for own, of in zip(shapes, wanted, strict=True)
+        ]
+        views = [{name: view for name, (_, view) in own.items()} for own in self._made]
+        sparse = [own for own in views if "sparse_rows" in own]
+        self._counts = None
+        if sparse:
+            self._counts, counts = call.output(((len(sparse),), TYPE_CODES["int64"]))
+            for i, own in enumerate(sparse):
+                own["sparse_count"] = counts.element(i)
+        self.written = tuple(_core.BagGradients(**own) for own in views)
 
-    def results(self) -> BagGradients[Array]:
-        found: dict[str, Any] = {
-            name: self._call.result(array) for name, (array, _) in self._made.items()
-        }
-        if "sparse_count" in found:
-            count = int(found.pop("sparse_count"))
-            found |= {name: found[name][:count] for name in ("sparse_rows", "sparse_values")}
-        return BagGradients(**found)
+    def results(self) -> list[BagGradients[Array]]:
+        counts = iter(() if self._counts is None else self._call.integers(self._counts))
+        results = []
+        for own in self._made:
+            found: dict[str, Any] = {name: self._call.result(made[0]) for name, made in own.items()}
+            if "sparse_rows" in found:
+                count = next(counts)
+                found |= {name: found[name][:count] for name in GRADIENTS["sparse"]}
+            results.append(BagGradients(**found))
+        return results
 
 
 def _as_shapes(symbols: Symbols, inferred: dict[str, Inferred]) -> BagGradients[Shape]:
@@ -74,9 +89,9 @@ def embedding_bag_backward(
     call = Call(grad_out, context)
     incoming = call.read("grad_out", grad_out)
     lookup = BagLookup(weight, indices, offsets, **options)._bind(call, forward=False)
-    outputs = _Outputs(call, _core.embedding_bag_backward_shape(incoming, lookup), of)
-    _core.embedding_bag_backward(incoming, lookup, outputs.written, call.runner)
-    return outputs.results()
+    outputs = _Outputs(call, [_core.embedding_bag_backward_shape(incoming, lookup)], [of])
+    _core.embedding_bag_backward(incoming, lookup, outputs.written[0], call.runner)
+    return outputs.results()[0]
 
 
 def embedding_bag_backward_shape(
@@ -112,10 +127,9 @@ def embedding_bag_tables_backward(
     if len(wanted) != len(bound):
         raise ValueError(f"of has {len(wanted)} lists, for {len(bound)} lookups")
     shapes = _core.embedding_bag_tables_backward_shape(incoming, bound)
-    outputs = [_Outputs(call, *each) for each in zip(shapes, wanted, strict=True)]
-    written = tuple(each.written for each in outputs)
-    _core.embedding_bag_tables_backward(incoming, bound, written, call.runner)
-    return [each.results() for each in outputs]
+    outputs = _Outputs(call, shapes, wanted)
+    _core.embedding_bag_tables_backward(incoming, bound, outputs.written, call.runner)
+    return outputs.results()
 
 
 def embedding_bag_tables_backward_shape(

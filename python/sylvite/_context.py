@@ -1,10 +1,12 @@
 """The threads and scratch memory that a call runs on."""
 
+import os
 from functools import cache, partial
 from typing import Any
 
 from sylvite import _core
 from sylvite._arguments import integer
+from sylvite._errors import InvalidArgumentError
 
 
 class Context(_core.Context):
@@ -27,6 +29,17 @@ def release_scratch() -> None:
     On CUDA this waits for the work that uses it, and keeps what a captured graph uses.
     """
     _core.release_scratch()
+
+
+def set_cublas_library(library: str | os.PathLike[str] | None) -> None:
+    """Names the cuBLAS for later calls, by a path or as `dlopen` does. None is the installed one.
+
+    It is loaded at the first product that needs it.
+    """
+    name = b"" if library is None else os.fsencode(os.path.expanduser(library))  # noqa: PTH111
+    if b"\0" in name:
+        raise InvalidArgumentError(f"library is {library!r}, but no file's name has a null byte")
+    _core.set_cublas_library(name)
 
 
 @cache

@@ -53,6 +53,8 @@ struct BagProblem : BagEntries {
   const Tensor* winners = nullptr;
   // On the CPU, the row of `out` that each bag goes to, if that is not its own number.
   const std::int64_t* out_rows = nullptr;
+  // On CUDA, each bag's offset in all of memory, if its row is not in `out`, but only like those.
+  std::int64_t* out_places = nullptr;
   // Where `out` is in an output that several tables share.
   std::int64_t first_column = 0;
   std::int64_t column_stride = 0;
@@ -80,12 +82,27 @@ const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> probl
 inline constexpr int kMostInGroup = 8;
 const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem);
 
+// Whether each row starts at a multiple of `bytes`, and is contiguous.
+inline bool has_aligned_rows(const Tensor& t, std::int64_t bytes) {
+  const std::int64_t places =
+      reinterpret_cast<std::intptr_t>(t.data) | t.strides[0] * t.type.bytes();
+  return places % bytes == 0 && t.strides[1] == 1;
+}
+
 // Walks a 1-D or 2-D tensor, and a dense array of its entries.
 inline Loops<2> beside_dense(const Tensor& tensor) {
   const int last = tensor.rank() - 1;
   Loops<2> loops = {{tensor.sizes[last], {tensor.strides[last], 1}}};
   if (last == 1) loops.push_back({tensor.sizes[0], {tensor.strides[0], tensor.sizes[1]}});
   return loops;
+}
+
+// The stride of per-sample weights, if they are evenly spaced and of this type. Absent ones are.
+inline std::optional<std::int64_t> even_stride(const std::optional<Tensor>& weights, DType type) {
+  if (!weights || weights->empty()) return 0;
+  const Loops<2> loops = collapse(beside_dense(*weights));
+  if (loops.size() > 1 || weights->type != type) return std::nullopt;
+  return loops.empty() ? 0 : loops[0].strides[0];
 }
 
 }  // namespace sylvite::runtime

@@ -19,14 +19,7 @@ namespace {
 using BagKernel = decltype(embedding_bag_cuda_kernels)::value_type;
 using Group = std::span<const BagProblem* const>;
 
-// Whether each row starts at a multiple of `bytes`, and is contiguous.
-bool has_aligned_rows(const Tensor& t, std::int64_t bytes) {
-  const std::int64_t places =
-      reinterpret_cast<std::intptr_t>(t.data) | t.strides[0] * t.type.bytes();
-  return places % bytes == 0 && t.strides[1] == 1;
-}
-
-// How many columns a thread can take: 128 bits of floats, a word of codes, or else one.
+// How many columns a thread can take: 128 bits of floats, a word of codes, or else one at a time.
 int choose_lanes(const BagProblem& p) {
   const bool quantised = p.format.is_quantised();
   const auto lanes =
@@ -42,12 +35,8 @@ DType stored_type(const BagProblem& p, int lanes) {
   return p.format.is_quantised() && lanes > 1 ? u32 : p.weight.type;
 }
 
-// The stride of entries that are evenly spaced, in the type that the kernels take.
 std::optional<std::int64_t> weights_stride(const BagProblem& p) {
-  if (!p.per_sample_weights || p.indices.empty()) return 0;
-  const Loops<2> loops = collapse(beside_dense(*p.per_sample_weights));
-  if (loops.size() > 1 || p.per_sample_weights->type != p.weights_type()) return std::nullopt;
-  return loops.empty() ? 0 : loops[0].strides[0];
+  return even_stride(p.per_sample_weights, p.weights_type());
 }
 
 TableDescription describe_table(const BagProblem& p, int lanes, std::int64_t first_column) {
@@ -123,8 +112,21 @@ class Pooler {
     const BagKernel kernel = choose_kernel(variant, out.type, for_pieces);
     const Tensor* const winners =
         first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
-    const std::int64_t vectors = widest_ / lanes_;
+    using protocol::kColumnsApart;
+    const std::int64_t vectors = lanes_ > 1 ? widest_ / lanes_
+                                            : round_up(ceil_div(widest_, kColumnsApart),
+                                                       first_.format.code_bits == 4 ? 2 : 1);
+    // A thread whose columns lie apart finds each for itself.
+    const Axis in_thread = lanes_ > 1 ? Axis{lanes_, 1} : Axis{kColumnsApart, 0};
     const std::int64_t most_items = std::max<std::int64_t>(kMaxEntries / vectors, 1);
+    const bool has_places = first_.out_places != nullptr && !for_pieces;
+    Elements places = lookups_.unused(i64);
+    if (has_places) {
+      places.data = reinterpret_cast<std::byte*>(first_.out_places);
+      out = origin_of_memory(out.type);
+      columns.stride = 1;
+      items.stride = 1 << protocol::kPageBits;
+    }
     for (std::int64_t item = 0; item < items.extent; item += most_items) {
       lookups_.run(
           kernel.run, all_memory(kernel.input), all_memory(first_.weights_type()),
@@ -135,9 +137,9 @@ class Pooler {
           counted_, lists_.stretch(), for_pieces,
           KernelBuffer(pooled_pieces,
                        {{widest_, 1}, {std::max<std::int64_t>(lists_.pieces(), 1), widest_}}),
-          item, vectors,
-          KernelBuffer(out + item * items.stride,
-                       {{lanes_, 1},
+          KernelBuffer(places, {{items.extent, 1}}), has_places, item, vectors,
+          KernelBuffer(out + (has_places ? 0 : item * items.stride),
+                       {in_thread,
                         {columns.extent / lanes_, columns.stride * lanes_},
                         {std::min(most_items, items.extent - item), items.stride}}));
     }

@@ -8,6 +8,7 @@
 #include "tables/embedding_bag_describe.h"
 #include "tables/embedding_bag_owners.h"
 #include "tables/embedding_bag_prepare.h"
+#include "tables/embedding_bag_prepare_and_report.h"
 #include "tables/embedding_bag_report.h"
 #include "tables/embedding_bag_sizes.h"
 
@@ -20,15 +21,14 @@ using protocol::kMostLookups;
 
 // What one block checks. The bounds, and each table's entries, start a new one.
 constexpr std::int64_t kBlock = embedding_bag_prepare_kernels.front().tile_rows;
+// A block that finds a fault checks all the blocks before it, to learn if it should report. Beyond
+// this many that could take long, and a launch of its own costs little beside the call.
+constexpr std::int64_t kMostBlocksThatReport = 1024;
 constexpr std::int64_t kRoomForUnreadIndex = sizeof(std::int64_t) / sizeof(std::int32_t);
-
-std::int64_t room_for_entries(const BagEntries& table) {
-  return round_up(std::max<std::int64_t>(table.indices.count, 1), kBlock);
-}
 
 std::int64_t checked_room(std::span<const BagEntries* const> tables, std::int64_t first_entry) {
   std::int64_t room = first_entry;
-  for (const BagEntries* const table : tables) room += room_for_entries(*table);
+  for (const BagEntries* const table : tables) room += PreparedEntries::room_for_entries(*table);
   if (room > kMaxEntries) {
     unsupported("there are ", tables.front()->indices.count, " indices and ", tables.front()->bags,
                 " bags, but on CUDA the limit for both together is ", kMaxEntries - 2 * kBlock);
@@ -38,21 +38,26 @@ std::int64_t checked_room(std::span<const BagEntries* const> tables, std::int64_
 
 }  // namespace
 
+void send_descriptions(Worker& worker, std::span<const std::byte> descriptions, Elements to) {
+  constexpr int kWords = kMostLookups * kLookupWords;
+  std::array<std::int64_t, kWords> words{};
+  std::memcpy(words.data(), descriptions.data(), descriptions.size());
+  std::array<void*, kWords + 2> arguments{};
+  for (int i = 0; i < kWords; ++i) arguments[i + 1] = &words[i];
+  KernelBuffer destination;
+  arguments.back() = destination.describe(to, {{std::ssize(descriptions) / i64.bytes(), 1}});
+  worker.run_by_array(embedding_bag_describe_kernels.front().run, arguments.data());
+}
+
 DescribedTables::DescribedTables(Worker& worker, const List& list, std::int64_t bags)
     : worker_(worker),
       first_(list[0]),
       count_(list.size()),
       bags_(bags),
       on_device_(worker.scratch, i64, count_ * kLookupWords) {
-  if (count_ == 1) return;
-  constexpr int kWords = kMostLookups * kLookupWords;
-  std::array<std::int64_t, kWords> words{};
-  std::memcpy(words.data(), list.begin(), count_ * sizeof(TableDescription));
-  std::array<void*, kWords + 2> arguments{};
-  for (int i = 0; i < kWords; ++i) arguments[i + 1] = &words[i];
-  KernelBuffer destination;
-  arguments.back() = destination.describe(on_device_, {{count_ * kLookupWords, 1}});
-  worker.run_by_array(embedding_bag_describe_kernels.front().run, arguments.data());
+  if (count_ > 1) {
+    send_descriptions(worker, std::as_bytes(std::span(list.begin(), list.end())), on_device_);
+  }
 }
 
 std::int64_t BagLists::stretch() const {
@@ -82,6 +87,10 @@ void BagLists::find_owners(Worker& worker, Elements owners, Axis inner, Axis out
              KernelBuffer(owners, {inner, outer}));
 }
 
+std::int64_t PreparedEntries::room_for_entries(const BagEntries& table) {
+  return round_up(std::max<std::int64_t>(table.indices.count, 1), kBlock);
+}
+
 std::int64_t PreparedEntries::room_for(const BagEntries& table) {
   return round_up(table.bags + 1, kBlock) + room_for_entries(table);
 }
@@ -106,13 +115,18 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
                  rest...);
   };
   const std::int64_t blocks = (first_entry_ + entries) / kBlock;
+  const int origin = cuda::origin_word(culprit, index_type, offset_type);
+  const cuda::FaultRecord& record = worker.gpu->fault_record();
+  KernelBuffer prepared(prepared_, {{kBlock, 1}, {blocks, kBlock}});
+  if (blocks <= kMostBlocksThatReport) {
+    run(embedding_bag_prepare_and_report_kernels, origin, record.first_word(), prepared,
+        record.whole(blocks));
+    return;
+  }
   const Lease least_of_each(worker.scratch, i32, blocks);
   KernelBuffer earliest(least_of_each, {{blocks, 1}});
-  run(embedding_bag_prepare_kernels, KernelBuffer(prepared_, {{kBlock, 1}, {blocks, kBlock}}),
-      earliest);
-  const cuda::FaultRecord& record = worker.gpu->fault_record();
-  run(embedding_bag_report_kernels, cuda::origin_word(culprit, index_type, offset_type), earliest,
-      record.first_word(), record.whole());
+  run(embedding_bag_prepare_kernels, prepared, earliest);
+  run(embedding_bag_report_kernels, origin, earliest, record.first_word(), record.whole());
 }
 
 DescribedTables::List& PreparedEntries::lay_out(std::span<const BagEntries* const> tables,

@@ -18,13 +18,18 @@ namespace sylvite::runtime {
 using protocol::TableDescription;
 
 // All of the device's memory, as a kernel's argument, and where in that some elements are.
+inline Elements origin_of_memory(DType type) {
+  return {std::bit_cast<std::byte*>(protocol::kOrigin), type};
+}
 inline KernelBuffer all_memory(DType type) {
-  return {{std::bit_cast<std::byte*>(protocol::kOrigin), type},
-          {{1, 1}, {1, 1}, {1, 1 << protocol::kPageBits}}};
+  return {origin_of_memory(type), {{1, 1}, {1, 1}, {1, 1 << protocol::kPageBits}}};
 }
 inline std::int64_t offset_in_memory(Elements first) {
   return (std::bit_cast<std::intptr_t>(first.data) - protocol::kOrigin) / first.type.bytes();
 }
+
+// Puts up to kMostLookups descriptions, none larger than a table's, in the device's memory.
+void send_descriptions(Worker& worker, std::span<const std::byte> descriptions, Elements to);
 
 // The tables of one launch.
 class DescribedTables {
@@ -80,6 +85,7 @@ class PreparedEntries : public BagLists {
  public:
   // The room that a table takes in the prepared array. That of a launch is at most kMaxEntries.
   static std::int64_t room_for(const BagEntries& table);
+  static std::int64_t room_for_entries(const BagEntries& table);
   static void check_room(const BagEntries& table);
 
   // The tables have the same types of indices and of offsets. This fills in the part of each one's

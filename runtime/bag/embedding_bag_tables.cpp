@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "runtime/bag/embedding_bag_checks.h"
-#include "runtime/bag/embedding_bag_gradients.h"
+#include "runtime/bag/gradient/embedding_bag_gradients.h"
 #include "runtime/bag/lookup_overlaps.h"
 #include "runtime/core/index_faults.h"
 #include "runtime/core/overlap.h"

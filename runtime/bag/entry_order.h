@@ -48,6 +48,11 @@ inline const EntryOrder& entry_order(const Worker& worker) {
   return worker.on_cuda() ? kCudaEntryOrder : kCpuEntryOrder;
 }
 
+// CUDA's steps, for keys that are made elsewhere. The second gives, for each key, how many distinct
+// rows there are up to it, as int64, in `room` or the spare keys.
+SortedKeys sort_keys_on_cuda(Worker& worker, SortedKeys keys);
+Elements count_rows_on_cuda(Worker& worker, const SortedKeys& sorted, Elements room);
+
 // The CPU's sort, given the row of each entry, or a negative number to leave it out.
 SortedKeys sort_rows(Worker& worker, std::span<const std::int32_t> named, std::int64_t rows,
                      Elements storage);

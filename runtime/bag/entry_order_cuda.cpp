@@ -7,6 +7,7 @@
 #include "tables/entry_groups.h"
 #include "tables/entry_keys.h"
 #include "tables/entry_merge.h"
+#include "tables/entry_tiles.h"
 
 namespace sylvite::runtime {
 
@@ -22,15 +23,7 @@ SortedKeys sort(Worker& worker, const EntryList& entries, std::int64_t /*rows*/,
              winners != nullptr, max_indices.buffer_or(sorted.spare.data),
              max_indices.matrix().empty() ? 0 : max_indices.inner().extent, entries.owners_buffer(),
              winners != nullptr ? winners->first_row : 0, sorted.buffer());
-
-  const auto& merge = entry_merge_kernels.front();
-  const int bits_per_pass = std::countr_zero(static_cast<unsigned>(merge.tile_rows));
-  for (int run_bits = 0; std::int64_t{1} << run_bits < sorted.count; run_bits += bits_per_pass) {
-    worker.run(merge.run, sorted.buffer(), run_bits,
-               KernelBuffer(sorted.spare, {{sorted.count, 1}}));
-    std::swap(sorted.keys, sorted.spare);
-  }
-  return sorted;
+  return sort_keys_on_cuda(worker, sorted);
 }
 
 void group_all_rows(Worker& worker, const SortedKeys& sorted, std::int64_t rows, Elements bounds) {
@@ -40,18 +33,8 @@ void group_all_rows(Worker& worker, const SortedKeys& sorted, std::int64_t rows,
 
 std::int64_t group_named_rows(Worker& worker, const SortedKeys& sorted, const Tensor& rows,
                               const Tensor& count, Elements bounds) {
-  const auto& add = entry_count_kernels.front();
   const Lease third(worker.scratch, i64, sorted.count);
-  std::array<Elements, 2> turns = {sorted.spare, third};
-  Elements counts = sorted.keys;
-  for (std::int64_t step = 1; step == 1 || step < sorted.count; step *= add.tile_rows) {
-    worker.run(add.run, KernelBuffer(counts, {{sorted.count, 1}}), step,
-               KernelBuffer(turns[0], {{sorted.count, 1}}));
-    counts = turns[0];
-    std::swap(turns[0], turns[1]);
-  }
-
-  KernelBuffer running(counts, {{sorted.count, 1}});
+  KernelBuffer running(count_rows_on_cuda(worker, sorted, third), {{sorted.count, 1}});
   KernelBuffer begins(bounds, {{rows.count + 1, 1}});
   worker.run(entry_groups_kernels.front().run, running, 1, 1, begins);
   const auto write = [&](bool gives_count, Elements to, Axis axis) {
@@ -67,6 +50,33 @@ std::int64_t group_named_rows(Worker& worker, const SortedKeys& sorted, const Te
 }
 
 }  // namespace
+
+SortedKeys sort_keys_on_cuda(Worker& worker, SortedKeys keys) {
+  const auto pass = [&](auto* kernel, auto... run_bits) {
+    worker.run(kernel, keys.buffer(), run_bits..., KernelBuffer(keys.spare, {{keys.count, 1}}));
+    std::swap(keys.keys, keys.spare);
+  };
+  const auto& tiles = entry_tiles_kernels.front();
+  pass(tiles.run);
+  for (int bits = std::countr_zero(static_cast<unsigned>(tiles.tile_rows));
+       std::int64_t{1} << bits < keys.count; ++bits) {
+    pass(entry_merge_kernels.front().run, bits);
+  }
+  return keys;
+}
+
+Elements count_rows_on_cuda(Worker& worker, const SortedKeys& sorted, Elements room) {
+  const auto& add = entry_count_kernels.front();
+  std::array<Elements, 2> turns = {sorted.spare, room};
+  Elements counts = sorted.keys;
+  for (std::int64_t step = 1; step == 1 || step < sorted.count; step *= add.tile_rows) {
+    worker.run(add.run, KernelBuffer(counts, {{sorted.count, 1}}), step,
+               KernelBuffer(turns[0], {{sorted.count, 1}}));
+    counts = turns[0];
+    std::swap(turns[0], turns[1]);
+  }
+  return counts;
+}
 
 const EntryOrder kCudaEntryOrder{sort, group_all_rows, group_named_rows};
 

@@ -33,9 +33,11 @@ void check(Result result, const char* doing) {
        ": ", describe(driver(), result), " (CUDA error ", result, ")");
 }
 
-bool is_capturing(Handle stream) {
+std::optional<std::uint64_t> capture_on(Handle stream) {
   int status = 0;
-  return driver().stream_is_capturing(stream, &status) == kWouldJoinCapture || status != 0;
+  std::uint64_t id = 0;
+  const Result result = driver().capture_info(stream, &status, &id, nullptr, nullptr, nullptr);
+  return result == kWouldJoinCapture || status != 0 ? std::optional(id) : std::nullopt;
 }
 
 Current::Current(Handle context) { check(driver().context_push(context), "use the device"); }

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "runtime/core/shared_library.h"
 
@@ -28,7 +29,8 @@ struct Driver {
   Result (*context_pop)(Handle*) = library["cuCtxPopCurrent_v2"];
   Result (*context_synchronize)() = library["cuCtxSynchronize"];
   Result (*stream_synchronize)(Handle) = library["cuStreamSynchronize"];
-  Result (*stream_is_capturing)(Handle, int* status) = library["cuStreamIsCapturing"];
+  Result (*capture_info)(Handle stream, int* status, std::uint64_t* id, Handle* graph, void* nodes,
+                         std::size_t* count) = library["cuStreamGetCaptureInfo_v2"];
   Result (*event_create)(Handle*, unsigned flags) = library["cuEventCreate"];
   Result (*event_destroy)(Handle) = library["cuEventDestroy_v2"];
   Result (*event_record)(Handle event, Handle stream) = library["cuEventRecord"];
@@ -65,8 +67,8 @@ const Driver& driver();
 // Throws unless `result` is success. `doing` completes "could not ...".
 void check(Result result, const char* doing);
 
-// Whether work that is queued on this stream would go into a graph.
-bool is_capturing(Handle stream);
+// If work that is queued on this stream would go into a graph, the number of that capture.
+std::optional<std::uint64_t> capture_on(Handle stream);
 
 // Makes a context current for one scope, and then restores the caller's.
 class Current {

@@ -96,8 +96,11 @@ void Gpu::synchronize() {
 
 Worker& Gpu::begin_call() {
   throw_any_fault();
+  const std::optional<std::uint64_t> capture = capture_on(stream_);
+  call_is_captured_ = capture.has_value();
+  turn_ = 0;
+  if (capture) turn_ = lane().turn_of(*capture);
   Worker& worker = lane().worker;
-  call_is_captured_ = is_capturing(stream_);
   worker.scratch.set_pinning(call_is_captured_);
   return worker;
 }
@@ -121,7 +124,7 @@ void Gpu::end_period() {
 }
 
 void Gpu::release_scratch() {
-  if (is_capturing(stream_)) return;
+  if (capture_on(stream_)) return;
   for (auto& [stream, each] : resources_->lanes) {
     each.worker.scratch.take_largest_request();
     each.worker.scratch.keep_at_most(0);
@@ -143,10 +146,19 @@ const FaultRecord& Gpu::fault_record() {
   return faults ? *faults : faults.emplace();
 }
 
+// Nothing says when a graph is destroyed, so scratch for every capture could grow without end.
+int Gpu::Lane::turn_of(std::uint64_t capture) {
+  constexpr int kGraphsAtOnce = 8;
+  if (std::exchange(latest_capture, capture) != capture) {
+    latest_turn = (latest_turn + 1) % kGraphsAtOnce;
+  }
+  return latest_turn;
+}
+
 Gpu::Lane& Gpu::lane() {
   // One handle names a different stream on each thread.
   const bool per_thread = reinterpret_cast<std::uintptr_t>(stream_) == kPerThreadStream;
-  const std::pair key(stream_, per_thread ? std::this_thread::get_id() : std::thread::id());
+  const std::tuple key(stream_, per_thread ? std::this_thread::get_id() : std::thread::id(), turn_);
   return resources_->lanes.try_emplace(key, source_, this).first->second;
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "runtime/blas/blas.h"
@@ -53,15 +54,21 @@ class Gpu {
     Handle context = nullptr;
   };
 
-  // What each stream has to itself, so that the stream orders every use of it.
+  // What each stream has to itself, so that the stream orders every use of it. Graphs can be
+  // replayed on any stream, so those captured on one take turns at several of these. The first turn
+  // is the stream's own, which a warm-up has filled.
   struct Lane {
     Lane(const Allocator& source, Gpu* gpu)
         : memory(source), worker({DeviceKind::cuda}, memory.allocator(), gpu) {}
+    int turn_of(std::uint64_t capture);
+
     StreamMemory memory;
     Worker worker;
     ScratchDemand demand;
     std::uint64_t requests_noted = 0;
     std::optional<FaultRecord> faults;
+    std::optional<std::uint64_t> latest_capture;
+    int latest_turn = -1;
   };
   Lane& lane();
   void throw_any_fault();
@@ -70,7 +77,7 @@ class Gpu {
   struct Resources {
     std::unique_ptr<Blas> blas;
     Modules modules;
-    std::map<std::pair<Handle, std::thread::id>, Lane> lanes;
+    std::map<std::tuple<Handle, std::thread::id, int>, Lane> lanes;
   };
 
   PrimaryContext primary_;
@@ -78,6 +85,7 @@ class Gpu {
   std::unique_ptr<Resources> resources_;
   Handle stream_ = nullptr;
   bool call_is_captured_ = false;
+  int turn_ = 0;
 };
 
 }  // namespace sylvite::runtime::cuda

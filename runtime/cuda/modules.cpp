@@ -4,9 +4,22 @@
 
 namespace sylvite::runtime::cuda {
 
+namespace {
+
+// Halide names each entry after a loop, which in a profile would not say whose it is.
+std::string with_name(std::string text, const std::string& name) {
+  constexpr std::string_view kHalides = "_kernel_";
+  for (std::size_t at = 0; (at = text.find(kHalides, at)) != std::string::npos; at += name.size()) {
+    text.replace(at, kHalides.size(), name + "__");
+  }
+  return text;
+}
+
+}  // namespace
+
 Modules::~Modules() {
   for (const auto& [ptx, module] : modules_) {
-    if (module != nullptr) driver().module_unload(module);
+    if (module.handle != nullptr) driver().module_unload(module.handle);
   }
 }
 
@@ -20,12 +33,19 @@ void Modules::launch(const Launch& l, Handle stream) {
 
 Handle Modules::load(const Launch& l) {
   const OutsideCapture outside_capture;
-  Handle& module = modules_[l.ptx];
-  if (module == nullptr) {
-    check(driver().module_load(&module, protocol::expand_ptx(l.ptx).c_str()), "load a kernel");
+  Module& module = modules_[l.ptx];
+  if (module.handle == nullptr) {
+    const std::string text = protocol::expand_ptx(l.ptx);
+    const std::string first_line = text.substr(0, text.find('\n'));
+    module.name = "sylvite_" + (first_line.starts_with(protocol::kBeforeName)
+                                    ? first_line.substr(protocol::kBeforeName.size())
+                                    : "tuned");
+    check(driver().module_load(&module.handle, with_name(text, module.name).c_str()),
+          "load a kernel");
   }
   Handle function = nullptr;
-  check(driver().module_function(&function, module, l.entry), "find a kernel");
+  const std::string entry = with_name(l.entry, module.name);
+  check(driver().module_function(&function, module.handle, entry.c_str()), "find a kernel");
   // A kernel has to ask for more than 48 KB.
   if (l.shared_bytes > 48 << 10) {
     check(driver().function_attribute(function, kMaxDynamicSharedBytes, l.shared_bytes),

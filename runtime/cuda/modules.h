@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <string>
 #include <utility>
 
 #include "runtime/cuda/driver.h"
@@ -29,9 +30,14 @@ class Modules {
   void launch(const Launch& launch, Handle stream);
 
  private:
+  struct Module {
+    Handle handle = nullptr;
+    std::string name;
+  };
+
   Handle load(const Launch& launch);
 
-  std::map<const char*, Handle> modules_;
+  std::map<const char*, Module> modules_;
   std::map<std::pair<const char*, const char*>, Handle> functions_;
 };
 

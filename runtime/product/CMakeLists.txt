@@ -11,5 +11,6 @@ target_sources(
           matmul_plan.cpp
           matmul_run.cpp
           matmul_tasks.cpp
+          matmul_terms_cuda.cpp
           panels.cpp
           partial_sums.cpp)

@@ -2,13 +2,11 @@
 #include "runtime/product/matmul.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "runtime/core/error.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
 #include "runtime/dispatch/tuning.h"
-#include "runtime/staging/stand_in.h"
 
 namespace sylvite::runtime {
 
@@ -69,15 +67,8 @@ Product infer_product(const Shape& a, const Shape& b, const sylvite_matmul_optio
   return product;
 }
 
-void multiply(Call& call, MatmulPlan plan, bool allow_tf32) {
-  // Partial sums pass through the output, so it must be wide. The CPU sees to that block by block.
-  std::optional<StandIn> wide;
-  if (call.on_cuda() && !plan.sums.empty() && plan.operands[kOut].type.bits == 16) {
-    wide.emplace(call.worker(), StandIn::For::output, plan.operands[kOut], kOut,
-                 plan.loops(plan.n, plan.m));
-  }
+void multiply(Call& call, const MatmulPlan& plan, bool allow_tf32) {
   if (!matmul_blas(call, plan, allow_tf32)) (call.on_cuda() ? matmul_cuda : matmul_cpu)(call, plan);
-  if (wide) wide->write_back(call.worker());
 }
 
 namespace {

@@ -28,13 +28,18 @@ inline std::int64_t stride_along(const Tensor& tensor, int dimension) {
 }
 
 // Runs a plan on whichever of the backends below suits. Its output has at least one element.
-void multiply(Call& call, MatmulPlan plan, bool allow_tf32);
+// On CUDA it has no `sums`: sum_terms_on_cuda turns a plan that has them into such plans.
+void multiply(Call& call, const MatmulPlan& plan, bool allow_tf32);
 
 void matmul_cpu(Call& call, const MatmulPlan& plan);
 void matmul_cuda(Call& call, const MatmulPlan& plan);
+void sum_terms_on_cuda(Call& call, MatmulPlan plan, bool allow_tf32);
 
 // Whether a BLAS would repay its call on a product of these sizes.
 bool is_large_product(std::int64_t m, std::int64_t n, std::int64_t k);
+
+// Whether operand `t` is a slice of a dense matrix along these two loops, as a BLAS needs.
+bool is_blas_matrix(const Loop<3>& first, const Loop<3>& second, int t);
 
 // False if the context has no BLAS, the product is too small for it, or it cannot take the
 // operands.

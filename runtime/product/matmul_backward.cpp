@@ -66,14 +66,17 @@ sylvite_status sylvite_matmul_backward(sylvite_context* context, const sylvite_t
     call.check_devices({incoming, left, right, of_left, of_right});
     check_disjoint({of_left, of_right}, {incoming, left, right});
 
-    const bool tf32 = given.allow_tf32 != 0;
+    const auto run = [&](const MatmulPlan& plan) {
+      if (call.on_cuda() && !plan.sums.empty()) {
+        return sum_terms_on_cuda(call, plan, given.allow_tf32 != 0);
+      }
+      multiply(call, plan, given.allow_tf32 != 0);
+    };
     if (of_left && !of_left->empty()) {
-      multiply(call, plan_gradient(product, incoming, *of_left, &Source::a, right, &Source::b),
-               tf32);
+      run(plan_gradient(product, incoming, *of_left, &Source::a, right, &Source::b));
     }
     if (of_right && !of_right->empty()) {
-      multiply(call, plan_gradient(product, incoming, *of_right, &Source::b, left, &Source::a),
-               tf32);
+      run(plan_gradient(product, incoming, *of_right, &Source::b, left, &Source::a));
     }
   });
 }

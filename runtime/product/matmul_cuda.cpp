@@ -56,12 +56,10 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
   call.report_kernel(kernel.name);
   for_each_block(worker, p, kLargestLaunch,
                  [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
-                   for_each_term(p.sums, operands, [&](const Term& term) {
-                     const auto& [left, right, result] = term.operands;
-                     KernelBuffer sums = buffer(result, block, kOut);
-                     worker.run(kernel.run, buffer(left, block, kA), buffer(right, block, kB),
-                                depth, sums, !term.is_first, sums);
-                   });
+                   const auto& [left, right, result] = operands;
+                   KernelBuffer sums = buffer(result, block, kOut);
+                   worker.run(kernel.run, buffer(left, block, kA), buffer(right, block, kB), depth,
+                              sums, /*has_addend=*/false, sums);
                  });
   if (out) out->write_back(worker);
 }

@@ -69,8 +69,10 @@ void sum_in_parts(Worker& worker, const Products& p, const Loop<3>& summed) {
   // Along contiguous terms a run takes every so many, so that vectors go across the runs.
   constexpr std::int64_t kFewestRuns = 16;
   const bool interleaves = summed.strides[kTerms] == 1 && summed.extent >= 4 * kFewestRuns;
-  const std::int64_t length =
-      std::min(kLongestRun, summed.extent / (interleaves ? kFewestRuns : 1));
+  // Where two passes will not do, longer runs leave room for the third one's scratch.
+  const std::int64_t longest =
+      summed.extent > kLongestRun * kLongestRun ? 2 * kLongestRun : kLongestRun;
+  const std::int64_t length = std::min(longest, summed.extent / (interleaves ? kFewestRuns : 1));
   const std::int64_t whole = summed.extent / length, runs = ceil_div(summed.extent, length);
 
   Products first{p.tensors, p.loops, p.factor};

@@ -31,7 +31,7 @@ class ScanArguments {
   }
 
  private:
-  static constexpr int kMostScalars = 4;  // With the worker.
+  static constexpr int kMostScalars = 5;  // With the worker.
 
   SmallVector<void*, kMostScalars + kMostBuffers> pointers_;
   std::array<KernelBuffer, kMostBuffers> buffers_;

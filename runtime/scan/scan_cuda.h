@@ -1,16 +1,15 @@
-// Runs a checked scan on CUDA: copies the tensors that no kernel can take, chooses a kernel, and
-// has scan_launches.h launch it on as many scans at a time as fit the grid.
+// Runs a checked scan on CUDA: copies the tensors that no kernel can take, and has
+// scan_launches.h launch the chosen kernel on as many scans at a time as fit the grid.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <optional>
 
-#include "runtime/dispatch/tuning.h"
+#include "runtime/scan/scan_choice.h"
 #include "runtime/scan/scan_launches.h"
 #include "runtime/scan/scan_problem.h"
 #include "runtime/staging/stand_in.h"
@@ -26,19 +25,14 @@ class CudaScan {
   const char* run() {
     check_length();
     stage_tensors();
-    const Choice choice = choose();
-    const ScanKernel& kernel = choice.kernel.value();  // NOLINT(bugprone-unchecked-optional-access)
-    launch_all(kernel, choice.lanes);
+    const ScanChoice<N> choice = choose_scan(tables_, p_);
+    const ScanKernel& kernel = choice.kernel;
+    launch_all(kernel, choice.lanes, choice.walks);
     if (const auto& output = stand_ins_.back()) output->write_back(worker_, p_.form->overflow);
     return kernel.name;
   }
 
  private:
-  struct Choice {
-    std::optional<ScanKernel> kernel;
-    Loop<N> lanes{};
-  };
-
   void check_length() const {
     const int parts = std::max(std::ranges::max(p_.form->operand_parts), p_.form->value_parts);
     if (p_.steps.extent > kMaxTiledExtent / parts) {
@@ -72,65 +66,6 @@ class CudaScan {
     p_.part_strides = parts.strides;
   }
 
-  // Roughly, the time for each element. Infinite if the kernel cannot take these scans.
-  [[nodiscard]] double cost(const ScanKernel& kernel, const Loop<N>& lanes) const {
-    const bool several_tiles = p_.steps.extent > kernel.tile_rows;
-    const auto sums_its_tiles = [&](const ScanKernel& sums) {
-      return sums.tile_rows == kernel.tile_rows &&
-             scan_kernel_like(kernel.form, kernel.variant, kernel.input, kernel.tile_vectors)(sums);
-    };
-    if (several_tiles && std::ranges::none_of(tables_.sums, sums_its_tiles)) return HUGE_VAL;
-    const auto padding = [](std::int64_t extent, int tile) {
-      return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
-    };
-    const double work =
-        padding(lanes.extent, kernel.tile_vectors) * padding(p_.steps.extent, kernel.tile_rows);
-
-    // Neighbouring threads take neighbouring steps of rows, or lanes of columns.
-    const Offsets<N>& strides = (kernel.variant == ScanJob::columns ? lanes : p_.steps).strides;
-    const double per_sector = 32.0 / static_cast<double>(kernel.input.bytes());
-    const double traffic =
-        std::clamp(static_cast<double>(std::abs(strides.front()) + std::abs(strides.back())) / 2,
-                   1.0, per_sector);
-    return std::max(work, traffic) * (several_tiles ? 1.6 : 1) *
-           (kernel.variant == ScanJob::vectors ? 0.8 : 1);
-  }
-
-  // Whether every row is made of whole 128-bit vectors, in each operand and in the output.
-  [[nodiscard]] bool holds_vectors() const {
-    return std::ranges::all_of(kStepped<N>, [&](int t) {
-      const std::int64_t step = p_.steps.strides[t];
-      std::int64_t sizes = p_.steps.extent;
-      for (const Loop<N>& loop : p_.scans) sizes |= loop.strides[t];
-      const auto edge = reinterpret_cast<std::intptr_t>((p_.tensors[t] + (step < 0 ? 1 : 0)).data);
-      return p_.parts(t) == 1 && std::abs(step) == 1 && step == p_.steps.strides.front() &&
-             (edge | sizes * p_.tensors[t].type.bytes()) % 16 == 0;
-    });
-  }
-
-  // The best kernel, with the best of the other dimensions as its lanes.
-  [[nodiscard]] Choice choose() const {
-    Loops<N> candidates = p_.scans;
-    candidates.push_back(Loop<N>::once());
-    Choice best;
-    double least = HUGE_VAL;
-    const auto consider = [&](const ScanKernel& kernel) {
-      if (kernel.input != p_.tensors.front().type || kernel.form != p_.form->name ||
-          (kernel.variant == ScanJob::vectors && !holds_vectors())) {
-        return;
-      }
-      for (const Loop<N>& lanes : candidates) {
-        const double time = lanes.fits_kernel() ? cost(kernel, lanes) : HUGE_VAL;
-        if (time < least) best = {kernel, lanes};
-        least = std::min(least, time);
-      }
-    };
-    if (p_.tuned != nullptr) consider(as_row<ScanKernel>(*p_.tuned));
-    if (!best.kernel) std::ranges::for_each(tables_.values, consider);
-    if (!best.kernel) unsupported("there is no kernel for this call");
-    return best;
-  }
-
   // All but the lanes and slabs of tensor `t`.
   [[nodiscard]] Scans one_scan(const ScanKernel& kernel, int t) const {
     if (t == kInitial<N>) {
@@ -150,7 +85,7 @@ class CudaScan {
             {steps.extent / length, steps.stride * length}};
   }
 
-  void launch_all(const ScanKernel& kernel, const Loop<N>& chosen) {
+  void launch_all(const ScanKernel& kernel, const Loop<N>& chosen, bool walks) {
     Loops<N> rest = p_.scans;
     std::ranges::sort(rest, std::greater(), &Loop<N>::extent);
     const Loop<N> lanes = take_loop(rest, [&](const Loop<N>& loop) { return loop == chosen; });
@@ -161,7 +96,7 @@ class CudaScan {
         std::max<std::int64_t>((1 << 28) / ceil_div(p_.steps.extent, kernel.tile_rows), 1);
     const std::int64_t most_lanes = std::min(lanes.extent, most_scans);
     const std::int64_t most_slabs = std::min<std::int64_t>(most_scans / most_lanes, 65535);
-    const ScanLaunches launches{worker_, tables_, *p_.form, p_.steps.strides.front() < 0};
+    const ScanLaunches launches{worker_, tables_, *p_.form, p_.steps.strides.front() < 0, walks};
     const auto launch = [&](const Offsets<N>& at, std::int64_t lane, std::int64_t slab) {
       const auto part = [&](int t) {
         Scans scans = one_scan(kernel, t);

@@ -54,13 +54,14 @@ struct ScanLaunches {
   const ScanTables& tables;
   const ScanDescription& form;
   bool reverse;  // Within vectors.
+  bool walks;    // In one pass, however many tiles there are.
 
   // `kernel` gives values or carries, and `totals` is the variant that sums the same tiles.
   template <std::size_t kOperands>
   void scan(const ScanKernel& kernel, ScanJob totals, const std::array<Scans, kOperands>& operands,
             const Carries& initial, std::int64_t steps, bool exclusive, const Scans& out) const {
     const std::int64_t tiles = ceil_div(steps, kernel.tile_rows);
-    if (tiles == 1) return run(kernel, operands, initial, exclusive, out);
+    if (tiles == 1 || walks) return run(kernel, operands, initial, exclusive, out, tiles);
 
     const TileSums sums(worker, form.fields(), operands.front(), tiles);
     const int side_by_side = tiles <= 4 ? 256 : 64;
@@ -85,9 +86,10 @@ struct ScanLaunches {
 
   template <std::size_t kOperands>
   void run(const ScanKernel& kernel, const std::array<Scans, kOperands>& operands, Carries carries,
-           bool exclusive, const Scans& out) const {
+           bool exclusive, const Scans& out, std::int64_t tiles_in_block = 1) const {
     bool backwards = reverse;
-    ScanArguments<kOperands + 2> arguments(carries.fields, exclusive, backwards);
+    auto walked_tiles = static_cast<int>(tiles_in_block);
+    ScanArguments<kOperands + 2> arguments(carries.fields, walked_tiles, exclusive, backwards);
     const auto add = [&](const Scans& scans) {
       arguments.add(scans.first, {scans.pieces, scans.steps, scans.lanes, scans.slabs});
     };

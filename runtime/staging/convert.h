@@ -11,7 +11,7 @@ namespace sylvite::runtime {
 using protocol::Overflow;
 
 // Copies elements between any two layouts that do not overlap. Each loop has from's stride, then
-// to's. One of the types is f32, or both are the same and not 16-bit.
+// to's. One of the types is f32, or both are the same.
 void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops,
              Overflow overflow = Overflow::to_infinity);
 

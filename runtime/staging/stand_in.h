@@ -18,13 +18,13 @@ class StandIn {
   enum class For : bool { input, output };
 
   // Points `elements`, and stride `t` of each loop, at the scratch, which is contiguous along the
-  // first loop. An input is copied in.
+  // first loop. An input is copied in. Along the first `expanded` loops a stride of 0 is not kept.
   template <int N>
   StandIn(Worker& worker, For role, Elements& elements, int t, const LoopPointers<N>& loops,
-          std::optional<DType> type = {})
+          std::optional<DType> type = {}, int expanded = 1)
       : original_(elements),
         scratch_(worker.scratch, type.value_or(elements.type.bits == 16 ? f32 : elements.type),
-                 lay_out(t, loops)) {
+                 lay_out(t, loops, expanded)) {
     elements = scratch_;
     if (role == For::input) convert(worker, original_, scratch_, copy_);
   }
@@ -37,11 +37,12 @@ class StandIn {
 
  private:
   template <int N>
-  std::int64_t lay_out(int t, const LoopPointers<N>& loops) {
+  std::int64_t lay_out(int t, const LoopPointers<N>& loops, int expanded) {
     std::int64_t count = 1;
-    for (Loop<N>* const loop : loops) {
+    for (int d = 0; d < loops.size(); ++d) {
+      Loop<N>* const loop = loops[d];
       const std::int64_t stride = loop->strides[t];
-      if (stride == 0 && loop != loops[0]) continue;
+      if (stride == 0 && d >= expanded) continue;
       copy_.push_back({loop->extent, {stride, count}});
       loop->strides[t] = count;
       count *= loop->extent;

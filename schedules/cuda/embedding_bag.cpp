@@ -2,7 +2,6 @@
 // read by one coalesced load. A group's rows are all requested before any is added.
 #include "generators/bag/embedding_bag.h"
 
-#include "generators/common/elementwise.h"
 #include "protocol/table_description.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/cheap_indices.h"
@@ -14,15 +13,20 @@ using namespace Halide;
 
 void schedule_cuda(EmbeddingBag& s, Consumer out, const CudaBagSchedule& schedule,
                    Pipeline pipeline) {
+  // Threads share nothing, and small blocks spread a call of a few thousand bags over the whole
+  // GPU.
+  constexpr int kThreads = 64;
   const int lanes = schedule.lanes;
   const VarOrRVar lane = out.loops[0], vector = out.loops[1], bag = out.loops[2],
                   table = out.loops[3];
   const VarOrRVar both = part_of(bag, "both"), block = part_of(bag, "block"),
                   thread = part_of(bag, "thread");
-  out.stage.reorder(out.loops)
-      .vectorize(lane)
-      .fuse(vector, bag, both)
-      .split(both, block, thread, kBlockThreads, TailStrategy::GuardWithIf)
+  const auto all_at_once = [&](Stage stage, const VarOrRVar& column) {
+    return schedule.columns_are_apart ? stage.unroll(column) : stage.vectorize(column);
+  };
+  all_at_once(out.stage.reorder(out.loops), lane);
+  out.stage.fuse(vector, bag, both)
+      .split(both, block, thread, kThreads, TailStrategy::GuardWithIf)
       .gpu_blocks(block, table)
       .gpu_threads(thread)
       .never_partition_all();
@@ -44,10 +48,8 @@ void schedule_cuda(EmbeddingBag& s, Consumer out, const CudaBagSchedule& schedul
         .never_partition_all();
   }
   s.named.compute_at(s.pool, s.each_group.x).store_in(MemoryType::Register).vectorize(s.member);
-  s.gathered.compute_at(s.pool, s.each_group.x)
-      .store_in(MemoryType::Register)
-      .vectorize(s.column)
-      .unroll(s.member);
+  s.gathered.compute_at(s.pool, s.each_group.x).store_in(MemoryType::Register).unroll(s.member);
+  all_at_once(s.gathered, s.column);
 
   trim_to_condition(pipeline, s.each_group.x.name());
   use_cheap_indices(pipeline);

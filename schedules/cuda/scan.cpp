@@ -4,6 +4,7 @@
 #include "schedules/cuda/elementwise.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/cheap_indices.h"
+#include "schedules/passes/hoisting.h"
 #include "schedules/passes/wide_access.h"
 
 namespace sylvite::generators {
@@ -39,9 +40,17 @@ class Scheduler {
     } else {
       share_among_threads(stage, in_memory_order(step_in_tile, lane_in_tile), b_.threads());
     }
+    const VarOrRVar walked = part_of(step, "walked");
+    const bool walks = s_.walked_tiles.defined();
+    if (walks) {
+      stage.split(step, step, walked, s_.walked_tiles, TailStrategy::GuardWithIf)
+          .reorder(walked, lane, step);
+    }
     const VarOrRVar block = fuse_all(stage, in_memory_order(step, lane));
     stage.gpu_blocks(block, slab);
     block_ = consumer.at(block);
+    tile_ = walks ? consumer.at(walked) : block_;
+    if (walks) stage.never_partition_all();
   }
 
   void load_elements() {
@@ -60,6 +69,7 @@ class Scheduler {
     const Var thread = thread_for_each_part(totals);
     s_.part_total.compute_at(totals, thread).store_in(MemoryType::Register);
     if (s_.kept.defined() && !s_.finished.defined()) {
+      in_registers(s_.first, totals, thread);
       in_registers(s_.quick_before, totals, thread);
     }
 
@@ -67,6 +77,8 @@ class Scheduler {
     thread_for_each(s_.before_part, {s_.group, s_.lane});
     thread_for_each(climb(s_.before_part), {s_.group, s_.lane});
     in_shared_memory(s_.before_group);
+    // Each tile finds the sum of those before it where the last one left it.
+    if (s_.walked_tiles.defined()) s_.before_group.hoist_storage(block_);
     thread_for_each(s_.before_group, {s_.lane});
     thread_for_each(climb(s_.before_group), {s_.lane});
   }
@@ -77,10 +89,11 @@ class Scheduler {
       as_tile(kept, b_.part_steps + 3).unroll(s_.step);
       const Var thread = thread_for_each_part(kept);
       // Or else each would be loaded again after the stores to shared memory.
-      if (!b_.steps_adjacent) {
-        Func loaded = s_.elements.in({s_.kept, s_.quick_before});
+      if (b_.vector_steps == 1) {
+        Func loaded = s_.elements.in({s_.kept, s_.quick_before, s_.first});
         in_registers(loaded, kept, thread).unroll(s_.step);
       }
+      in_registers(s_.first, kept, thread);
       in_registers(s_.quick_before, kept, thread);
       in_registers(s_.kept, kept, thread).unroll(s_.step);
     }
@@ -121,7 +134,7 @@ class Scheduler {
   }
 
   Func& in_shared_memory(Func& func) {
-    return func.compute_at(block_)
+    return func.compute_at(tile_)
         .store_in(MemoryType::GPUShared)
         .bound_extent(s_.lane, b_.lanes)
         .bound_extent(s_.tile, 1);
@@ -136,7 +149,7 @@ class Scheduler {
 
   BlockedScan& s_;
   const Blocking& b_;
-  LoopLevel block_;
+  LoopLevel block_, tile_;
 };
 
 }  // namespace
@@ -152,6 +165,7 @@ void schedule_cuda(BlockedScan& stages, const Consumer& consumer, const Blocking
   if (stages.finished.defined()) scheduler.finish();
   // The general sum of a part's steps runs only where the shortcut has failed.
   if (stages.kept.defined() && stages.finished.defined()) merge_repeated_branches(pipeline);
+  if (stages.walked_tiles.defined()) keep_addresses_inside(pipeline, "walked");
   use_cheap_indices(pipeline);
   if (blocking.vector_steps > 1) use_128_bit_accesses(pipeline);
 }

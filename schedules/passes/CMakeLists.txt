@@ -5,6 +5,7 @@ target_sources(
           cheap_indices.cpp
           facts.cpp
           fission.cpp
+          hoisting.cpp
           intrinsics.cpp
           pass.cpp
           prefetch.cpp

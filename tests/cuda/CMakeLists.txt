@@ -13,6 +13,7 @@ sylvite_add_cuda_test_program(
   errors_test.cpp
   graph_test.cpp
   grid_test.cpp
+  large_calls_test.cpp
   loading_test.cpp
   scratch_test.cpp
   stream_test.cpp)
@@ -30,8 +31,8 @@ foreach(version 12 13)
 endforeach()
 
 # A program apart, because it alone sends the simulator's report to a file of its own.
-sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cublas_pointers_test.cpp ptx.cpp report.cpp
-                              traffic_test.cpp)
+sylvite_add_cuda_test_program(sylvite_cuda_traffic_tests cost_limits_test.cpp cost_sweep_test.cpp
+                              cublas_pointers_test.cpp ptx.cpp report.cpp traffic_test.cpp)
 target_precompile_headers(sylvite_cuda_traffic_tests REUSE_FROM sylvite_cuda_tests)
 target_compile_definitions(sylvite_cuda_traffic_tests
                            PRIVATE SYLVITE_KERNEL_DIR="${SYLVITE_KERNEL_DIR}")

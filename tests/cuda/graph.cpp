@@ -21,9 +21,9 @@ Graph::Graph(const Invoke& invoke, const Context& context) : context_(context) {
   SYLVITE_CU(cuGraphDestroy, graph);
 }
 
-void Graph::replay() const {
+void Graph::replay_on(CUstream stream) const {
   const OnDevice scope(context_.device());
-  SYLVITE_CU(cuGraphLaunch, executable_.get(), context_.stream().get());
+  SYLVITE_CU(cuGraphLaunch, executable_.get(), stream);
 }
 
 }  // namespace sylvite_test

@@ -16,7 +16,8 @@ class Graph {
   Graph(const Invoke& invoke, const Context& context);
 
   // Returns without waiting.
-  void replay() const;
+  void replay() const { replay_on(context_.stream().get()); }
+  void replay_on(CUstream stream) const;
 
  private:
   Context context_;

@@ -26,6 +26,11 @@ class Report {
 
   [[nodiscard]] std::vector<Event> events(const std::string& kind) const;
   [[nodiscard]] double total_of_launches(const std::string& key) const;
+  // One for each lane of each warp instruction, used or idle.
+  [[nodiscard]] double issue_slots() const { return 32 * total_of_launches("warp_instructions"); }
+  [[nodiscard]] int launches_and_calls() const {
+    return static_cast<int>(events("launch").size() + events("cublas").size());
+  }
 
  private:
   std::vector<Event> events_;

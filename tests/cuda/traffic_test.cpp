@@ -7,9 +7,8 @@
 #include "bag/embedding_bag_backward_tester.h"
 #include "bag/embedding_bag_tables_tester.h"
 #include "bag/embedding_bag_tester.h"
-#include "cuda/fixture.h"
+#include "cuda/counted.h"
 #include "cuda/ptx.h"
-#include "cuda/report.h"
 #include "linear/linear_tester.h"
 #include "product/matmul_tester.h"
 #include "rows/layer_norm_tester.h"
@@ -19,25 +18,7 @@
 namespace sylvite_test {
 namespace {
 
-constexpr double kSectorBytes = 32;
-
-class CudaTraffic : public CudaTest {
- protected:
-  void SetUp() override {
-    if (!is_simulated()) GTEST_SKIP() << "only cuda-sim counts traffic";
-    CudaTest::SetUp();
-  }
-
-  Report report_of(OperatorTester& tester) {
-    Report report;
-    tester.through([&](const Invoke& invoke, const DeviceCopies&) {
-      report = Report([&] { require(succeeded(invoke_and_wait(invoke, context_))); });
-      return SYLVITE_OK;
-    });
-    require(succeeded(tester.run()));
-    return report;
-  }
-};
+using CudaTraffic = CountedTest;
 SYLVITE_ON_BACKENDS(CudaTraffic, std::array{kDevices[0]});
 
 struct BagWorkload {

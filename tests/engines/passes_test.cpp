@@ -9,6 +9,7 @@
 #include "schedules/passes/branches.h"
 #include "schedules/passes/cheap_indices.h"
 #include "schedules/passes/fission.h"
+#include "schedules/passes/hoisting.h"
 #include "schedules/passes/intrinsics.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/transpose.h"
@@ -174,6 +175,12 @@ TEST_F(Passes, CheapDivisionTakesWhatItCanProve) {
   out_(x_) = max(indices_(x_), 0) / indices_.width();
   on_threads(x_);
   EXPECT_EQ(failure(use_cheap_indices, kCuda), "");
+}
+
+TEST_F(Passes, KeepingAddressesRefusesALoopThatIsInNoThread) {
+  out_(x_) = indices_(x_);
+  EXPECT_THAT(failure([&](Pipeline& pipeline) { keep_addresses_inside(pipeline, x_.name()); }),
+              HasSubstr("each thread runs the loop"));
 }
 
 TEST_F(Passes, WideAccessesRefuseAMask) {

@@ -110,10 +110,10 @@ TEST_P(Huge, StridesWhoseMultiplesPassThirtyTwoBits) {
 TEST_P(Huge, TablesWhoseRowsLiePastThirtyTwoBits) {
   const Tensor table = spread_out(random_);
   const EmbeddingBagArguments forward = {table, random_.integers({i32, {20, 20}}, 0, 19)};
-  EXPECT_TRUE(BagBackwardTester(context_, spread_out(random_), forward)
-                  .beside({.per_sample_weights = spread_out(random_)})
-                  .into(spread_out(random_))
-                  .matches_reference());
+  // One gradient at a time, since four such tensors would fill a card.
+  BagBackwardTester backward(context_, spread_out(random_), forward);
+  EXPECT_TRUE(backward.into(spread_out(random_)).matches_reference());
+  EXPECT_TRUE(backward.of_per_sample_weights().into(spread_out(random_)).matches_reference());
   EXPECT_TRUE(BagTablesTester(context_, {embedding_bag(table.slice(1, 0, 8), forward.indices, {}),
                                          embedding_bag(table.slice(1, 8, 20), forward.indices, {})})
                   .into(spread_out(random_))

@@ -24,7 +24,14 @@ sylvite_tensor DeviceCopies::view_of(const Tensor& tensor, Access access) {
   if (!is_cuda(device_) || view.data == nullptr) return view;
 
   Copy& copy = copies_[&tensor.storage()];
-  if (!copy.memory) copy.memory = allocate_on(device_, tensor.storage().size());
+  if (!copy.memory) {
+    // A simulator allocates lazily, so only this shows that a test would not fit a card of 78 GiB.
+    constexpr std::size_t kMostBytes = std::size_t{60} << 30;
+    std::size_t bytes = 0;
+    for (const auto& [storage, each] : copies_) bytes += storage->size();
+    if (bytes > kMostBytes) throw Failure("the call's tensors take over 60 GiB of the device");
+    copy.memory = allocate_on(device_, tensor.storage().size());
+  }
   copy.written |= access == Access::write;
   copy.distinct |= access == Access::read_distinct;
   view.data = copy.memory.get();

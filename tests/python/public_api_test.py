@@ -74,6 +74,7 @@ SIGNATURES = {
     "pack_table": lambda weight, table_format, *, out=None, context=None: ...,
     "pack_table_shape": lambda weight, table_format: ...,
     "release_scratch": lambda: ...,
+    "set_cublas_library": lambda library: ...,
     "selective_scan":
         lambda u, delta, A, B, C, D=None, z=None, delta_bias=None, delta_softplus=False,
         return_last_state=False, *, initial_state=None, out=None, context=None: ...,

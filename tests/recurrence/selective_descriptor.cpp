@@ -73,7 +73,7 @@ AnyCall any_gradient(RandomCall& any) {
   const SelectiveArguments arguments = any_arguments(any, dtype);
   SelectiveGradientTester tester({}, arguments, static_cast<int>(any.random.integer(kU, kC)));
   for (int i = 0; i < kInputs; ++i) {
-    if (!arguments.inputs[i] || any.random.chance(0.2)) continue;
+    if (!arguments.inputs[i] || any.random.chance(0.5)) continue;
     tester.beside(i, any.mischief.output(any.same_or_wide(dtype), arguments[i].shape()));
   }
   return any.into_any_output(tester, any.same_or_wide(dtype));

@@ -1,4 +1,4 @@
-// Which products are worth taking from PyTorch. sylvite/torch/_thresholds.py has the numbers.
+// Which products are worth taking from PyTorch. sylvite/torch/_aten/thresholds.py has the numbers.
 #pragma once
 
 #include <sylvite/sylvite.h>

@@ -60,7 +60,7 @@ def widened(*tensors: Any) -> tuple[Any, ...]:
 
 
 def alike_under_autocast(*tensors: Any) -> tuple[Any, ...]:
-    """Autocast narrows only some of a layer's values. If that has left them mixed, all are widened."""
+    """Autocast narrows only some of a layer's values. If they are mixed, all are widened."""
     given = [each for each in tensors if each is not None]
     if len({each.dtype for each in given}) == 1 or not _is_on(given[0]):
         return tensors

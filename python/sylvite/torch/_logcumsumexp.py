@@ -69,7 +69,7 @@ class Scan(NamedTuple):
 
 def _running_mean(logits: Tensor, values: Tensor) -> Tensor:
     """Of `values`, weighted by exp(logits)."""
-    # Both sums are kept in units of exp(shift). It is whole, so most steps rescale them by exactly 1.
+    # Both sums are in units of exp(shift). That is whole, so most steps rescale by exactly 1.
     shift = logcumsumexp_op(logits.detach(), -1, False, False)
     shift = shift.floor().clamp(min=torch.finfo(logits.dtype).min)
     weights = (logits - shift).exp()

@@ -174,9 +174,13 @@ def rows_and_values(sparse: Tensor) -> tuple[Tensor, Tensor]:
     return coalesced.indices()[0], coalesced.values()
 
 
-def mark_if_coalesced(sparse: Tensor, is_rising: Callable[[Tensor], bool]) -> None:
+def mark_if_coalesced(
+    gradients: list[Tensor], are_rising: Callable[[list[Tensor]], list[bool]]
+) -> None:
     if _indices is not None and _set_coalesced is not None:
-        _set_coalesced(sparse, is_rising(_indices(sparse)[0]))
+        verdicts = are_rising([_indices(each)[0] for each in gradients])
+        for sparse, is_coalesced in zip(gradients, verdicts, strict=True):
+            _set_coalesced(sparse, is_coalesced)
 
 
 class HasOwnStateDict(torch.nn.Module):

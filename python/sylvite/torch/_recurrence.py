@@ -1,4 +1,4 @@
-"""linear_recurrence in PyTorch. Its derivatives are recurrences too, so it has them to any order."""
+"""linear_recurrence in PyTorch. Its derivatives are recurrences too, so any order works."""
 
 from typing import Any, NamedTuple
 

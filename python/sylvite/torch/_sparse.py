@@ -24,6 +24,14 @@ def _is_rising(rows: Tensor) -> bool:
     return bool((rows[1:] > rows[:-1]).all() if found is None else found)
 
 
+def _are_rising(rows: list[Tensor]) -> list[bool]:
+    """A GPU is waited for once, and not for each table."""
+    if all(each.is_cpu for each in rows):
+        return [_is_rising(each) for each in rows]
+    verdicts = [(each[1:] > each[:-1]).all().to(rows[0].device) for each in rows]
+    return list(torch.stack(verdicts).tolist())
+
+
 def summed_rows(sparse: Tensor) -> tuple[Tensor, Tensor]:
     """A gradient's rows, each once, and their values. It is much quicker than `coalesce`."""
     if sparse.sparse_dim() != 1:
@@ -57,8 +65,7 @@ class SparseTables:
             after_backward(self._mark)
 
     def _mark(self) -> None:
-        for leaf in self._leaves:
-            stored = getattr(leaf(), "grad", None)
-            if stored is not None and stored.is_sparse and stored.sparse_dim() == 1:
-                # Other gradients may have been added to ours.
-                mark_if_coalesced(stored, _is_rising)
+        stored = (getattr(leaf(), "grad", None) for leaf in self._leaves)
+        sparse = [each for each in stored if each is not None and each.is_sparse]
+        # Other gradients may have been added to ours.
+        mark_if_coalesced([each for each in sparse if each.sparse_dim() == 1], _are_rising)

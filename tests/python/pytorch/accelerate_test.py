@@ -4,7 +4,6 @@ import gc
 import threading
 from functools import partial
 
-import onnxruntime
 import pytest
 import torch
 from processes import on_ranks
@@ -15,7 +14,7 @@ from torch.utils import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
 from sylvite.torch import _aten, accelerate
-from sylvite.torch._thresholds import NEVER, thresholds_for
+from sylvite.torch._aten.thresholds import NEVER, thresholds_for
 
 
 class Model(nn.Module):
@@ -306,6 +305,8 @@ def test_exports_are_the_same_graph(model, indices):
     with accelerate(force=True):
         *graphs, onnx = exported()
     assert graphs == expected
+    import onnxruntime  # noqa: PLC0415 (a card's host may lack it, and runs other tests here)
+
     (result,) = onnxruntime.InferenceSession(onnx.SerializeToString()).run(
         None, {"indices": indices.numpy()}
     )

@@ -24,7 +24,7 @@ def test_linear_recurrence_and_its_gradients():
 @pytest.mark.parametrize("of", ["a", ["initial"], ["c"]])
 def test_only_a_gradient_that_there_is_can_be_asked_for(of):
     x = np.ones(3)
-    with pytest.raises(ValueError, match="a list drawn from a, b$"):
+    with pytest.raises(ValueError, match=r"a list drawn from a, b$"):
         sylvite.linear_recurrence_backward(x, x, x, 0, of=of)
 
 

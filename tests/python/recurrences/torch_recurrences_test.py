@@ -3,7 +3,6 @@
 import io
 from functools import partial
 
-import onnxruntime
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
@@ -19,7 +18,8 @@ def loop(a, b, dim, initial=None, reverse=False):
     a, b = (each.movedim(dim, 0) for each in torch.broadcast_tensors(a, b))
     h, states = 0 if initial is None else initial, []
     for t in reversed(range(len(b))) if reverse else range(len(b)):
-        states.append(h := a[t] * h + b[t])
+        h = a[t] * h + b[t]
+        states.append(h)
     return torch.stack(states[::-1] if reverse else states, dim)
 
 
@@ -197,6 +197,8 @@ def test_an_exported_program_is_saved_and_loaded(call, inputs):
 def test_an_export_to_onnx_agrees(call, inputs):
     given = tuple(each.detach() for each in inputs(1))
     program = torch.onnx.export(Module(call).eval(), given, dynamo=True, verbose=False)
+    import onnxruntime  # noqa: PLC0415 (a card's host may lack it, and runs other tests here)
+
     session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
     names = [each.name for each in session.get_inputs()]
     found = session.run(None, dict(zip(names, map(torch.Tensor.numpy, given), strict=True)))

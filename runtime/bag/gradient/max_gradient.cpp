@@ -1,4 +1,4 @@
-#include "runtime/bag/max_gradient.h"
+#include "runtime/bag/gradient/max_gradient.h"
 
 #include <algorithm>
 #include <span>

@@ -3,7 +3,7 @@
 // element of grad_out straight to its winner.
 #pragma once
 
-#include "runtime/bag/embedding_bag_gradients.h"
+#include "runtime/bag/gradient/embedding_bag_gradients.h"
 
 namespace sylvite::runtime {
 

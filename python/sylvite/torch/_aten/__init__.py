@@ -14,11 +14,11 @@ from torch import Tensor
 from sylvite import _core
 from sylvite._context import torch_runner
 from sylvite.torch import _private
-from sylvite.torch._aten_scan import record_scan
+from sylvite.torch._aten.scan import record_scan
+from sylvite.torch._aten.thresholds import ALWAYS, thresholds_here
 from sylvite.torch._bags import MODE_NUMBERS, Settings, bag_backward_op, table_gradients
 from sylvite.torch._eager import allows_tf32, are_ordinary
 from sylvite.torch._fallback import FLOATS
-from sylvite.torch._thresholds import ALWAYS, thresholds_here
 
 Kernel = Callable[..., Any]
 INDEX_TYPES = (torch.int32, torch.int64)

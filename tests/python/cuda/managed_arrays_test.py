@@ -2,31 +2,12 @@
 
 import ctypes
 import sys
-from functools import cache
 
 import numpy as np
 import pytest
+from device_array import MANAGED, driver, lent_from
 
 import sylvite
-
-MANAGED, DEVICE_FIELD = 13, 2  # In a DLTensor, as int32s: the address, then the device's type.
-
-capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-@cache
-def driver():
-    try:
-        cuda = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        pytest.skip("there is no CUDA driver")
-    context = ctypes.c_void_p()
-    if cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0):
-        pytest.skip("there is no CUDA device")
-    assert cuda.cuCtxSetCurrent(context) == 0
-    return cuda
 
 
 class Managed:
@@ -38,11 +19,7 @@ class Managed:
         self.on_host[...] = values
 
     def __dlpack__(self, **_options):
-        capsule = self.on_host.__dlpack__()
-        (ctypes.c_int32 * 4).from_address(capsule_pointer(capsule, b"dltensor"))[DEVICE_FIELD] = (
-            MANAGED
-        )
-        return capsule
+        return lent_from(MANAGED, self.on_host)
 
 
 class ManagedWithNamespace(Managed):

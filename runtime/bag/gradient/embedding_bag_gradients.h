@@ -34,5 +34,6 @@ void infer_gradients(const Shape& incoming, const sylvite_bag_lookup& lookup,
 // Each returns a kernel's name.
 const char* compute_gradients(Worker& worker, const BagGradients& problem);
 const char* compute_gradients(Worker& leader, std::span<const BagGradients> lookups);
+const char* compute_gradients_on_cuda(Worker& worker, std::span<const BagGradients> lookups);
 
 }  // namespace sylvite::runtime

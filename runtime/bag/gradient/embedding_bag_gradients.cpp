@@ -1,11 +1,11 @@
 // See generators/bag/embedding_bag_backward.h. The same steps serve the CPU and CUDA.
-#include "runtime/bag/embedding_bag_gradients.h"
+#include "runtime/bag/gradient/embedding_bag_gradients.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "runtime/bag/entry_order.h"
-#include "runtime/bag/max_gradient.h"
+#include "runtime/bag/gradient/max_gradient.h"
 #include "runtime/core/index_faults.h"
 #include "runtime/staging/zeros.h"
 #include "tables/embedding_bag_dots.h"
@@ -175,6 +175,7 @@ const char* compute_gradients(Worker& worker, const BagGradients& p) {
 
 // A table with much of the work has all the threads. The others are each one thread's task.
 const char* compute_gradients(Worker& leader, std::span<const BagGradients> lookups) {
+  if (leader.on_cuda()) return compute_gradients_on_cuda(leader, lookups);
   constexpr double kWorthAllThreads = 100'000;
   double all = 0;
   for (const BagGradients& p : lookups) all += expected_nanoseconds(p);

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "runtime/bag/embedding_bag_checks.h"
-#include "runtime/bag/embedding_bag_gradients.h"
+#include "runtime/bag/gradient/embedding_bag_gradients.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/sized_struct.h"
 
