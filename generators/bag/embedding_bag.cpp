@@ -38,12 +38,14 @@ std::vector<Member> gather(EmbeddingBag& s, const Bags& bags, Pooling pooling) {
     return entry >= begin && entry < end && s.named(member, group) >= 0;
   };
   s.named(s.member, s.group) = bags.indices(s.group * bags.group + s.member);
-  Fields loaded = bags.load(s.column, s.named(s.member, s.group), s.bag);
+  Expr row = s.named(s.member, s.group);
+  if (bags.reads_row_0) row = select(counts(s.member, s.group), row, 0);
+  Fields loaded = bags.load(s.column, row, s.bag);
   for (Expr& field : loaded) {
     // Any value will do for an entry that does not count, except a constant: LLVM would then widen
     // inside each load's branch, and so wait for the load there.
     const Expr anything = reinterpret(field.type(), cast(UInt(field.type().bits()), s.group));
-    if (bags.group > 1 && !bags.all_rows_exist)
+    if (bags.group > 1 && !bags.all_rows_exist && !bags.reads_row_0)
       field = only_if(counts(s.member, s.group), field, anything);
   }
   s.gathered(s.column, s.member, s.group, s.bag) = Tuple(loaded);

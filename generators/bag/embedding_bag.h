@@ -45,6 +45,8 @@ struct Bags {
   int group = 1;
   // If there is no negative index, a group's rows are all loaded, without a branch for each.
   bool all_rows_exist = false;
+  // Or else this saves the branches: an entry that does not count loads row 0, which must exist.
+  bool reads_row_0 = false;
 
   // If these are given, a bag also takes in some results of pooling its parts, in order.
   OfBag pieces;

@@ -135,6 +135,10 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
       return read_at(weights, of(&TableDescription::weights_offset, item) +
                                   own * of(&TableDescription::weights_stride, item));
     };
+    const auto end = [this, &pieces](const Expr& item) {
+      if (!are_apart()) return pieces.end(item);
+      return select(of(&TableDescription::rows, item) > 0, pieces.end(item), 0);
+    };
     const auto size = [this, &pieces](const Expr& item) {
       return only_if(sizes_are_counted,
                      cast<int32_t>(promised_read(counted_sizes, {pieces.bag(item)})),
@@ -150,7 +154,7 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
         .weight = weight,
         .entries = indices.dim(0).extent(),
         .begin = std::bind_front(&BagPieces::begin, &pieces),
-        .end = std::bind_front(&BagPieces::end, &pieces),
+        .end = end,
         .size = size,
         .mean =
             [this](const Expr& item) {
@@ -158,6 +162,7 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
             },
         .first_row = [this](const Expr& item) { return of(&TableDescription::first_row, item); },
         .group = tile_rows,
+        .reads_row_0 = are_apart(),
         .pieces = std::bind_front(&BagPieces::pieces, &pieces),
         .piece =
             [this, &pieces](const Expr& number, const Expr& i, const Expr& item) {

@@ -31,11 +31,11 @@ double multiplications(const sylvite_tensor& a, const sylvite_tensor& b) {
 class SmallProducts {
  public:
   SmallProducts(TorchRunner& runner, nb::handle internals, nb::object mm, nb::object matmul,
-                nb::object densify, double limit)
+                nb::object is_grad_enabled, double limit)
       : tensors_(runner, internals),
         mm_(std::move(mm)),
         matmul_(std::move(matmul)),
-        densify_(std::move(densify)),
+        is_grad_enabled_(std::move(is_grad_enabled)),
         limit_(limit) {}
 
   // None for any other call, and for one that a mode or a transform has to see.
@@ -51,21 +51,25 @@ class SmallProducts {
         !TorchTensors::has_memory(other, b)) {
       return nb::none();
     }
+    // A matrix may serve as the table of a sparse lookup, whose gradient PyTorch's node refuses.
+    if (a.ndim + b.ndim == 4 && is_recorded(input, other)) return nb::none();
     const nb::handle pytorchs = a.ndim == 2 && b.ndim == 2 ? mm_ : matmul_;
     PyObject* const result =
         PyObject_CallFunctionObjArgs(pytorchs.ptr(), input.ptr(), other.ptr(), nullptr);
     if (result == nullptr) throw nb::python_error();
-    nb::object product = nb::steal(result);
-    // A matrix may serve as the table of a sparse lookup, whose gradient PyTorch's node refuses.
-    if (const nb::object node = product.attr("grad_fn"); !node.is_none() && a.ndim + b.ndim == 4) {
-      node.attr("register_prehook")(densify_);
-    }
-    return product;
+    return nb::steal(result);
   }
 
  private:
+  [[nodiscard]] bool is_recorded(nb::handle input, nb::handle other) const {
+    const auto is_true = [](const nb::object& flag) { return flag.is(Py_True); };
+    return (is_true(input.attr(requires_grad_)) || is_true(other.attr(requires_grad_))) &&
+           is_true(is_grad_enabled_());
+  }
+
+  nb::object requires_grad_ = nb::steal(PyUnicode_InternFromString("requires_grad"));
   TorchTensors tensors_;
-  nb::object mm_, matmul_, densify_;
+  nb::object mm_, matmul_, is_grad_enabled_;
   double limit_;
 };
 

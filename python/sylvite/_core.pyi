@@ -68,7 +68,7 @@ class SmallProducts:
         internals: object,
         mm: _Kernel,
         matmul: _Kernel,
-        densify: _Kernel,
+        is_grad_enabled: Callable[[], bool],
         limit: float,
         /,
     ) -> None: ...

@@ -261,6 +261,7 @@ const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem) {
   const BagProblem* const p = &problem;
   const int lanes = choose_lanes(problem);
   TableDescription lookup = describe_table(problem, lanes, 0);
+  lookup.rows = static_cast<std::int32_t>(p->rows);
   lookup.entries = static_cast<std::int32_t>(p->indices.count);
   const DescribedTables lookups(worker, {lookup}, p->bags);
   const BagLists lists{p->offsets->elements(), p->bags, p->indices.elements(),

@@ -19,14 +19,16 @@ class MatmulScratch : public BackendTest {
  protected:
   std::size_t peak_of(OperatorTester&& call) { return peak_scratch(call, GetParam()); }
 
-  // Beyond the workspace that a BLAS takes for the smallest product too.
+  // Beyond the workspace that a BLAS takes for the smallest product too, if it takes this one.
   std::size_t peak_of_product(const Operands& operands, const Shape& a, const Shape& b) {
-    const auto peak = [&](const Shape& left, const Shape& right) {
-      const auto [dtype, layout] = operands;
-      return peak_of(
-          matmul(Tensor(dtype, left, layout).fill(1), Tensor(dtype, right, layout).fill(1)));
+    const auto peak = [&](const Shape& left, const Shape& right, Layout layout) {
+      return peak_of(matmul(Tensor(operands.dtype, left, layout).fill(1),
+                            Tensor(operands.dtype, right, layout).fill(1)));
     };
-    return peak(a, b) - (GetParam().matmul == SYLVITE_MATMUL_BLAS ? peak({2, 2}, {2, 2}) : 0);
+    const std::size_t whole = peak(a, b, operands.layout);
+    const std::size_t workspace =
+        GetParam().matmul == SYLVITE_MATMUL_BLAS ? peak({2, 2}, {2, 2}, Layout::row_major) : 0;
+    return whole >= workspace ? whole - workspace : whole;
   }
 };
 SYLVITE_ON_BACKENDS(MatmulScratch, kMatmulBackends);

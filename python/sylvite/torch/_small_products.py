@@ -13,14 +13,9 @@ from sylvite.torch import _fallback, _private, _stock
 FEWEST_MULTIPLICATIONS = 2**16
 
 
-def _densify(grads: tuple[Tensor | None]) -> tuple[Tensor] | None:
-    (grad,) = grads
-    return (grad.to_dense(),) if grad is not None and grad.is_sparse else None
-
-
 # Gives PyTorch's result for such a product, and otherwise None.
 small_product = _core.SmallProducts(
-    torch_runner(), _private, _stock.mm, _stock.matmul, _densify, FEWEST_MULTIPLICATIONS
+    torch_runner(), _private, _stock.mm, _stock.matmul, torch.is_grad_enabled, FEWEST_MULTIPLICATIONS
 ).multiply
 
 

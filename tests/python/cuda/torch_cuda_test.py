@@ -78,7 +78,7 @@ def test_tensors_mix_with_another_librarys_arrays():
 
 
 @pytest.fixture
-def one_nccl_rank(monkeypatch):
+def one_nccl_rank(gpu, monkeypatch):
     monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
     dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
     yield
