@@ -14,7 +14,7 @@ HALVES = (torch.float16, torch.bfloat16)
 
 def _is_on(tensor: Tensor) -> bool:
     device = tensor.device.type
-    return torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return bool(torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device))
 
 
 def _cached_copy(weight: Tensor) -> Tensor | None:

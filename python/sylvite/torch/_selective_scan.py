@@ -48,9 +48,8 @@ class SelectiveScan(Operator):
     def in_pytorch(self, *args: Any) -> Any:
         """It holds every state at once."""
         wide = torch.promote_types(args[0].dtype, torch.float32)
-        u, size, A, B, C, D, z, bias, initial = (
-            None if each is None else each.to(wide) for each in args[:-1]
-        )
+        widened: list[Any] = [None if each is None else each.to(wide) for each in args[:-1]]
+        u, size, A, B, C, D, z, bias, initial = widened
 
         def for_each_channel(given: Tensor) -> Tensor:
             return (

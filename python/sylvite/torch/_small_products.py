@@ -15,7 +15,12 @@ FEWEST_MULTIPLICATIONS = 2**16
 
 # Gives PyTorch's result for such a product, and otherwise None.
 small_product = _core.SmallProducts(
-    torch_runner(), _private, _stock.mm, _stock.matmul, torch.is_grad_enabled, FEWEST_MULTIPLICATIONS
+    torch_runner(),
+    _private,
+    _stock.mm,
+    _stock.matmul,
+    torch.is_grad_enabled,
+    FEWEST_MULTIPLICATIONS,
 ).multiply
 
 

@@ -1,5 +1,6 @@
 """The package's way to CUDA, on arrays in device memory, beside its way to the CPU."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,16 @@ from device_array import DeviceArray, on_device
 import sylvite
 
 random = np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def _simulators_cublas():
+    """PyTorch may have loaded the real one, which cannot start on a simulated driver."""
+    if "CUDA_SIM" in os.environ:
+        folder = os.environ["LD_LIBRARY_PATH"].partition(":")[0]
+        sylvite.set_cublas_library(Path(folder) / "libcublas.so.13")
+    yield
+    sylvite.set_cublas_library(None)
 
 
 def reals(*shape):
@@ -55,14 +66,7 @@ def test_many_tables_sparse_gradients_real_or_simulated():
 def test_python_names_the_cublas_real_or_simulated(tmp_path):
     x = reals(40, 40)
     square = on_device(x)
-    expected = sylvite.matmul(square, square).numpy()
-    words = Path("/proc/self/maps").read_text().split()
-    loaded = next(Path(each) for each in words if "/libcublas.so" in each)
-    try:
-        sylvite.set_cublas_library(tmp_path / "no cublas.so")
-        with pytest.raises(TypeError, match=r"no cublas\.so"):
-            sylvite.matmul(square, square)
-        sylvite.set_cublas_library(loaded)
-        assert_same(sylvite.matmul(square, square), expected)
-    finally:
-        sylvite.set_cublas_library(None)
+    assert_same(sylvite.matmul(square, square), x @ x)
+    sylvite.set_cublas_library(tmp_path / "no cublas.so")
+    with pytest.raises(TypeError, match=r"no cublas\.so"):
+        sylvite.matmul(square, square)

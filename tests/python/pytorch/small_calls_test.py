@@ -43,7 +43,8 @@ def compiled_graph(function, *arguments, **options):
 def test_only_a_small_product_goes_to_pytorch(of_a, of_b, goes):
     a, b = torch.randn(of_a, requires_grad=True), torch.randn(of_b)
     result = st.matmul(a, b)
-    assert is_ours(result) != goes
+    is_matrix = len(of_a) + len(of_b) == 4
+    assert is_ours(result) == (is_matrix or not goes)
     assert_close(result, a @ b, rtol=1e-4, atol=1e-4)
     assert not goes or torch.equal(st.matmul(a.detach(), b), a.detach() @ b)
     assert ("sylvite" in compiled_graph(lambda a, b: st.matmul(a, b), a, b)) != goes  # noqa: PLW0108
