@@ -2,8 +2,8 @@
 
 #include "generators/common/elements.h"
 #include "generators/common/kernel_generator.h"
+#include "generators/common/maths.h"
 #include "protocol/recurrence.h"
-#include "schedules/passes/intrinsics.h"
 
 namespace sylvite::generators {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "generators/common/maths.h"
 #include "protocol/recurrence.h"
-#include "schedules/passes/intrinsics.h"
 
 namespace sylvite::generators {
 

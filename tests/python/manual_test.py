@@ -26,7 +26,7 @@ def blocks_of(page):
 def cases():
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         blocks = blocks_of(page)
-        on_cpu = [block for block in blocks if "cuda" not in block]
+        on_cpu = [block for block in blocks if not re.search(r"\bcuda\b", block)]
         if on_cpu:
             yield pytest.param(page, on_cpu, False, id=page.name)
         if on_cpu != blocks:

@@ -1,5 +1,6 @@
 #include "recurrence/selective_reference.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace sylvite_test {
@@ -73,7 +74,8 @@ class Reference {
 
   void go_back() {
     std::vector<Inexact> of_h(states_);
-    if (given_.grad_last_state) std::copy_n(&grad_last_[row_ * states_], states_, of_h.begin());
+    if (given_.grad_last_state)
+      std::ranges::copy_n(&grad_last_[row_ * states_], states_, of_h.begin());
     for (std::int64_t t = length_ - 1; t >= 0; --t) {
       const Step& step = steps_[t];
       const Inexact incoming = grad_out_[place(kU, t, 0)], of_y = gated(incoming, t), u = in(kU, t);
