@@ -31,11 +31,11 @@ double multiplications(const sylvite_tensor& a, const sylvite_tensor& b) {
 class SmallProducts {
  public:
   SmallProducts(TorchRunner& runner, nb::handle internals, nb::object mm, nb::object matmul,
-                nb::object is_grad_enabled, double limit)
+                nb::object with_dense_gradient, double limit)
       : tensors_(runner, internals),
         mm_(std::move(mm)),
         matmul_(std::move(matmul)),
-        is_grad_enabled_(std::move(is_grad_enabled)),
+        with_dense_gradient_(std::move(with_dense_gradient)),
         limit_(limit) {}
 
   // None for any other call, and for one that a mode or a transform has to see.
@@ -51,25 +51,20 @@ class SmallProducts {
         !TorchTensors::has_memory(other, b)) {
       return nb::none();
     }
-    // A matrix may serve as the table of a sparse lookup, whose gradient PyTorch's node refuses.
-    if (a.ndim + b.ndim == 4 && is_recorded(input, other)) return nb::none();
     const nb::handle pytorchs = a.ndim == 2 && b.ndim == 2 ? mm_ : matmul_;
     PyObject* const result =
         PyObject_CallFunctionObjArgs(pytorchs.ptr(), input.ptr(), other.ptr(), nullptr);
     if (result == nullptr) throw nb::python_error();
-    return nb::steal(result);
+    nb::object product = nb::steal(result);
+    // A matrix may serve as the table of a sparse lookup, whose gradient PyTorch's node refuses.
+    const bool is_guarded = a.ndim + b.ndim == 4 && product.attr(requires_grad_).is(Py_True);
+    return is_guarded ? with_dense_gradient_(product) : product;
   }
 
  private:
-  [[nodiscard]] bool is_recorded(nb::handle input, nb::handle other) const {
-    const auto is_true = [](const nb::object& flag) { return flag.is(Py_True); };
-    return (is_true(input.attr(requires_grad_)) || is_true(other.attr(requires_grad_))) &&
-           is_true(is_grad_enabled_());
-  }
-
   nb::object requires_grad_ = nb::steal(PyUnicode_InternFromString("requires_grad"));
   TorchTensors tensors_;
-  nb::object mm_, matmul_, is_grad_enabled_;
+  nb::object mm_, matmul_, with_dense_gradient_;
   double limit_;
 };
 

@@ -68,7 +68,7 @@ class SmallProducts:
         internals: object,
         mm: _Kernel,
         matmul: _Kernel,
-        is_grad_enabled: Callable[[], bool],
+        with_dense_gradient: _Kernel,
         limit: float,
         /,
     ) -> None: ...

@@ -13,13 +13,21 @@ from sylvite.torch import _fallback, _private, _stock
 FEWEST_MULTIPLICATIONS = 2**16
 
 
+def _dense(_ctx: object, grad: Tensor) -> Tensor:
+    return grad.to_dense() if grad.is_sparse else grad
+
+
+# It passes on its input. No hook may change a gradient's layout, so this takes a node.
+_Densify = _private.node_type("Densify", lambda _ctx, product: product.detach(), _dense)
+_Densify.jvp = staticmethod(lambda _ctx, tangent: tangent)
+
 # Gives PyTorch's result for such a product, and otherwise None.
 small_product = _core.SmallProducts(
     torch_runner(),
     _private,
     _stock.mm,
     _stock.matmul,
-    torch.is_grad_enabled,
+    _Densify.apply,
     FEWEST_MULTIPLICATIONS,
 ).multiply
 

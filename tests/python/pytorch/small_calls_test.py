@@ -43,8 +43,7 @@ def compiled_graph(function, *arguments, **options):
 def test_only_a_small_product_goes_to_pytorch(of_a, of_b, goes):
     a, b = torch.randn(of_a, requires_grad=True), torch.randn(of_b)
     result = st.matmul(a, b)
-    is_matrix = len(of_a) + len(of_b) == 4
-    assert is_ours(result) == (is_matrix or not goes)
+    assert is_ours(result) != goes
     assert_close(result, a @ b, rtol=1e-4, atol=1e-4)
     assert not goes or torch.equal(st.matmul(a.detach(), b), a.detach() @ b)
     assert ("sylvite" in compiled_graph(lambda a, b: st.matmul(a, b), a, b)) != goes  # noqa: PLW0108
@@ -85,6 +84,12 @@ def test_a_small_product_serves_as_the_table_of_pytorchs_own_sparse_lookup():
     x = torch.eye(2, requires_grad=True)
     torch.nn.functional.embedding(torch.tensor([1, 1]), Square()(x), sparse=True).sum().backward()
     assert x.grad.tolist() == [[0, 0], [4, 4]]
+
+
+def test_a_small_product_has_every_derivative_and_can_be_changed_in_place():
+    x = torch.randn(3, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: Square()(x).mul_(2), x, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(Square(), x, check_fwd_over_rev=True)
 
 
 def test_a_wrong_small_product_gets_our_error():
