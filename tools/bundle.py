@@ -1,10 +1,12 @@
 """Packs all that a card can test into a Python zip application. bench/bundle/ is what it runs."""
 
+import lzma
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import zipapp
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +27,7 @@ def programs() -> list[Path]:
         BUILD / "bench" / "sylvite_cuda_bench",
         BUILD / "bench" / "libsylvite_shared.so",
         BUILD / "tests" / "sylvite_tests",
-        *(BUILD / "tests").rglob("sylvite_cuda*tests"),
+        BUILD / "tests" / "cuda" / "sylvite_cuda_tests",
     ]
 
 
@@ -38,6 +40,14 @@ def needed_libraries(binaries: list[Path]) -> set[Path]:
     if missing := [name for name, path in paths.items() if not path.is_absolute()]:
         sys.exit(f"dev: ldd does not find {', '.join(missing)}")
     return set(paths.values())
+
+
+def pack_programs(binaries: list[Path], archive: Path) -> None:
+    """Each holds the same kernels, which a window longer than a program stores only once."""
+    window = {"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 32 << 20}
+    with lzma.open(archive, "w", filters=[window]) as file, tarfile.open(None, "w", file) as tar:
+        for binary in binaries:
+            tar.add(binary, binary.name)
 
 
 def gather_python(folder: Path, python: Path) -> None:
@@ -67,13 +77,13 @@ def gather(root: Path, python: Path) -> None:
         "bundle": list(bench.glob("bundle/*.py")),
         "peers": list(bench.glob("peers/*.py")),
         "training": list(bench.glob("training/*.py")),
-        "bin": binaries,
         "lib": list(needed_libraries(binaries)),
     }
     for folder, files in folders.items():
         (root / folder).mkdir(exist_ok=True)
         for file in files:
             shutil.copy(file, root / folder)
+    pack_programs(binaries, root / "bin.tar.xz")
     shutil.copytree(ROOT / "tests" / "python", root / "tests", ignore=COMPILED)
     gather_python(root / "python", python)
     describe = ["git", "describe", "--always", "--dirty"]

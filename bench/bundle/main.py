@@ -4,6 +4,7 @@ Run it with the Python that has PyTorch. It unpacks itself under TMPDIR.
 """
 
 import argparse
+import shutil
 import sys
 import time
 from datetime import datetime
@@ -37,8 +38,7 @@ def parse_arguments() -> argparse.Namespace:
 def unpack(root: Path) -> None:
     with ZipFile(sys.path[0]) as archive:
         archive.extractall(root)
-    for program in root.glob("bin/*"):
-        program.chmod(0o755)
+    shutil.unpack_archive(root / "bin.tar.xz", root / "bin")
 
 
 def sized_workloads(root: Path, card: Card, quick: bool) -> list[Workload]:

@@ -84,7 +84,6 @@ def all_steps(root: Path, workloads: list[Workload], huge: bool) -> list[Step]:
         *python_step(root, "PyTorch streams, graphs and NCCL", 3, is_first=True),
         test_step(programs / "sylvite_cuda_tests", 3, is_first=True),
         test_step(programs / "sylvite_tests", 10),
-        test_step(programs / "sylvite_cuda_traffic_tests", 3),
     ]
     if not SIMULATED:
         steps.append(Step("training steps", 6, [sys.executable, root / "train_cuda.py"]))

@@ -51,79 +51,6 @@ class ReadsEntries : public ReadsLookups<Derived> {
     return cast<int64_t>(read_at(offsets, this->get(&TableDescription::offsets_offset, t) +
                                               i * this->get(&TableDescription::bag_stride, t)));
   }
-
-  // What goes at position x of a block of the prepared array.
-  Expr check(const Expr& x, const Expr& block) {
-    const Expr start = block * this->tile_rows;
-    // The bounds fill whole blocks, so each takes one branch for all of its positions.
-    return only_if(start < first_entry, bound(start + x), row(start + x, start));
-  }
-
-  Preparation prepare(GeneratorOutput<Buffer<int32_t, 2>>& prepared) {
-    const Var x("x"), block("block");
-    Func checked("checked");
-    checked(x, block) = check(x, block);
-    const Least least = least_of_blocks(checked, this->tile_rows / Least::kThreads);
-    // Offsets out of order could make every bag as long as all the entries, so those near a bad
-    // one are made empty.
-    const Expr has_bad_offset = least.of_block(least.block) < fault_at(first_entry);
-    prepared(x, least.block) = select(has_bad_offset, 0, checked(x, least.block));
-    constrain();
-    prepared.dim(0).set_bounds(0, this->tile_rows).dim(1).set_min(0);
-    return {checked, least, prepared};
-  }
-
-  Fault describe(const Expr& position, const Expr& culprit) {
-    const Expr in_offsets = position < first_entry;
-    const Expr t = only_if(in_offsets, this->table_of_bag(position),
-                           this->table_of_entry(position - first_entry));
-    const Expr i = position - select(in_offsets, t * (this->bags + 1),
-                                     first_entry + this->get(&TableDescription::first_entry, t));
-    const Expr total_rows = this->get(&TableDescription::total_rows, t);
-    return Fault{.culprit = culprit,
-                 .lookup = this->get(&TableDescription::number, t),
-                 .where = select(in_offsets, int{protocol::kInOffsets},
-                                 total_rows != this->get(&TableDescription::rows, t),
-                                 int{protocol::kInIndicesOfWindow}, int{protocol::kInIndices}),
-                 .position = i,
-                 .limit = select(in_offsets, this->get(&TableDescription::entries, t), total_rows),
-                 .bag_length = this->get(&TableDescription::bag_length, t),
-                 .value = select(in_offsets, offset(i, t), index(i, t)),
-                 .previous = offset(i - 1, t)};
-  }
-
- private:
-  Expr bound(const Expr& position) {
-    const Expr t = min(this->table_of_bag(position), this->last_table());
-    const Expr i = position - t * (this->bags + 1);
-    const Expr entries = this->get(&TableDescription::entries, t);
-    const Expr count = this->get(&TableDescription::offset_count, t);
-    const Expr given = offset(i, t);
-    const Expr is_bad =
-        given < 0 || given > entries || select(i == 0, given != 0, given < offset(i - 1, t));
-    const Expr implied = select(i >= this->bags, entries,
-                                min(i, this->bags) * this->get(&TableDescription::bag_length, t));
-    return select(i < count && is_bad, fault_at(position),
-                  this->get(&TableDescription::first_entry, t) +
-                      select(i < count, cast<int32_t>(given), implied));
-  }
-
-  // Each table's entries start a block.
-  Expr row(const Expr& position, const Expr& start_of_block) {
-    const Expr t = this->table_of_entry(start_of_block - first_entry);
-    const Expr entry = position - first_entry - this->get(&TableDescription::first_entry, t);
-    const Expr entries = this->get(&TableDescription::entries, t);
-    const Expr end = only_if(this->get(&TableDescription::offset_count, t) > this->bags,
-                             cast<int32_t>(clamp(offset(this->bags, t), 0, entries)),
-                             select(this->bags > 0, entries, 0));
-    const Expr named = index(entry, t);
-    const Expr in_window = cast<int32_t>(named) - this->get(&TableDescription::first_row, t);
-    return select(
-        entry >= end, kSkipped, named < 0 || named >= this->get(&TableDescription::total_rows, t),
-        fault_at(position), cast<int32_t>(named) == this->get(&TableDescription::padding_row, t),
-        kSkipped, in_window < 0 || in_window >= this->get(&TableDescription::rows, t),
-        kOutsideWindow, in_window);
-  }
 };
 
 class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
@@ -132,10 +59,56 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
   Output<Buffer<int32_t, 1>> earliest{"earliest"};  // The least of each.
 
   void generate() {
-    Preparation stages = prepare(prepared);
-    earliest(stages.least.block) = stages.least.of_block(stages.least.block);
+    const Var x("x"), block("block");
+    const Expr i = block * tile_rows + x;
+    // The bounds fill whole blocks, so each takes one branch for all of its positions.
+    const Expr has_bounds = block * tile_rows < first_entry;
+    Func checked("checked");
+    checked(x, block) = only_if(has_bounds, bound(i), row(i, block * tile_rows));
+    Least least = least_of_blocks(checked, tile_rows / Least::kThreads);
+    // Offsets out of order could make every bag as long as all the entries, so those near a bad
+    // one are made empty.
+    const Expr has_bad_offset = least.of_block(least.block) < fault_at(first_entry);
+    prepared(x, least.block) = select(has_bad_offset, 0, checked(x, least.block));
+    earliest(least.block) = least.of_block(least.block);
+
+    constrain();
+    prepared.dim(0).set_bounds(0, tile_rows).dim(1).set_min(0);
     earliest.dim(0).set_bounds(0, prepared.dim(1).extent());
-    schedule_cuda(stages, earliest, get_pipeline());
+    schedule_cuda(least, checked, prepared, earliest, get_pipeline());
+  }
+
+ private:
+  Expr bound(const Expr& position) {
+    const Expr t = min(table_of_bag(position), last_table());
+    const Expr i = position - t * (bags + 1);
+    const Expr entries = get(&TableDescription::entries, t);
+    const Expr count = get(&TableDescription::offset_count, t);
+    const Expr given = offset(i, t);
+    const Expr is_bad =
+        given < 0 || given > entries || select(i == 0, given != 0, given < offset(i - 1, t));
+    const Expr implied =
+        select(i >= bags, entries, min(i, bags) * get(&TableDescription::bag_length, t));
+    return select(
+        i < count && is_bad, fault_at(position),
+        get(&TableDescription::first_entry, t) + select(i < count, cast<int32_t>(given), implied));
+  }
+
+  // Each table's entries start a block.
+  Expr row(const Expr& position, const Expr& start_of_block) {
+    const Expr t = table_of_entry(start_of_block - first_entry);
+    const Expr entry = position - first_entry - get(&TableDescription::first_entry, t);
+    const Expr entries = get(&TableDescription::entries, t);
+    const Expr end =
+        only_if(get(&TableDescription::offset_count, t) > bags,
+                cast<int32_t>(clamp(offset(bags, t), 0, entries)), select(bags > 0, entries, 0));
+    const Expr named = index(entry, t);
+    const Expr in_window = cast<int32_t>(named) - get(&TableDescription::first_row, t);
+    return select(entry >= end, kSkipped,
+                  named < 0 || named >= get(&TableDescription::total_rows, t), fault_at(position),
+                  cast<int32_t>(named) == get(&TableDescription::padding_row, t), kSkipped,
+                  in_window < 0 || in_window >= get(&TableDescription::rows, t), kOutsideWindow,
+                  in_window);
   }
 };
 
@@ -148,56 +121,26 @@ class ReportGenerator : public ReadsEntries<ReportGenerator> {
 
   void generate() {
     FaultReport stages = report_fault(candidates, first_word(), [&](const Expr& position) {
-      return describe(position, culprit);
+      const Expr in_offsets = position < first_entry;
+      const Expr t =
+          only_if(in_offsets, table_of_bag(position), table_of_entry(position - first_entry));
+      const Expr i = position - select(in_offsets, t * (bags + 1),
+                                       first_entry + get(&TableDescription::first_entry, t));
+      const Expr total_rows = get(&TableDescription::total_rows, t);
+      return Fault{.culprit = culprit,
+                   .lookup = get(&TableDescription::number, t),
+                   .where = select(in_offsets, int{protocol::kInOffsets},
+                                   total_rows != get(&TableDescription::rows, t),
+                                   int{protocol::kInIndicesOfWindow}, int{protocol::kInIndices}),
+                   .position = i,
+                   .limit = select(in_offsets, get(&TableDescription::entries, t), total_rows),
+                   .bag_length = get(&TableDescription::bag_length, t),
+                   .value = select(in_offsets, offset(i, t), index(i, t)),
+                   .previous = offset(i - 1, t)};
     });
     record = stages.record;
     constrain();
     schedule_cuda(stages);
-  }
-};
-
-// Both of those in one launch. No block can see what another finds, so one that finds a fault
-// checks all before it again, and reports if they have none.
-class PrepareAndReportGenerator : public ReadsEntries<PrepareAndReportGenerator> {
- public:
-  Input<int> culprit{"culprit"};
-  Input<Buffer<uint64_t, 0>> first_word{"first_word"};
-  Output<Buffer<int32_t, 2>> prepared{"prepared"};
-  Output<Buffer<uint64_t, 2>> record{"record"};  // (word, block), and every block has the same.
-
-  void generate() {
-    Preparation stages = prepare(prepared);
-    const Least& own = stages.least;
-    const Expr least = own.of_block(own.block);
-    const Expr has_fault = least < protocol::kOutsideWindow;
-    const int turns = tile_rows / Least::kThreads;
-
-    OwnReport report;
-    Least& earlier = report.earlier;
-    RDom turn(0, prepared.dim(1).extent() * turns, "turn");
-    turn.where(turn < select(has_fault, own.block * turns, 0));
-    const Expr thread = own.y * Least::kSide + own.x;
-    earlier.of_thread(own.x, own.y, own.block) = 0;
-    earlier.of_thread(own.x, own.y, own.block) =
-        min(earlier.of_thread(own.x, own.y, own.block),
-            check(turn % turns * Least::kThreads + thread, turn / turns));
-    const RDom side(0, Least::kSide);
-    earlier.of_row(own.x, own.block) = minimum(earlier.of_thread(own.x, side, own.block));
-    // Decided once, before any word is written: the host may clear the record at any moment.
-    const Expr is_earliest =
-        has_fault && minimum(earlier.of_row(side, own.block)) >= protocol::kOutsideWindow;
-    report.writes(own.block) = only_if(is_earliest, first_word() == 0, false);
-
-    // The first word goes last, since it tells later kernels that the record is taken.
-    const std::vector<Expr> words = words_of_fault(describe(least ^ Int(32).min(), culprit));
-    const int count = static_cast<int>(words.size());
-    RDom from_end(0, count);
-    from_end.where(report.writes(own.block));
-    record(own.x, own.block) = undef<uint64_t>();
-    record(count - 1 - from_end, own.block) = mux(count - 1 - from_end, words);
-    record.dim(0).set_bounds(0, count).dim(1).set_bounds(0, prepared.dim(1).extent());
-    report.record = record;
-    schedule_cuda(stages, report, get_pipeline());
   }
 };
 
@@ -277,8 +220,6 @@ class OwnersGenerator : public PlainGenerator<OwnersGenerator> {
 }  // namespace sylvite::generators
 
 HALIDE_REGISTER_GENERATOR(sylvite::generators::PrepareGenerator, embedding_bag_prepare)
-HALIDE_REGISTER_GENERATOR(sylvite::generators::PrepareAndReportGenerator,
-                          embedding_bag_prepare_and_report)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::DescribeGenerator, embedding_bag_describe)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::ReportGenerator, embedding_bag_report)
 HALIDE_REGISTER_GENERATOR(sylvite::generators::SizesGenerator, embedding_bag_sizes)

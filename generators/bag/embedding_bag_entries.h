@@ -11,22 +11,9 @@
 
 namespace sylvite::generators {
 
-struct Preparation {
-  Halide::Func checked;
-  Least least;
-  Halide::Func prepared;
-};
-
-// What a block needs to report a fault itself. Of `earlier`, the rows are the last stage.
-struct OwnReport {
-  Least earlier;
-  Halide::Func writes{"writes"};
-  Halide::Func record;
-};
-
-// One launch writes the prepared array, and either each block's least value or the record.
-void schedule_cuda(Preparation& stages, Halide::Func earliest, Halide::Pipeline pipeline);
-void schedule_cuda(Preparation& stages, OwnReport& report, Halide::Pipeline pipeline);
+// One launch writes both the prepared array and each block's least value.
+void schedule_cuda(Least& stages, Halide::Func checked, Halide::Func prepared,
+                   Halide::Func earliest, Halide::Pipeline pipeline);
 
 // One thread for each item of bag_pieces.h.
 void schedule_cuda_sizes(Halide::Func spans, Halide::Func sizes);

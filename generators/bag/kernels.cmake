@@ -58,9 +58,7 @@ endforeach()
 
 set(index_pairs i32:i32 i32:i64 i64:i32 i64:i64)
 # TILE: the positions that a block checks.
-foreach(generator embedding_bag_prepare embedding_bag_prepare_and_report)
-  sylvite_kernels(${generator} all TARGETS cuda TYPES ${index_pairs} TILE 1024 1)
-endforeach()
+sylvite_kernels(embedding_bag_prepare all TARGETS cuda TYPES ${index_pairs} TILE 1024 1)
 sylvite_kernels(embedding_bag_report all TARGETS cuda TYPES ${index_pairs})
 sylvite_kernels(embedding_bag_describe all TARGETS cuda TYPES i64 BY_ARRAY)
 sylvite_kernels(embedding_bag_sizes all TARGETS cuda TYPES i32:i64)

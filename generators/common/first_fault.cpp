@@ -24,16 +24,6 @@ Least least_of_blocks(const Func& values, const Expr& turns) {
   return s;
 }
 
-std::vector<Expr> words_of_fault(const Fault& fault) {
-  std::vector<Expr> words = {fault.culprit,  fault.lookup, fault.where,
-                             fault.position, fault.limit,  fault.bag_length};
-  for (const Expr& wide : {fault.value, fault.previous}) {
-    words.insert(words.end(), {wide, cast<int64_t>(wide) >> 32});
-  }
-  for (Expr& word : words) word = cast<uint64_t>(cast<uint32_t>(word)) + Expr(uint64_t{1} << 32);
-  return words;
-}
-
 FaultReport report_fault(const ImageParam& candidates, const Expr& first_word,
                          const std::function<Fault(const Expr& position)>& describe) {
   const Var x("x"), block("block");
@@ -41,7 +31,14 @@ FaultReport report_fault(const ImageParam& candidates, const Expr& first_word,
   FaultReport s{
       least_of_blocks(lambda(x, block, candidates(min(x, last))), last / Least::kThreads + 1)};
   const Expr earliest = s.least.of_block(s.least.block);
-  const std::vector<Expr> words = words_of_fault(describe(earliest & Int(32).max()));
+  const Fault fault = describe(earliest & Int(32).max());
+
+  std::vector<Expr> words = {fault.culprit,  fault.lookup, fault.where,
+                             fault.position, fault.limit,  fault.bag_length};
+  for (const Expr& wide : {fault.value, fault.previous}) {
+    words.insert(words.end(), {wide, cast<int64_t>(wide) >> 32});
+  }
+  for (Expr& word : words) word = cast<uint64_t>(cast<uint32_t>(word)) + Expr(uint64_t{1} << 32);
 
   // Decided once, before any word is written: the host may clear the record at any moment.
   s.writes(s.least.block) = only_if(earliest < protocol::kOutsideWindow, first_word == 0, false);

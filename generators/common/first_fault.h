@@ -5,7 +5,6 @@
 #include <Halide.h>
 
 #include <functional>
-#include <vector>
 
 namespace sylvite::generators {
 
@@ -29,8 +28,6 @@ Least least_of_blocks(const Halide::Func& values, const Halide::Expr& turns);
 struct Fault {
   Halide::Expr culprit, lookup, where, position, limit, bag_length, value, previous;
 };
-
-std::vector<Halide::Expr> words_of_fault(const Fault& fault);
 
 struct FaultReport {
   Least least;

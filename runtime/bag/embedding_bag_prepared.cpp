@@ -8,7 +8,6 @@
 #include "tables/embedding_bag_describe.h"
 #include "tables/embedding_bag_owners.h"
 #include "tables/embedding_bag_prepare.h"
-#include "tables/embedding_bag_prepare_and_report.h"
 #include "tables/embedding_bag_report.h"
 #include "tables/embedding_bag_sizes.h"
 
@@ -21,9 +20,6 @@ using protocol::kMostLookups;
 
 // What one block checks. The bounds, and each table's entries, start a new one.
 constexpr std::int64_t kBlock = embedding_bag_prepare_kernels.front().tile_rows;
-// A block that finds a fault checks all the blocks before it, to learn if it should report. Beyond
-// this many that could take long, and a launch of its own costs little beside the call.
-constexpr std::int64_t kMostBlocksThatReport = 1024;
 constexpr std::int64_t kRoomForUnreadIndex = sizeof(std::int64_t) / sizeof(std::int32_t);
 
 std::int64_t checked_room(std::span<const BagEntries* const> tables, std::int64_t first_entry) {
@@ -115,18 +111,15 @@ PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* con
                  rest...);
   };
   const std::int64_t blocks = (first_entry_ + entries) / kBlock;
-  const int origin = cuda::origin_word(culprit, index_type, offset_type);
-  const cuda::FaultRecord& record = worker.gpu->fault_record();
-  KernelBuffer prepared(prepared_, {{kBlock, 1}, {blocks, kBlock}});
-  if (blocks <= kMostBlocksThatReport) {
-    run(embedding_bag_prepare_and_report_kernels, origin, record.first_word(), prepared,
-        record.whole(blocks));
-    return;
-  }
   const Lease least_of_each(worker.scratch, i32, blocks);
   KernelBuffer earliest(least_of_each, {{blocks, 1}});
-  run(embedding_bag_prepare_kernels, prepared, earliest);
-  run(embedding_bag_report_kernels, origin, earliest, record.first_word(), record.whole());
+  run(embedding_bag_prepare_kernels, KernelBuffer(prepared_, {{kBlock, 1}, {blocks, kBlock}}),
+      earliest);
+  // This needs a launch of its own. A block could check those before it again, and leave the report
+  // to an earlier one, but if the indices were changing that one might have seen no fault.
+  const cuda::FaultRecord& record = worker.gpu->fault_record();
+  run(embedding_bag_report_kernels, cuda::origin_word(culprit, index_type, offset_type), earliest,
+      record.first_word(), record.whole());
 }
 
 DescribedTables::List& PreparedEntries::lay_out(std::span<const BagEntries* const> tables,

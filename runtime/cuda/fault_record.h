@@ -52,9 +52,7 @@ class FaultRecord {
 
   // As a kernel takes them.
   [[nodiscard]] KernelBuffer first_word() const { return {{on_device_, kWord}, {}}; }
-  [[nodiscard]] KernelBuffer whole(std::int64_t blocks = 1) const {
-    return {{on_device_, kWord}, {{kWords, 1}, {blocks, 0}}};
-  }
+  [[nodiscard]] KernelBuffer whole() const { return {{on_device_, kWord}, {{kWords, 1}, {1, 0}}}; }
 
   // Empties the record if it is complete.
   std::optional<Fault> take();

@@ -20,35 +20,19 @@ void share_out(Stage stage, const Var& position) {
       .gpu_threads(x, y);
 }
 
-// `beside` is a stage of another output, of which each block has one point.
-void schedule_blocks(Preparation& stages, Stage beside, Pipeline& pipeline) {
-  auto& [checked, s, prepared] = stages;
-  reduce_in_blocks(s, beside, prepared);
+}  // namespace
+
+void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest, Pipeline pipeline) {
+  reduce_in_blocks(s, earliest, prepared);
   s.of_block.compute_at(prepared, s.block).gpu_threads(s.block);
   prepared.split(s.block, s.block, Var("one"), 1, TailStrategy::RoundUp)
       .gpu_blocks(s.block)
       .never_partition_all();
   share_out(prepared, prepared.args()[0]);
-  beside.compute_with(prepared, s.block);
+  earliest.compute_with(prepared, s.block);
   share_out(checked.compute_at(prepared, s.block), checked.args()[0]);
   use_cheap_indices(pipeline);
   keep_pages_wide(pipeline, protocol::kPageBits);
-}
-
-}  // namespace
-
-void schedule_cuda(Preparation& stages, Func earliest, Pipeline pipeline) {
-  schedule_blocks(stages, earliest, pipeline);
-}
-
-void schedule_cuda(Preparation& stages, OwnReport& report, Pipeline pipeline) {
-  const Least& s = stages.least;
-  const LoopLevel block(stages.prepared, s.block);
-  report.earlier.of_thread.compute_at(block).gpu_threads(s.x, s.y);
-  report.earlier.of_thread.update().gpu_threads(s.x, s.y).never_partition_all();
-  report.earlier.of_row.compute_at(block).gpu_threads(s.x);
-  report.writes.compute_at(block).gpu_threads(s.block);
-  schedule_blocks(stages, report.record.update(), pipeline);
 }
 
 void schedule_cuda_sizes(Func spans, Func sizes) {

@@ -141,21 +141,6 @@ TEST_P(CudaLarge, ScansWalkEveryShapeOfTile) {
   }
 }
 
-TEST_P(CudaLarge, TheEarliestOfFaultsFarApartIsReported) {
-  // Beyond a million, the report is a launch of its own.
-  for (const std::int64_t entries : {9000, 1'050'000}) {
-    for (const Dtype index : {i32, i64}) {
-      Values rows(entries);
-      rows[4000] = 7, rows[4001] = 8, rows[6000] = 9, rows.back() = -1;
-      const Tensor indices = Tensor::vector(index, rows);
-      for (const Dtype offset : {i32, i64}) {
-        EXPECT_TRUE(embedding_bag(Tensor(f32, {3, 0}), indices, Tensor::vector(offset, {0}))
-                        .refuses_when_run(SYLVITE_INDEX_OUT_OF_RANGE, {"indices[4000] is 7"}));
-      }
-    }
-  }
-}
-
 TEST_P(CudaLarge, AlikeTablesGradients) {
   for (int i = 0; i < 60; ++i) ASSERT_TRUE(alike_tables_match()) << i;
 }

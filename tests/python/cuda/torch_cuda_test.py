@@ -90,7 +90,9 @@ def test_sharded_tables_train_over_nccl():
     def trained(kind, wrap, clip):
         torch.manual_seed(0)
         bags = [nn.EmbeddingBag(rows, 8, mode="sum", sparse=True) for rows in (50, 9, 300)]
-        model = nn.Sequential(kind([each.cuda() for each in bags]), nn.Linear(24, 1).cuda())
+        tables = kind([each.cuda() for each in bags])
+        torch.manual_seed(1)
+        model = nn.Sequential(tables, nn.Linear(24, 1).cuda())
         wrapped, optimiser = wrap(model), st.optim.RowwiseAdagrad(model.parameters(), lr=0.1)
         for indices in torch.randint(9, (3, 3, 16, 4), device="cuda"):
             optimiser.zero_grad()
