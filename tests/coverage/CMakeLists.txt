@@ -22,22 +22,28 @@ add_library(sylvite_kernel_recorder OBJECT recorder.cpp)
 target_include_directories(sylvite_kernel_recorder PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(sylvite_kernel_recorder PRIVATE -O0)
 
-# Links `program` with the twin of `archive`, in place of the archive itself.
-function(record_kernels program archive)
+# Links each of the programs with the twin of `archive`, in place of the archive itself.
+function(record_kernels archive)
   get_target_property(objects ${archive} SYLVITE_OBJECTS)
   sylvite_merge(${archive}_recording EXCLUDE_FROM_ALL
                 OBJECTS ${objects} $<TARGET_OBJECTS:sylvite_kernel_recorder>
                 AFTER ${archive} sylvite_kernel_recorder
                 OPTIONS "@${CMAKE_CURRENT_BINARY_DIR}/wrap_options.txt")
-  get_target_property(libraries ${program} LINK_LIBRARIES)
-  list(TRANSFORM libraries REPLACE "^(sylvite::)?${archive}$" ${archive}_recording)
-  set_target_properties(${program} PROPERTIES LINK_LIBRARIES "${libraries}")
+  foreach(program IN LISTS ARGN)
+    get_target_property(libraries ${program} LINK_LIBRARIES)
+    list(TRANSFORM libraries REPLACE "^(sylvite::)?${archive}$" ${archive}_recording)
+    set_target_properties(${program} PROPERTIES LINK_LIBRARIES "${libraries}")
+  endforeach()
 endfunction()
 
 find_package(Threads REQUIRED)
-record_kernels(sylvite_tests sylvite)
+set(programs sylvite_tests)
+if(TARGET sylvite_cuda_tests)
+  list(APPEND programs sylvite_cuda_tests)
+endif()
+record_kernels(sylvite ${programs})
 if(SYLVITE_TEST_AVX512_TILES)
-  record_kernels(sylvite_avx512_tiles_tests sylvite_avx512_tiles)
+  record_kernels(sylvite_avx512_tiles sylvite_avx512_tiles_tests)
   set(widest_archive sylvite_avx512_tiles)
 else()
   set(widest_archive sylvite::sylvite)

@@ -113,7 +113,7 @@ TEST_P(CudaLarge, ProductsInLayoutsThatCublasRefuses) {
 TEST_P(CudaLarge, ScansWalkEveryShapeOfTile) {
   for (const Dtype dtype : kFloats) {
     for (const auto& [steps, scans] : {std::pair{43, 128},
-                                       {31, 128},
+                                       {30, 128},
                                        {140, 64},
                                        {190, 64},
                                        {248, 32},
@@ -138,6 +138,18 @@ TEST_P(CudaLarge, ScansWalkEveryShapeOfTile) {
         EXPECT_TRUE(logcumsumexp(complex, dim).matches_reference());
       }
     }
+  }
+}
+
+// So few are not worth walking, and their tiles' totals are themselves more than a tile.
+TEST_P(CudaLarge, AFewLongColumnsTakeThreePasses) {
+  const Shape shape = {2600, 16};
+  for (const Dtype dtype : kFloats) {
+    const Tensor a = random_.reals({dtype, shape}), b = random_.reals({dtype, shape});
+    EXPECT_TRUE(RecurrenceTester(context_, a, b).matches_reference());
+  }
+  for (const Dtype dtype : {c64, c128}) {
+    EXPECT_TRUE(logcumsumexp(random_.reals({dtype, {5000, 64}}), 0).matches_reference());
   }
 }
 

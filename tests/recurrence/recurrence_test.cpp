@@ -176,6 +176,14 @@ TEST_P(Recurrence, RefusesWhatDoesNotFit) {
 using HugeRecurrence = Recurrence;
 SYLVITE_ON_BACKENDS(HugeRecurrence, kKernelBackends);
 
+TEST_P(HugeRecurrence, OverAMillionSteps) {
+  constexpr std::int64_t kSteps = 1'100'000;
+  for (const Dtype dtype : {f32, f64}) {
+    EXPECT_TRUE(recurrence(random_.reals({dtype, {kSteps}}), random_.reals({dtype, {kSteps}}), {})
+                    .matches_reference());
+  }
+}
+
 TEST_P(HugeRecurrence, AnyDimensionMayBeFarApart) {
   constexpr std::int64_t kFar = (std::int64_t{1} << 31) + 8;
   for (const Dtype dtype : {bf16, f32}) {
