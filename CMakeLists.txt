@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.28)
 project(
   Sylvite
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Tensor operators written in Halide"
   LANGUAGES C CXX)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Architecture)
 
 option(SYLVITE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SYLVITE_BUILD_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -17,9 +20,6 @@ set(SYLVITE_TUNING_DIR "$ENV{SYLVITE_TUNING_DIR}"
     CACHE PATH "A folder of tuning results to compile in, besides schedules/tuned/")
 set(SYLVITE_SANITIZER "" CACHE STRING "address, which needs Clang and adds the fuzzers, or thread")
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "Sylvite builds for x86-64 Linux only.")
-endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
@@ -36,7 +36,6 @@ foreach(configuration "" _DEBUG _MINSIZEREL _RELEASE _RELWITHDEBINFO)
 endforeach()
 add_compile_options(-fno-lto -fno-fast-math -fexceptions)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Precompile)
 include(Sanitizer)
 
@@ -47,6 +46,9 @@ if(NOT SYLVITE_CUDA)
   set(CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit ON)
 endif()
 
+if(SYLVITE_ON_ARM AND NOT SYLVITE_PREBUILT_KERNELS)
+  include(ArmKernels)
+endif()
 add_subdirectory(generators)
 add_subdirectory(runtime)
 

@@ -2,7 +2,12 @@
 include(Tunings)
 find_package(Threads REQUIRED)
 # With Clang, CMAKE_LINKER may be lld, which cannot dissolve section groups.
-find_program(SYLVITE_GNU_LD NAMES ld.bfd ld REQUIRED)
+set(gnu_linkers ld.bfd ld)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
+  set(gnu_linkers "${_CMAKE_TOOLCHAIN_PREFIX}ld.bfd" ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu-ld.bfd)
+  list(REMOVE_ITEM gnu_linkers ld.bfd) # The host's cannot read the target's objects.
+endif()
+find_program(SYLVITE_GNU_LD NAMES ${gnu_linkers} REQUIRED)
 
 # sylvite_merge(<name> [EXCLUDE_FROM_ALL] OBJECTS <object>... AFTER <target>... [OPTIONS <option>...])
 #
@@ -35,7 +40,9 @@ function(sylvite_merge name)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C SYLVITE_OBJECTS "${arg_OBJECTS}")
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                                $<INSTALL_INTERFACE:include>)
-  target_link_libraries(${name} INTERFACE stdc++ m Threads::Threads ${CMAKE_DL_LIBS})
+  # A C++ compiler adds its own library, and naming it here would override -static-libstdc++.
+  set(cpp_library "$<INSTALL_INTERFACE:stdc++>" "$<BUILD_INTERFACE:$<$<NOT:$<LINK_LANGUAGE:CXX>>:stdc++>>")
+  target_link_libraries(${name} INTERFACE ${cpp_library} m Threads::Threads ${CMAKE_DL_LIBS})
   if(NOT SYLVITE_SANITIZER)
     target_link_options(${name} INTERFACE LINKER:--gc-sections)
   endif()
@@ -59,7 +66,8 @@ function(sylvite_untuned_objects result name avx512_group)
   # CMake counts a precompiled header among the objects.
   set(${result} "$<FILTER:$<TARGET_OBJECTS:sylvite_runtime>,INCLUDE,\\.o$>"
                 $<TARGET_OBJECTS:${name}_isa>)
-  foreach(group baseline avx2 ${avx512_group} cuda)
+  list(TRANSFORM SYLVITE_CPU_GROUPS REPLACE "^avx512$" ${avx512_group} OUTPUT_VARIABLE groups)
+  foreach(group ${groups} cuda)
     get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
     list(APPEND ${result} ${kernels})
   endforeach()
@@ -96,7 +104,7 @@ function(sylvite_f32_archive name whole)
   get_target_property(objects ${whole} SYLVITE_OBJECTS)
   get_property(kept GLOBAL PROPERTY sylvite_objects_f32)
   set(left_out "")
-  foreach(group baseline avx2 avx512 cuda)
+  foreach(group ${SYLVITE_CPU_GROUPS} cuda)
     get_property(kernels GLOBAL PROPERTY sylvite_objects_${group})
     list(APPEND left_out ${kernels})
   endforeach()

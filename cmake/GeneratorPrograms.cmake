@@ -73,6 +73,18 @@ function(sylvite_compile_kernel objects folder name program)
   endif()
 endfunction()
 
+# Adds Halide's runtime, which kernels call, to a group's objects.
+function(sylvite_halide_runtime group folder target)
+  set_property(GLOBAL APPEND PROPERTY sylvite_objects_${group} "${folder}/halide_runtime.o")
+  if(NOT SYLVITE_PREBUILT_KERNELS)
+    add_custom_command(
+      OUTPUT "${folder}/halide_runtime.o"
+      COMMAND sylvite_generate_convert -r halide_runtime -o "${folder}" -e object target=${target}
+      COMMENT "Generating Halide's runtime for ${target}"
+      VERBATIM)
+  endif()
+endfunction()
+
 # Writes signatures/<generator>.h, with the function type that the generator's kernels have. The other
 # arguments are those of any one of its kernels.
 function(sylvite_write_signature generator program)

@@ -1,20 +1,26 @@
 # Spells out one kernel twice: as arguments for its generator, and as facts for the runtime. The
 # listed kernels and the tuned ones are both described here.
 
-set(halide_common x86-64-linux-no_runtime-no_bounds_query-large_buffers-user_context)
-set(halide_target_baseline ${halide_common})
-set(halide_target_avx2 ${halide_common}-sse41-avx-avx2-fma-f16c)
+set(halide_common linux-no_runtime-no_bounds_query-large_buffers-user_context)
+set(halide_target_baseline x86-64-${halide_common})
+set(halide_target_avx2 ${halide_target_baseline}-sse41-avx-avx2-fma-f16c)
 set(halide_target_avx512 ${halide_target_avx2}-avx512-avx512_skylake)
 set(halide_target_avx512_dot ${halide_target_avx512}-avx512_cannonlake-avx512_zen4)
 # Halide has VNNI only as a part of Zen 4. A test holds these kernels to Skylake's instructions and it.
 set(halide_target_avx512_vnni ${halide_target_avx512_dot})
 set(halide_target_cuda ${halide_target_baseline}-cuda-cuda_capability_80)
+set(halide_target_neon arm-64-${halide_common})
+set(halide_target_neon_dot ${halide_target_neon}-arm_dot_prod-arm_fp16)
 
 set(vector_bytes_baseline 16)
 set(vector_bytes_avx2 32)
 set(vector_bytes_avx512 64)
 set(vector_bytes_avx512_vnni 64)
 set(vector_bytes_avx512_dot 64)
+# Each vector is two NEON registers. That keeps four pipelines busy, and lets a load of 16-bit floats
+# fill a whole register.
+set(vector_bytes_neon 32)
+set(vector_bytes_neon_dot 32)
 set(vector_bytes_cuda 16)
 
 set(halide_type_f16 float16)

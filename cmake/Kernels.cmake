@@ -9,6 +9,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/KernelTables.cmake")
 #
 # One kernel for each target and type. A target is `cuda`, or one of the CPU's instruction sets. A
 # type is the input's, or `input:second`, where the second is usually the output's.
+# A `neon` kernel that meets f16 is made again for `neon_dot`, whose casts are in hardware.
 # TILE is the register tile, as rows and vectors; each schedule says what its rows are.
 # FORM is for generators that vary in a second way: what a scan sums, or how a table is stored.
 # BY_ARRAY lists the entry point that takes its arguments as an array of pointers.
@@ -25,19 +26,35 @@ function(sylvite_kernels generator variant)
     string(APPEND stem _${tile_name})
   endif()
   set(strict "")
+  set(repeated "")
   if(arg_STRICT)
     set(strict -strict_float)
   endif()
 
+  if(neon IN_LIST arg_TARGETS AND NOT neon_dot IN_LIST arg_TARGETS)
+    list(APPEND arg_TARGETS neon_dot)
+    set(repeated neon_dot)
+  endif()
+
   foreach(target IN LISTS arg_TARGETS)
+    string(REGEX REPLACE "_(dot|vnni)" "" group ${target})
     foreach(type IN LISTS arg_TYPES)
+      # Only kernels that use f16 are repeated. That includes 4-bit tables, whose scales are f16.
+      if(target STREQUAL "${repeated}" AND NOT ":${type}:${arg_FORM}" MATCHES ":f16|codes4")
+        continue()
+      endif()
       string(REPLACE ":" "_to_" name ${stem}_${type}_${target})
       sylvite_describe_kernel(${name} ${generator} ${variant} "${arg_FORM}" ${target} ${type} ${tile})
       set(arguments ${kernel_arguments} ${arg_SET})
       set(halide_target target=${halide_target_${target}}${strict})
 
-      string(REGEX REPLACE "_(dot|vnni)" "" group ${target})
-      if(group STREQUAL "cuda" AND NOT SYLVITE_CUDA)
+      if(NOT group IN_LIST SYLVITE_CPU_GROUPS AND NOT group STREQUAL "cuda")
+        if(group STREQUAL "neon") # For another build to take: see ArmKernels.cmake.
+          sylvite_compile_kernel(sylvite_objects_neon neon ${name} ${program} ${arguments}
+                                 ${halide_target})
+        endif()
+        continue()
+      elseif(group STREQUAL "cuda" AND NOT SYLVITE_CUDA)
         set_property(GLOBAL APPEND PROPERTY sylvite_kernels_left_out ${name})
       else()
         sylvite_compile_kernel(sylvite_objects_${group} ${group} ${name} ${program} ${arguments}

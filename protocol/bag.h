@@ -9,7 +9,7 @@ namespace sylvite::protocol {
 // `rounded` is a sum that the CPU stores in the table's own 16-bit type.
 enum class Pooling : std::uint8_t { sum, weighted, max, argmax, routed, rounded };
 
-// How a table is stored: as floats, or as the codes of docs/quantised_tables.md.
+// How a table is stored: as floats, or as the codes of docs/bags.md.
 enum class TableForm : std::uint8_t { plain, codes8, codes4 };
 
 // On the CPU, so many more indices can be read after the last that a kernel is given. They may have

@@ -1,4 +1,5 @@
-// What linear's kernels and its runtime agree on. docs/linear.md has the stored layout of a weight.
+// What linear's kernels and its runtime agree on. docs/products.md has the stored layout of a
+// weight.
 #pragma once
 
 #include <cstdint>

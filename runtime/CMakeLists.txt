@@ -48,7 +48,8 @@ endif()
 
 # Where the real AVX-512 kernels cannot run, tests get their tile sizes compiled for AVX2.
 file(STRINGS /proc/cpuinfo flags REGEX "^flags" LIMIT_COUNT 1)
-if(SYLVITE_BUILD_TESTS AND flags MATCHES " avx2" AND NOT flags MATCHES " avx512vl")
+if(SYLVITE_BUILD_TESTS AND NOT SYLVITE_ON_ARM AND flags MATCHES " avx2"
+   AND NOT flags MATCHES " avx512vl")
   sylvite_archive(sylvite_avx512_tiles avx512_tiles EXCLUDE_FROM_ALL)
   target_compile_definitions(sylvite_avx512_tiles_isa PRIVATE SYLVITE_AVX512_TILES_ON_AVX2)
   set(SYLVITE_TEST_AVX512_TILES TRUE PARENT_SCOPE)

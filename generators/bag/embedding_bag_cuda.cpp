@@ -3,6 +3,7 @@
 // a thread loads at once. Where that is 1, a thread still has several columns, which lie apart.
 #include "generators/bag/bag_pieces.h"
 #include "generators/bag/embedding_bag.h"
+#include "generators/bag/fault_relay.h"
 #include "generators/bag/reads_lookups.h"
 #include "generators/bag/table_format.h"
 
@@ -31,7 +32,12 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
   Input<bool> has_places{"has_places"};
   Input<int> first_item{"first_item"};
   Input<int> most_vectors{"most_vectors", 1, 1, INT32_MAX};  // In a row of any table.
-  Output<Buffer<void, 3>> output{"output"};                  // (column in a vector, vector, item)
+  // See fault_relay.h. There are no blocks of findings if another launch relays them.
+  Input<Buffer<int32_t, 2>> findings{"findings"};
+  Input<int> blocks_of_findings{"blocks_of_findings"};
+  Input<Buffer<uint64_t, 0>> first_word{"first_word"};
+  Output<Buffer<void, 3>> output{"output"};  // (column in a vector, vector, item)
+  Output<Buffer<uint64_t, 2>> record{"record"};
 
   void configure() {
     tables.set_type(type);
@@ -72,6 +78,9 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
            unsafe_promise_clamped(select(has_places, start(item)[1], r.y), 0,
                                   output.dim(2).max())) = stages.pooled(number, item);
 
+    FaultRelay relay = relay_fault(findings, blocks_of_findings, first_word());
+    record = relay.record;
+
     as_memory(tables);
     as_memory(weights);
     start_at_zero(winners, bounds, indices, counted_sizes, pooled_pieces, places, output);
@@ -85,6 +94,7 @@ class EmbeddingBagCudaGenerator : public ReadsLookups<EmbeddingBagCudaGenerator>
         stages, Consumer::updating(output, {lane, r.x, r.y, r.z}),
         {lanes, {pieces.spans, own_, start}, usual_case, true, has_wide_accesses, are_apart()},
         get_pipeline());
+    schedule_cuda_beside(relay, get_pipeline());
   }
 
  private:

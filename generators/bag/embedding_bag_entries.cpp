@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "generators/bag/bag_pieces.h"
+#include "generators/bag/fault_relay.h"
 #include "generators/bag/reads_lookups.h"
 #include "generators/common/elementwise.h"
 #include "protocol/faults.h"
@@ -13,72 +14,70 @@ using namespace Halide;
 
 namespace {
 
-using protocol::kOutsideWindow, protocol::kSkipped;
+using protocol::kCheckedInBlock, protocol::kOutsideWindow, protocol::kSkipped;
 
-// The callers' indices and offsets. A missing or empty one is given as any one element.
-template <class Derived>
-class ReadsEntries : public ReadsLookups<Derived> {
+class PrepareGenerator : public ReadsLookups<PrepareGenerator> {
  public:
   GeneratorParam<std::string> variant{"variant", ""};
 
-  GeneratorInput<Buffer<void, 3>> indices{"indices"};  // Both as read_at takes them.
-  GeneratorInput<Buffer<void, 3>> offsets{"offsets"};
-  GeneratorInput<int> first_entry{"first_entry"};  // Its position in the prepared array.
+  // The caller's, as read_at takes them. A missing or empty one is given as any one element.
+  Input<Buffer<void, 3>> indices{"indices"};
+  Input<Buffer<void, 3>> offsets{"offsets"};
+  Input<int> first_entry{"first_entry"};  // Its position in the prepared array.
+  Input<int> culprit{"culprit"};
+  Output<Buffer<int32_t, 2>> prepared{"prepared"};  // (position, block)
+  Output<Buffer<int32_t, 2>> findings{"findings"};  // (word, block)
 
   void configure() {
-    indices.set_type(this->type);
-    offsets.set_type(this->second_type);
+    indices.set_type(type);
+    offsets.set_type(second_type);
   }
-
- protected:
-  void constrain() {
-    as_memory(indices);
-    as_memory(offsets);
-  }
-
-  Expr index(const Expr& entry, const Expr& t) {
-    const Expr i = max(min(entry, this->get(&TableDescription::entries, t) - 1), 0);
-    const Expr length = this->get(&TableDescription::bag_length, t);
-    const Expr bag = only_if(length > 0, i / max(length, 1), 0);
-    return cast<int64_t>(
-        read_at(indices, this->get(&TableDescription::indices_offset, t) +
-                             bag * this->get(&TableDescription::bag_stride, t) +
-                             (i - bag * length) * this->get(&TableDescription::indices_stride, t)));
-  }
-
-  Expr offset(const Expr& bag, const Expr& t) {
-    const Expr i = max(min(bag, this->get(&TableDescription::offset_count, t) - 1), 0);
-    return cast<int64_t>(read_at(offsets, this->get(&TableDescription::offsets_offset, t) +
-                                              i * this->get(&TableDescription::bag_stride, t)));
-  }
-};
-
-class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
- public:
-  Output<Buffer<int32_t, 2>> prepared{"prepared"};  // In blocks of tile_rows.
-  Output<Buffer<int32_t, 1>> earliest{"earliest"};  // The least of each.
 
   void generate() {
     const Var x("x"), block("block");
-    const Expr i = block * tile_rows + x;
+    const Expr i = block * kCheckedInBlock + x;
     // The bounds fill whole blocks, so each takes one branch for all of its positions.
-    const Expr has_bounds = block * tile_rows < first_entry;
+    const Expr has_bounds = block * kCheckedInBlock < first_entry;
     Func checked("checked");
-    checked(x, block) = only_if(has_bounds, bound(i), row(i, block * tile_rows));
-    Least least = least_of_blocks(checked, tile_rows / Least::kThreads);
+    checked(x, block) = only_if(has_bounds, bound(i), row(i, block * kCheckedInBlock));
+    Least least = least_of_blocks(checked, kCheckedInBlock / Least::kThreads);
+    const Expr earliest = least.of_block(least.block);
     // Offsets out of order could make every bag as long as all the entries, so those near a bad
     // one are made empty.
-    const Expr has_bad_offset = least.of_block(least.block) < fault_at(first_entry);
-    prepared(x, least.block) = select(has_bad_offset, 0, checked(x, least.block));
-    earliest(least.block) = least.of_block(least.block);
+    prepared(x, least.block) = select(earliest < fault_at(first_entry), 0, checked(x, least.block));
+    // A stage of its own, or Halide would move its loads out from under the condition.
+    Func described("described");
+    RDom field(0, protocol::kFaultWords);
+    field.where(is_fault(earliest));
+    described(x, least.block) = 0;
+    described(field, least.block) = mux(field, describe(position_of_fault(earliest)).fields());
+    findings(x, least.block) = select(x == 0, earliest, described(max(x - 1, 0), least.block));
 
-    constrain();
-    prepared.dim(0).set_bounds(0, tile_rows).dim(1).set_min(0);
-    earliest.dim(0).set_bounds(0, prepared.dim(1).extent());
-    schedule_cuda(least, checked, prepared, earliest, get_pipeline());
+    as_memory(indices);
+    as_memory(offsets);
+    prepared.dim(0).set_bounds(0, kCheckedInBlock).dim(1).set_min(0);
+    findings.dim(0).set_bounds(0, protocol::kFindingWords);
+    findings.dim(1).set_bounds(0, prepared.dim(1).extent());
+    schedule_cuda(least, {checked, prepared, described, findings}, get_pipeline());
   }
 
  private:
+  Expr index(const Expr& entry, const Expr& t) {
+    const Expr i = max(min(entry, get(&TableDescription::entries, t) - 1), 0);
+    const Expr length = get(&TableDescription::bag_length, t);
+    const Expr bag = only_if(length > 0, i / max(length, 1), 0);
+    return cast<int64_t>(
+        read_at(indices, get(&TableDescription::indices_offset, t) +
+                             bag * get(&TableDescription::bag_stride, t) +
+                             (i - bag * length) * get(&TableDescription::indices_stride, t)));
+  }
+
+  Expr offset(const Expr& bag, const Expr& t) {
+    const Expr i = max(min(bag, get(&TableDescription::offset_count, t) - 1), 0);
+    return cast<int64_t>(read_at(offsets, get(&TableDescription::offsets_offset, t) +
+                                              i * get(&TableDescription::bag_stride, t)));
+  }
+
   Expr bound(const Expr& position) {
     const Expr t = min(table_of_bag(position), last_table());
     const Expr i = position - t * (bags + 1);
@@ -110,36 +109,37 @@ class PrepareGenerator : public ReadsEntries<PrepareGenerator> {
                   in_window < 0 || in_window >= get(&TableDescription::rows, t), kOutsideWindow,
                   in_window);
   }
+
+  Fault describe(const Expr& position) {
+    const Expr in_offsets = position < first_entry;
+    const Expr t =
+        only_if(in_offsets, table_of_bag(position), table_of_entry(position - first_entry));
+    const Expr i = position - select(in_offsets, t * (bags + 1),
+                                     first_entry + get(&TableDescription::first_entry, t));
+    const Expr total_rows = get(&TableDescription::total_rows, t);
+    return {.culprit = culprit,
+            .lookup = get(&TableDescription::number, t),
+            .where = select(in_offsets, int{protocol::kInOffsets},
+                            total_rows != get(&TableDescription::rows, t),
+                            int{protocol::kInIndicesOfWindow}, int{protocol::kInIndices}),
+            .position = i,
+            .limit = select(in_offsets, get(&TableDescription::entries, t), total_rows),
+            .bag_length = get(&TableDescription::bag_length, t),
+            .value = select(in_offsets, offset(i, t), index(i, t)),
+            .previous = offset(i - 1, t)};
+  }
 };
 
-class ReportGenerator : public ReadsEntries<ReportGenerator> {
+// For a call that has no pooling launch to relay its fault.
+class ReportGenerator : public PlainGenerator<ReportGenerator> {
  public:
-  Input<int> culprit{"culprit"};
-  Input<Buffer<int32_t, 1>> candidates{"candidates"};
+  Input<Buffer<int32_t, 2>> findings{"findings"};
   Input<Buffer<uint64_t, 0>> first_word{"first_word"};  // Of the record, as it stands.
   Output<Buffer<uint64_t, 2>> record{"record"};
 
   void generate() {
-    FaultReport stages = report_fault(candidates, first_word(), [&](const Expr& position) {
-      const Expr in_offsets = position < first_entry;
-      const Expr t =
-          only_if(in_offsets, table_of_bag(position), table_of_entry(position - first_entry));
-      const Expr i = position - select(in_offsets, t * (bags + 1),
-                                       first_entry + get(&TableDescription::first_entry, t));
-      const Expr total_rows = get(&TableDescription::total_rows, t);
-      return Fault{.culprit = culprit,
-                   .lookup = get(&TableDescription::number, t),
-                   .where = select(in_offsets, int{protocol::kInOffsets},
-                                   total_rows != get(&TableDescription::rows, t),
-                                   int{protocol::kInIndicesOfWindow}, int{protocol::kInIndices}),
-                   .position = i,
-                   .limit = select(in_offsets, get(&TableDescription::entries, t), total_rows),
-                   .bag_length = get(&TableDescription::bag_length, t),
-                   .value = select(in_offsets, offset(i, t), index(i, t)),
-                   .previous = offset(i - 1, t)};
-    });
+    FaultRelay stages = relay_fault(findings, findings.dim(1).extent(), first_word());
     record = stages.record;
-    constrain();
     schedule_cuda(stages);
   }
 };

@@ -11,9 +11,15 @@
 
 namespace sylvite::generators {
 
-// One launch writes both the prepared array and each block's least value.
-void schedule_cuda(Least& stages, Halide::Func checked, Halide::Func prepared,
-                   Halide::Func earliest, Halide::Pipeline pipeline);
+struct Preparation {
+  Halide::Func checked;
+  Halide::Func prepared;
+  Halide::Func described;  // The fields of a block's earliest fault.
+  Halide::Func findings;
+};
+
+// One launch writes both the prepared array and each block's findings.
+void schedule_cuda(Least& s, const Preparation& stages, Halide::Pipeline pipeline);
 
 // One thread for each item of bag_pieces.h.
 void schedule_cuda_sizes(Halide::Func spans, Halide::Func sizes);

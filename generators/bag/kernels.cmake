@@ -1,29 +1,31 @@
 # The kernels that gather rows and reduce them, and those that prepare and sort their entries.
 sylvite_program(embedding_bag bag_pieces.cpp column_cover.cpp embedding_bag_cpu.cpp
-                embedding_bag_cuda.cpp embedding_bag_entries.cpp)
+                embedding_bag_cuda.cpp embedding_bag_entries.cpp fault_relay.cpp)
 sylvite_keys(protocol/bag.h VARIANT Pooling FORM TableForm FOR embedding_bag embedding_bag_cuda)
 
 # TILE: the most vectors of a row that stay in registers. Each number up to that has its own loop.
 set(wide_tiles SET streamed_bytes=4096) # AVX-512's stay ahead of streaming up to longer rows.
-function(cpu_bags variant vectors)
+function(cpu_bags variant vectors on_neon)
   set(common embedding_bag ${variant} ${ARGN})
   sylvite_kernels(${common} TARGETS baseline TILE 1 4)
   sylvite_kernels(${common} TARGETS avx2 TILE 1 ${vectors})
+  sylvite_kernels(${common} TARGETS neon TILE 1 ${on_neon})
   sylvite_kernels(${common} TARGETS avx512 TILE 1 ${vectors} ${wide_tiles})
 endfunction()
-cpu_bags(sum 12 TYPES ${floats})
+cpu_bags(sum 12 8 TYPES ${floats})
 sylvite_kernels(embedding_bag rounded TARGETS avx2 TYPES f16 bf16 TILE 1 12)
 sylvite_kernels(embedding_bag rounded TARGETS avx512 TYPES f16 bf16 TILE 1 12 ${wide_tiles})
-cpu_bags(weighted 12 TYPES ${floats})
-cpu_bags(max 8 TYPES ${floats} STRICT)
-cpu_bags(argmax 4 TYPES ${floats} STRICT)
-sylvite_kernels(embedding_bag routed TARGETS baseline avx2 TYPES ${floats} TILE 1 4)
+sylvite_kernels(embedding_bag rounded TARGETS neon_dot TYPES f16 bf16 TILE 1 8)
+cpu_bags(weighted 12 8 TYPES ${floats})
+cpu_bags(max 8 4 TYPES ${floats} STRICT)
+cpu_bags(argmax 4 2 TYPES ${floats} STRICT)
+sylvite_kernels(embedding_bag routed TARGETS baseline avx2 neon TYPES ${floats} TILE 1 4)
 foreach(form codes8 codes4)
   set(quantised FORM ${form} TYPES u8)
-  cpu_bags(sum 8 ${quantised})
-  cpu_bags(weighted 8 ${quantised})
-  cpu_bags(max 8 ${quantised} STRICT)
-  cpu_bags(argmax 4 ${quantised} STRICT)
+  cpu_bags(sum 8 6 ${quantised})
+  cpu_bags(weighted 8 6 ${quantised})
+  cpu_bags(max 8 4 ${quantised} STRICT)
+  cpu_bags(argmax 4 2 ${quantised} STRICT)
 endforeach()
 
 # TILE: the rows that a thread loads together, and the columns that it takes of each. More than one
@@ -56,23 +58,21 @@ foreach(pooling sum:f32 weighted:f32 max:f32 argmax:i64)
   sylvite_kernels(${common} FORM codes4 TYPES u8:${out} TILE 4 1)
 endforeach()
 
-set(index_pairs i32:i32 i32:i64 i64:i32 i64:i64)
-# TILE: the positions that a block checks.
-sylvite_kernels(embedding_bag_prepare all TARGETS cuda TYPES ${index_pairs} TILE 1024 1)
-sylvite_kernels(embedding_bag_report all TARGETS cuda TYPES ${index_pairs})
+sylvite_kernels(embedding_bag_prepare all TARGETS cuda TYPES i32:i32 i32:i64 i64:i32 i64:i64)
+sylvite_kernels(embedding_bag_report all TARGETS cuda TYPES i32)
 sylvite_kernels(embedding_bag_describe all TARGETS cuda TYPES i64 BY_ARRAY)
 sylvite_kernels(embedding_bag_sizes all TARGETS cuda TYPES i32:i64)
 sylvite_kernels(embedding_bag_owners all TARGETS cuda TYPES i32:i64)
 
 sylvite_program(embedding_bag_backward)
 sylvite_keys(protocol/bag.h VARIANT Pooling FOR embedding_bag_terms)
-sylvite_kernels(embedding_bag_terms weighted TARGETS baseline cuda TYPES ${wide_floats} STRICT)
-sylvite_kernels(embedding_bag_terms routed TARGETS baseline cuda TYPES i32)
-sylvite_kernels(embedding_bag_scatter all TARGETS baseline avx2 TYPES ${wide_floats})
+sylvite_kernels(embedding_bag_terms weighted TARGETS baseline neon cuda TYPES ${wide_floats} STRICT)
+sylvite_kernels(embedding_bag_terms routed TARGETS baseline neon cuda TYPES i32)
+sylvite_kernels(embedding_bag_scatter all TARGETS baseline avx2 neon TYPES ${wide_floats})
 sylvite_kernels(embedding_bag_dots all TARGETS ${everywhere} TYPES ${outputs})
 
 sylvite_program(narrow_indices)
-sylvite_kernels(narrow_indices all TARGETS baseline avx2 TYPES i32 i64)
+sylvite_kernels(narrow_indices all TARGETS baseline avx2 neon TYPES i32 i64)
 
 sylvite_program(entry_order merge_sort.cpp)
 # TILE: the keys that a block sorts, and the counts that a pass adds.

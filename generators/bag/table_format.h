@@ -1,5 +1,5 @@
 // How the bag's kernels load and decode a table's elements, before they pool them.
-// docs/quantised_tables.md has the formats.
+// docs/bags.md has the formats.
 #pragma once
 
 #include <Halide.h>

@@ -20,11 +20,15 @@ Expr round_to_bf16(const Expr& value) {
 
 // Halide would emulate the cast by itself, but with a warning for every kernel.
 Expr f16_cast(Type to, const Expr& value, const Expr& emulated) {
-  return select(!target_has_feature(Target::F16C) && !target_has_feature(Target::CUDA), emulated,
-                cast(to, value));
+  return select(casts_f16_in_hardware(), cast(to, value), emulated);
 }
 
 }  // namespace
+
+Expr casts_f16_in_hardware() {
+  return target_has_feature(Target::F16C) || target_has_feature(Target::ARMFp16) ||
+         target_has_feature(Target::CUDA);
+}
 
 Type accumulator_for(Type stored) {
   if (stored == Int(8)) return Int(32);

@@ -19,4 +19,7 @@ Halide::Expr round_to(Halide::Type stored, const Halide::Expr& value);
 // The same, but a finite value that would overflow f16 becomes the largest there is.
 Halide::Expr round_to_finite(Halide::Type stored, const Halide::Expr& value);
 
+// Whether the target does. Otherwise those casts are emulated in integer arithmetic.
+Halide::Expr casts_f16_in_hardware();
+
 }  // namespace sylvite::generators

@@ -12,6 +12,28 @@ namespace sylvite::generators {
 using namespace Halide;
 
 Expr fault_at(const Expr& position) { return position + Int(32).min(); }
+Expr is_fault(const Expr& mark) { return mark < protocol::kOutsideWindow; }
+Expr position_of_fault(const Expr& mark) { return max(mark ^ Int(32).min(), 0); }
+
+std::vector<Expr> Fault::fields() const {
+  std::vector<Expr> all = {culprit, lookup, where, position, limit, bag_length};
+  for (const Expr& wide : {value, previous})
+    all.insert(all.end(), {wide, cast<int64_t>(wide) >> 32});
+  for (Expr& field : all) field = reinterpret<int32_t>(cast<uint32_t>(field));
+  return all;
+}
+
+void write_record(Func& record, Func& writes, const Var& writer, const Expr& has_fault,
+                  const Expr& first_word, const std::function<Expr(const Expr& word)>& field) {
+  // Decided once, before any word is written: the host may clear the record at any moment.
+  writes(writer) = only_if(has_fault, first_word == 0, false);
+  RDom from_end(0, protocol::kFaultWords);
+  from_end.where(writes(writer));
+  const Expr word = protocol::kFaultWords - 1 - from_end;
+  const Expr written_mark = Expr(uint64_t{1} << 32);
+  record(Var("word"), writer) = undef<uint64_t>();
+  record(word, writer) = cast<uint64_t>(reinterpret<uint32_t>(field(word))) + written_mark;
+}
 
 Least least_of_blocks(const Func& values, const Expr& turns) {
   Least s;
@@ -31,22 +53,9 @@ FaultReport report_fault(const ImageParam& candidates, const Expr& first_word,
   FaultReport s{
       least_of_blocks(lambda(x, block, candidates(min(x, last))), last / Least::kThreads + 1)};
   const Expr earliest = s.least.of_block(s.least.block);
-  const Fault fault = describe(earliest & Int(32).max());
-
-  std::vector<Expr> words = {fault.culprit,  fault.lookup, fault.where,
-                             fault.position, fault.limit,  fault.bag_length};
-  for (const Expr& wide : {fault.value, fault.previous}) {
-    words.insert(words.end(), {wide, cast<int64_t>(wide) >> 32});
-  }
-  for (Expr& word : words) word = cast<uint64_t>(cast<uint32_t>(word)) + Expr(uint64_t{1} << 32);
-
-  // Decided once, before any word is written: the host may clear the record at any moment.
-  s.writes(s.least.block) = only_if(earliest < protocol::kOutsideWindow, first_word == 0, false);
-  const int count = static_cast<int>(words.size());
-  RDom from_end(0, count);
-  from_end.where(s.writes(s.least.block));
-  s.record(x, s.least.block) = undef<uint64_t>();
-  s.record(count - 1 - from_end, s.least.block) = mux(count - 1 - from_end, words);
+  const std::vector<Expr> fields = describe(position_of_fault(earliest)).fields();
+  write_record(s.record, s.writes, s.least.block, is_fault(earliest), first_word,
+               [&](const Expr& word) { return mux(word, fields); });
   start_at_zero(ImageParam(candidates), s.record.output_buffer());
   return s;
 }

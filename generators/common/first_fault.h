@@ -1,14 +1,17 @@
 // How a CUDA kernel tells the host of bad data. A fault is INT32_MIN plus its own position, so the
-// least value is the earliest fault, and a last small launch writes that to the host's memory.
+// least value is the earliest fault, and a later launch writes that to the host's memory.
 #pragma once
 
 #include <Halide.h>
 
 #include <functional>
+#include <vector>
 
 namespace sylvite::generators {
 
 Halide::Expr fault_at(const Halide::Expr& position);
+Halide::Expr is_fault(const Halide::Expr& mark);
+Halide::Expr position_of_fault(const Halide::Expr& mark);
 
 // The least value in each block of an array, which is one block of threads' share.
 struct Least {
@@ -27,7 +30,15 @@ Least least_of_blocks(const Halide::Func& values, const Halide::Expr& turns);
 // As in runtime/cuda/fault_record.h.
 struct Fault {
   Halide::Expr culprit, lookup, where, position, limit, bag_length, value, previous;
+
+  [[nodiscard]] std::vector<Halide::Expr> fields() const;  // As int32, in the record's order.
 };
+
+// Defines `record`, which is (word, writer). A writer that `has_fault` stores each word's field,
+// unless `first_word` of the record shows a fault there already. `writes` holds that decision.
+void write_record(Halide::Func& record, Halide::Func& writes, const Halide::Var& writer,
+                  const Halide::Expr& has_fault, const Halide::Expr& first_word,
+                  const std::function<Halide::Expr(const Halide::Expr& word)>& field);
 
 struct FaultReport {
   Least least;

@@ -139,6 +139,11 @@ Rounded add_to_larger(const Expr& a, const Expr& b) {
   return {sum, exact_sub(exact_sub(sum, a), b)};
 }
 
+// Adding 2^23 puts the lane in the float's low bits. LLVM could not fold a plain cast on Arm.
+Expr hidden_from_halide(const Expr& lane) {
+  return reinterpret<int32_t>(exact_add(cast<float>(lane), 0x1p23F)) & 0xff;
+}
+
 Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
   const int count = static_cast<int>(coefficients.size());
   // Horner's rule in x^2, over pairs of terms, has half the latency. Only a GPU hides that by
@@ -222,7 +227,10 @@ Expr fused_log(const LogArgument& x) {
   const Expr s = is_f32 ? x.r : exact_div(x.r, exact_add(x.r, constant(type, 2)));
   const Expr power = is_f32 ? s : exact_mul(s, s);
   const Expr quotient = by_horner(power, precision_of(type).log_tail) * power + (is_f32 ? 1 : 2);
-  return x.k * constant(type, std::numbers::ln2) + exact_mul(quotient, s);
+  const Expr small = exact_mul(quotient, s);
+  // On Arm, LLVM fuses even an exact product. This max prevents that, and changes no value.
+  const Expr rounded = select(target_arch_is(Target::ARM), max(small, constant(type, -1)), small);
+  return x.k * constant(type, std::numbers::ln2) + rounded;
 }
 
 Expr scaled_log(const Scaled& value, const Expr& offset) {

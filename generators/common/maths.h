@@ -27,6 +27,11 @@ Rounded add_to_either(const Halide::Expr& a, const Halide::Expr& b);
 // Cheaper. The excess is exact if a is the larger, and otherwise off by a rounding of b.
 Rounded add_to_larger(const Halide::Expr& a, const Halide::Expr& b);
 
+// A lane's number, from 0 to 255, in a form that Halide cannot see through but LLVM can. Halide
+// would take apart a vector that is read at such places, and weave it together through memory. LLVM
+// makes it one shuffle. Promise a place's bounds: on Arm, LLVM does not work out a clamp.
+Halide::Expr hidden_from_halide(const Halide::Expr& lane);
+
 // Lowest power first.
 Halide::Expr polynomial(const Halide::Expr& x, const std::vector<double>& coefficients);
 

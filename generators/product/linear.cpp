@@ -9,6 +9,7 @@
 #include "generators/common/kernel_generator.h"
 #include "generators/common/maths.h"
 #include "generators/product/activation.h"
+#include "generators/product/panels.h"
 #include "protocol/linear.h"
 
 namespace sylvite::generators {
@@ -64,6 +65,7 @@ class LinearGenerator : public PlainGenerator<LinearGenerator> {
     LinearStages stages{sums_, activated, output, activation};
     schedule_cpu(stages, tile().lanes);
     prefetch_next_strip(ImageParam(panels), covers.front().tiles, tile(), get_pipeline());
+    if (get_target().arch == Target::ARM) schedule_cpu_without_masks(get_pipeline());
   }
 
  private:
@@ -78,6 +80,10 @@ class LinearGenerator : public PlainGenerator<LinearGenerator> {
   [[nodiscard]] WordShape word() const {
     const int group = protocol::group_size(kind());
     return {group, protocol::terms_in_word(kind()) / group};
+  }
+  // Codes are stored with 128 added. Arm takes that from each code, and x86 from the sum.
+  [[nodiscard]] bool takes_signed_codes() const {
+    return kind() == LinearForm::int8_quads && !has_offset_fours(get_target());
   }
   Expr rows() { return addend.dim(1).extent(); }
   Expr columns() { return addend.dim(0).extent(); }
@@ -122,6 +128,7 @@ class LinearGenerator : public PlainGenerator<LinearGenerator> {
     if (kind() == LinearForm::bf16_halves) {
       return reinterpret<float>(select(is_low, stored << 16, stored & Expr(0xffff0000U)));
     }
+    if (takes_signed_codes()) return widened(reinterpret<int8_t>(stored ^ 128));
     if (kind() != LinearForm::int8_halves) return widened(stored);
     return widened(reinterpret<int16_t>(select(is_low, stored & 0xff, stored >> 8)));
   }
@@ -155,7 +162,7 @@ class LinearGenerator : public PlainGenerator<LinearGenerator> {
     };
     Expr sum = sums_(column_ % kStripColumns, row_, column_ / kStripColumns);
     if (protocol::is_int8(kind())) {
-      const Expr of_codes = cast<float>(sum - row_excess(row_));
+      const Expr of_codes = cast<float>(takes_signed_codes() ? sum : sum - row_excess(row_));
       sum = exact_mul(exact_mul(of_codes, at_column(column_scales, {column_})), row_scales(row_));
     }
     return exact_add(exact_add(at_column(addend, {column_, row_}), sum),

@@ -35,6 +35,9 @@ struct LinearStages {
 
 void schedule_cpu(LinearStages& stages, int lanes);
 
+// After that, for Arm, which has no masks for the epilogue's loads.
+void schedule_cpu_without_masks(Halide::Pipeline pipeline);
+
 // While a strip's first tiles run, they fetch the next strip of `panels`.
 void prefetch_next_strip(const Halide::OutputImageParam& panels, const Halide::Expr& tiles,
                          const Tile& tile, Halide::Pipeline pipeline);

@@ -38,7 +38,7 @@ Func in_whole_vectors(const Func& operand, int k, const Expr& depth, int lanes) 
   return whole;
 }
 
-GroupedRows in_groups(const ImageParam& a, const Func& addend, int size) {
+GroupedRows in_groups(const ImageParam& a, const Func& addend, int size, const Target& target) {
   GroupedRows g{.size = size};
   const Var n("n");
   const Expr depth = a.dim(0).extent();
@@ -48,7 +48,7 @@ GroupedRows in_groups(const ImageParam& a, const Func& addend, int size) {
 
   g.depth = (depth + size - 1) / size * size;
   Expr corrected = addend(n, g.row, g.batch, g.outer);
-  if (size == 4) {
+  if (size == 4 && has_offset_fours(target)) {
     g.row_sum(g.row, g.batch, g.outer) += g.a(RDom(0, g.depth), g.row, g.batch, g.outer);
     corrected -= 128 * g.row_sum(g.row, g.batch, g.outer);
   }

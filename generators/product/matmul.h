@@ -45,13 +45,14 @@ struct GroupedRows {
   int size;
   Halide::Func packed{"packed_a"};
   Halide::Func a{"a_in_groups"};
-  // In fours, panels hold b + 128. That adds 128 times each row's sum, which the addend takes away.
+  // Where panels hold b + 128, that adds 128 times each row's sum, which the addend takes away.
   Halide::Func row_sum{"row_sum"};
   Halide::Func addend{"corrected_addend"};
   Halide::Expr depth;
 };
 
-GroupedRows in_groups(const Halide::ImageParam& a, const Halide::Func& addend, int size);
+GroupedRows in_groups(const Halide::ImageParam& a, const Halide::Func& addend, int size,
+                      const Halide::Target& target);
 
 // The CPU's schedules use one thread, since the runtime shares out parts of the result. No schedule
 // stores an element twice, so any consumer may work in place.

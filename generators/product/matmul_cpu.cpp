@@ -22,7 +22,7 @@ Expr round_sum(Type stored, const Expr& sum) {
   if (stored != Float(16)) return rounded;
   constexpr int kQuietNan = 0x7fc00000;
   const Expr is_lost =
-      !target_has_feature(Target::F16C) && (reinterpret<int32_t>(sum) & kQuietNan) == kQuietNan;
+      !casts_f16_in_hardware() && (reinterpret<int32_t>(sum) & kQuietNan) == kQuietNan;
   return reinterpret(stored, select(is_lost, 0x7fff, reinterpret<uint16_t>(rounded)));
 }
 
@@ -48,7 +48,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     const bool broadcasts_a =
         group() == 1 && (variant == Method::packed || variant == Method::streaming);
     a.set_type(broadcasts_a && type.value() != Int(8) ? accumulator() : type.value());
-    b.set_type(takes_panels() ? panel_type(type, group()) : type.value());
+    b.set_type(takes_panels() ? panel_type(type, group(), get_target()) : type.value());
     b.set_dimensions(takes_panels() ? 6 : 4);
     addend.set_type(accumulator());
     output.set_type({accumulator(), can_round() ? type.value() : accumulator()});
@@ -61,7 +61,7 @@ class MatmulGenerator : public KernelGenerator<MatmulGenerator> {
     if (variant != Method::dot) allow_any_strides(a);
 
     if (group() > 1) {
-      GroupedRows rows = in_groups(a, addend, group());
+      GroupedRows rows = in_groups(a, addend, group(), get_target());
       Matmul s = matmul_by_panels(rows.a, read_panels(b, group()), tile().columns(), rows.addend,
                                   rows.depth);
       schedule_cpu_groups(s, rows, finish(s), ImageParam(a), tile());

@@ -15,13 +15,10 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
  public:
   Input<Buffer<void, 4>> a{"a"};
   Input<Buffer<void, 4>> b{"b"};
-  Input<int> depth{"depth"};                // May be 0, which no buffer's extent can.
-  Input<Buffer<void, 4>> addend{"addend"};  // May be the output.
-  Input<bool> has_addend{"has_addend"};
+  Input<int> depth{"depth"};  // May be 0, which no buffer's extent can.
   Output<Buffer<void, 4>> output{"output"};
 
   void configure() {
-    addend.set_type(second_type);
     a.set_type(type);
     b.set_type(type);
     output.set_type(second_type);
@@ -43,17 +40,14 @@ class MatmulCudaGenerator : public PlainGenerator<MatmulCudaGenerator> {
     const Func whole_a = padded(a, x);
     const Func whole_b = padded(b, y);
     constexpr int kSlice = MatmulBlock::kDepth;
-    Matmul stages = matmul(
-        whole_a, whole_b,
-        lambda(x, y, batch, outer, only_if(has_addend, widen(addend(x, y, batch, outer)), zero)),
-        direct ? Expr(depth) : (depth + kSlice - 1) / kSlice * kSlice);
+    Matmul stages = matmul(whole_a, whole_b, lambda(x, y, batch, outer, zero),
+                           direct ? Expr(depth) : (depth + kSlice - 1) / kSlice * kSlice);
     output(stages.at()) = round_to(second_type, stages.result(stages.at()));
-    start_at_zero(a, b, addend, output);
-    allow_any_strides(a, b, addend, output);
+    start_at_zero(a, b, output);
+    allow_any_strides(a, b, output);
     if (using_autoscheduler()) {
       depth.set_estimate(estimates<3>().back());
-      has_addend.set_estimate(false);
-      return estimate_product(estimates<6>(), a, b, addend, output);
+      return estimate_product(estimates<6>(), a, b, output);
     }
     const Consumer out = Consumer::of(output);
     if (direct) return schedule_cuda_direct(stages, out, tile_rows, tile_vectors, get_pipeline());

@@ -25,9 +25,12 @@ Expr widen_member(const Expr& member) {
   return cast<int32_t>(member);
 }
 
-Type panel_type(Type stored, int group) {
+bool has_offset_fours(const Target& target) { return target.arch == Target::X86; }
+
+Type panel_type(Type stored, int group, const Target& target) {
   if (group == 1) return accumulator_for(stored);
-  return group == 4 ? UInt(8) : as_member(constant(stored, 0), group).type();
+  return group == 4 && has_offset_fours(target) ? UInt(8)
+                                                : as_member(constant(stored, 0), group).type();
 }
 
 namespace {
@@ -62,7 +65,7 @@ Panels in_panels(const ImageParam& b, const Expr& width, int group, const Target
   const Expr depth = b.dim(1).extent();
   const Expr stored = element_or_spare(b, {n, min(likely(k), depth - 1), p.batch, p.outer}, target);
   const Expr member = as_member(select(k < depth, likely(stored), 0), group);
-  packed = group == 4 ? reinterpret<uint8_t>(member) ^ 128 : member;
+  packed = group == 4 && has_offset_fours(target) ? reinterpret<uint8_t>(member) ^ 128 : member;
   return p;
 }
 
@@ -89,7 +92,7 @@ class PanelsGenerator : public PlainGenerator<PanelsGenerator> {
 
   void configure() {
     b.set_type(type);
-    panels.set_type(panel_type(type, group_size(form)));
+    panels.set_type(panel_type(type, group_size(form), get_target()));
   }
 
   void generate() {

@@ -20,8 +20,12 @@ int group_size(const std::string& form);
 Halide::Expr as_member(const Halide::Expr& stored, int group);
 Halide::Expr widen_member(const Halide::Expr& member);
 
-// Plain floats are widened. Fours are unsigned, as their instruction needs, and so hold b + 128.
-Halide::Type panel_type(Halide::Type stored, int group);
+// x86's instruction for fours takes one operand unsigned, so its panels hold b + 128. Arm's does
+// not.
+bool has_offset_fours(const Halide::Target& target);
+
+// Plain floats are widened.
+Halide::Type panel_type(Halide::Type stored, int group, const Halide::Target& target);
 
 // b as (n, k, batch, outer), with some value for each column past its last.
 Halide::Func with_spare_columns(const Halide::ImageParam& b, const Halide::Target& target);

@@ -12,7 +12,7 @@ sylvite_kernels(recurrence_blocked_scan rows ${narrow} TILE 128 8)
 
 # Its fast path on the CPU. It waits on memory, so AVX-512 machines share AVX2's kernels.
 sylvite_program(quick_recurrence)
-set(streaming all TARGETS baseline avx2)
+set(streaming all TARGETS baseline avx2 neon)
 sylvite_kernels(recurrence_columns ${streaming} TYPES ${outputs} STRICT)
 sylvite_kernels(recurrence_rows ${streaming} TYPES bf16 bf16:f32 ${wide_floats})
 sylvite_kernels(recurrence_row_totals ${streaming} TYPES bf16 ${wide_floats})
@@ -28,6 +28,10 @@ set(on_cpu all TARGETS baseline avx2 avx512 TYPES ${wide_floats})
 sylvite_kernels(selective_tile ${on_cpu} TILE 64 2)
 sylvite_kernels(selective_tile_states ${on_cpu} TILE 32 2)
 sylvite_kernels(selective_tile_gradient ${on_cpu} TILE 32 2)
+set(on_arm all TARGETS neon TYPES ${wide_floats})
+sylvite_kernels(selective_tile ${on_arm} TILE 64 1)
+sylvite_kernels(selective_tile_states ${on_arm} TILE 32 1)
+sylvite_kernels(selective_tile_gradient ${on_arm} TILE 32 1)
 
 # TILE: the steps in a chunk.
 sylvite_program(selective_chunks selective_step.cpp)

@@ -39,13 +39,13 @@ RecurrenceRows groups_of(const ImageParam& a, const ImageParam& b, const Expr& b
   s.each = RDom(0, kStepsInGroup, 0, b.dim(1).extent(), "each");
   s.levels.emplace_back("steps")(s.member, s.group, s.row) =
       Tuple(widen(b(s.member, s.group, s.row)), widen(a(s.member, s.group, s.row)));
-  // As in generators/scan/grouped_sum.cpp, this hides the member from Halide, but not from LLVM.
-  const Expr step = in_order(cast<int32_t>(exact_add(cast<float>(s.member), 0.25F)), backwards);
+  const Expr step = in_order(hidden_from_halide(s.member), backwards);
   for (int half = 1; half < kStepsInGroup; half *= 2) {
     const Func lower = s.levels.back();
     const Expr middle = (step & -2 * half) + half - 1;
     const FuncRef own = lower(s.member, s.group, s.row);
-    const FuncRef before = lower(clamp(in_order(middle, backwards), 0, kLast), s.group, s.row);
+    const FuncRef before =
+        lower(unsafe_promise_clamped(in_order(middle, backwards), 0, kLast), s.group, s.row);
     // With the select after the arithmetic, unused lanes would multiply whatever a register holds,
     // which is slow if that is subnormal.
     const Type type = accumulator_for(b.type());

@@ -7,13 +7,11 @@ using namespace Halide;
 GroupedSum::GroupedSum(const Term& term, const Expr& steps, int size, const Start& start)
     : size(size), groups((steps + size - 1) / size), each_group(0, groups, "each_group") {
   levels.emplace_back("terms")(member, group, lane) = term(group * size + member, lane);
-  // Halide would take a vector of members apart and weave it together again, through memory. It
-  // does not see through this rounding, which LLVM works out, and so makes each level one shuffle.
-  const Expr place = cast<int32_t>(exact_add(cast<float>(member), 0.25F));
+  const Expr place = hidden_from_halide(member);
   for (int half = 1; half < size; half *= 2) {
     const Func lower = levels.back();
     const Expr own = lower(member, group, lane);
-    const Expr middle = clamp((place & -2 * half) + half - 1, 0, size - 1);
+    const Expr middle = unsafe_promise_clamped((place & -2 * half) + half - 1, 0, size - 1);
     levels.emplace_back("level")(member, group, lane) =
         select(place <= middle, own, exact_add(own, lower(middle, group, lane)));
   }

@@ -92,11 +92,12 @@ typedef struct sylvite_context sylvite_context;
 
 enum {
   SYLVITE_ISA_BEST = 0,
-  SYLVITE_ISA_BASELINE = 1,   /* Any x86-64. */
-  SYLVITE_ISA_AVX2 = 2,       /* With FMA and F16C. */
-  SYLVITE_ISA_AVX512 = 3,     /* F, CD, BW, DQ and VL. */
-  SYLVITE_ISA_AVX512_DOT = 4, /* Also the bf16 and int8 dot products, as in Zen 4. */
-  SYLVITE_ISA_AVX512_VNNI = 5 /* Between those two: only int8's, as in Cascade Lake and Ice Lake. */
+  SYLVITE_ISA_BASELINE = 1,    /* Any x86-64, or any AArch64. */
+  SYLVITE_ISA_AVX2 = 2,        /* With FMA and F16C. */
+  SYLVITE_ISA_AVX512 = 3,      /* F, CD, BW, DQ and VL. */
+  SYLVITE_ISA_AVX512_DOT = 4,  /* Also the bf16 and int8 dot products, as in Zen 4. */
+  SYLVITE_ISA_AVX512_VNNI = 5, /* Between those two: only int8's, as in Cascade Lake. */
+  SYLVITE_ISA_NEON_DOT = 6     /* AArch64 with f16 and the int8 dot products, as in Graviton 2. */
 };
 
 enum {

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
-#include <vector>
 
 #include "runtime/bag/embedding_bag.h"
 #include "runtime/bag/embedding_bag_prepared.h"
+#include "runtime/bag/table_sets.h"
 #include "runtime/core/index_faults.h"
+#include "runtime/cuda/gpu.h"
 #include "runtime/dispatch/tuning.h"
 #include "runtime/staging/plane.h"
 #include "tables/embedding_bag_cuda.h"
@@ -55,13 +56,15 @@ TableDescription describe_table(const BagProblem& p, int lanes, std::int64_t fir
 
 class Pooler {
  public:
+  // Its first launch also relays the findings.
   Pooler(Worker& worker, Group group, int lanes, const DescribedTables& lookups,
-         const BagLists& lists)
+         const BagLists& lists, const Findings& findings)
       : worker_(worker),
         first_(*group.front()),
         lanes_(lanes),
         lookups_(lookups),
         lists_(lists),
+        findings_(findings),
         counted_(std::ranges::any_of(
             group, [](const BagProblem* p) { return p->padding_row && p->mode != BagMode::sum; })),
         sizes_(worker.scratch, i64, counted_ ? lists.bags : 0) {
@@ -70,7 +73,7 @@ class Pooler {
   }
 
   // `result` starts at the first table's columns, and ends at the last one's.
-  const char* pool(Pooling variant, const Tensor& result) const {
+  const char* pool(Pooling variant, const Tensor& result) {
     const Plane out(worker_, result, StandIn::For::output);
     const DType piece_type = result.type == i64 ? i64 : accumulator_for(first_.weight.type);
     const std::int64_t pieces = lists_.pieces();
@@ -108,7 +111,7 @@ class Pooler {
   }
 
   const char* launch(Pooling variant, Elements pooled_pieces, bool for_pieces, Elements out,
-                     Axis columns, Axis items) const {
+                     Axis columns, Axis items) {
     const BagKernel kernel = choose_kernel(variant, out.type, for_pieces);
     const Tensor* const winners =
         first_.winners != nullptr && !first_.winners->empty() ? first_.winners : nullptr;
@@ -127,6 +130,7 @@ class Pooler {
       columns.stride = 1;
       items.stride = 1 << protocol::kPageBits;
     }
+    const cuda::FaultRecord& record = worker_.gpu->fault_record();
     for (std::int64_t item = 0; item < items.extent; item += most_items) {
       lookups_.run(
           kernel.run, all_memory(kernel.input), all_memory(first_.weights_type()),
@@ -137,11 +141,14 @@ class Pooler {
           counted_, lists_.stretch(), for_pieces,
           KernelBuffer(pooled_pieces,
                        {{widest_, 1}, {std::max<std::int64_t>(lists_.pieces(), 1), widest_}}),
-          KernelBuffer(places, {{items.extent, 1}}), has_places, item, vectors,
+          KernelBuffer(places, {{items.extent, 1}}), has_places, item, vectors, findings_.buffer(),
+          findings_.blocks, record.first_word(),
           KernelBuffer(out + (has_places ? 0 : item * items.stride),
                        {in_thread,
                         {columns.extent / lanes_, columns.stride * lanes_},
-                        {std::min(most_items, items.extent - item), items.stride}}));
+                        {std::min(most_items, items.extent - item), items.stride}}),
+          record.whole(protocol::kRelayThreads));
+      findings_.blocks = 0;
     }
     return kernel.name;
   }
@@ -151,6 +158,7 @@ class Pooler {
   int lanes_;
   const DescribedTables& lookups_;
   const BagLists& lists_;
+  Findings findings_;
   bool counted_;
   Lease sizes_;
   std::int64_t widest_ = 0;
@@ -190,10 +198,11 @@ const char* run_group(Worker& worker, Group group) {
 
   const PreparedEntries entries(
       worker, {tables.begin(), tables.end()}, list,
-      first.number < 0 ? cuda::Culprit::embedding_bag : cuda::Culprit::embedding_bag_tables);
+      first.number < 0 ? cuda::Culprit::embedding_bag : cuda::Culprit::embedding_bag_tables,
+      first.out.empty() ? PreparedEntries::Relay::now : PreparedEntries::Relay::by_caller);
   write_counts(worker, first, entries);
   if (first.out.empty()) return "";
-  const Pooler pooler(worker, group, lanes, entries.lookups(), entries);
+  Pooler pooler(worker, group, lanes, entries.lookups(), entries, entries.findings());
   if (first.max_indices) pooler.pool(Pooling::argmax, *first.max_indices);
   if (group.size() == 1) return pooler.pool(first.pooling(), first.out);
   return pooler.pool(first.pooling(), {"out",
@@ -230,31 +239,10 @@ const char* embedding_bag_cuda(Worker& worker, std::span<const BagProblem> probl
   if (problems.size() == 1)
     return in_lookup(only->number, [&] { return run_group(worker, {&only, 1}); });
 
-  struct Gathered {
-    std::optional<Kind> kind;
-    std::vector<const BagProblem*> tables;
-    std::int64_t room = 0;
-  };
-  std::vector<Gathered> groups;
-  for (const BagProblem& p : problems) {
-    const std::optional<Kind> kind = kind_of(p);
-    const std::int64_t room = PreparedEntries::room_for(p);
-    const auto found = std::ranges::find_if(groups, [&](const Gathered& group) {
-      return kind && group.kind == kind && group.tables.size() < protocol::kMostLookups &&
-             group.room + room <= kMaxEntries;
-    });
-    Gathered& group = found != groups.end() ? *found : groups.emplace_back(Gathered{kind});
-    group.tables.push_back(&p);
-    group.room += room;
-  }
-
-  const char* kernel = "";
-  for (const Gathered& group : groups) {
-    const char* const name =
-        in_lookup(group.tables.front()->number, [&] { return run_group(worker, group.tables); });
-    if (*kernel == '\0') kernel = name;
-  }
-  return kernel;
+  const auto any_may_join = [](const TableSet<BagProblem>&, const BagProblem&) { return true; };
+  return for_sets_of_tables(problems, kind_of, any_may_join, [&](const TableSet<BagProblem>& set) {
+    return run_group(worker, set);
+  });
 }
 
 const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem) {
@@ -266,7 +254,8 @@ const char* pool_prepared_cuda(Worker& worker, const BagProblem& problem) {
   const DescribedTables lookups(worker, {lookup}, p->bags);
   const BagLists lists{p->offsets->elements(), p->bags, p->indices.elements(),
                        round_up(p->indices.count, kMostInGroup), p->indices.count};
-  return Pooler(worker, {&p, 1}, lanes, lookups, lists).pool(p->pooling(), p->out);
+  return Pooler(worker, {&p, 1}, lanes, lookups, lists, {lookups.unused(i32), 0})
+      .pool(p->pooling(), p->out);
 }
 
 }  // namespace sylvite::runtime

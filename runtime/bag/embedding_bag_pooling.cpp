@@ -63,7 +63,8 @@ const char* pool(Worker& worker, const PoolingOptions& pooling, const Matrix& ta
   const bool is_addressable = to.places == nullptr && (to.column_stride == 1 || to.columns == 1) &&
                               std::abs(to.row_stride) <= kMaxExtent;
   const bool can_round = pooling.variant == Pooling::sum && type.bits == 16 &&
-                         to.first.type == type && is_addressable && worker.target.isa >= Isa::avx2;
+                         to.first.type == type && is_addressable &&
+                         has_f16_casts(worker.target.isa);
   BagKernel kernel =
       find_kernel(embedding_bag_kernels, worker.target,
                   {can_round ? Pooling::rounded : pooling.variant, pooling.format.form(), type});

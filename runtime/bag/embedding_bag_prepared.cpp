@@ -19,7 +19,7 @@ using protocol::kLookupWords;
 using protocol::kMostLookups;
 
 // What one block checks. The bounds, and each table's entries, start a new one.
-constexpr std::int64_t kBlock = embedding_bag_prepare_kernels.front().tile_rows;
+constexpr std::int64_t kBlock = protocol::kCheckedInBlock;
 constexpr std::int64_t kRoomForUnreadIndex = sizeof(std::int64_t) / sizeof(std::int32_t);
 
 std::int64_t checked_room(std::span<const BagEntries* const> tables, std::int64_t first_entry) {
@@ -96,30 +96,24 @@ void PreparedEntries::check_room(const BagEntries& table) {
 }
 
 PreparedEntries::PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables,
-                                 DescribedTables::List list, cuda::Culprit culprit)
+                                 DescribedTables::List list, cuda::Culprit culprit, Relay relay)
     : BagLists{},
       first_entry_(round_up(std::ssize(tables) * (tables.front()->bags + 1), kBlock)),
       prepared_(worker.scratch, i32, checked_room(tables, first_entry_) + kRoomForUnreadIndex),
-      lookups_(worker, lay_out(tables, list), tables.front()->bags) {
+      lookups_(worker, lay_out(tables, list), tables.front()->bags),
+      findings_(worker.scratch, i32, blocks() * protocol::kFindingWords) {
   const DType index_type = tables.front()->indices.type;
   const DType offset_type = offsets_type(*tables.front());
-  const auto run = [&](const auto& kernels, auto&&... rest) {
-    const auto& kernel =
-        find_kernel(kernels, worker.target,
-                    {.input = index_type.as_signed(), .output = offset_type.as_signed()});
-    lookups_.run(kernel.run, all_memory(kernel.input), all_memory(kernel.output), first_entry_,
-                 rest...);
-  };
-  const std::int64_t blocks = (first_entry_ + entries) / kBlock;
-  const Lease least_of_each(worker.scratch, i32, blocks);
-  KernelBuffer earliest(least_of_each, {{blocks, 1}});
-  run(embedding_bag_prepare_kernels, KernelBuffer(prepared_, {{kBlock, 1}, {blocks, kBlock}}),
-      earliest);
-  // This needs a launch of its own. A block could check those before it again, and leave the report
-  // to an earlier one, but if the indices were changing that one might have seen no fault.
+  const auto& kernel =
+      find_kernel(embedding_bag_prepare_kernels, worker.target,
+                  {.input = index_type.as_signed(), .output = offset_type.as_signed()});
+  lookups_.run(kernel.run, all_memory(kernel.input), all_memory(kernel.output), first_entry_,
+               cuda::origin_word(culprit, index_type, offset_type),
+               KernelBuffer(prepared_, {{kBlock, 1}, {blocks(), kBlock}}), findings().buffer());
+  if (relay == Relay::by_caller) return;
   const cuda::FaultRecord& record = worker.gpu->fault_record();
-  run(embedding_bag_report_kernels, cuda::origin_word(culprit, index_type, offset_type), earliest,
-      record.first_word(), record.whole());
+  worker.run(embedding_bag_report_kernels.front().run, findings().buffer(), record.first_word(),
+             record.whole(protocol::kRelayThreads));
 }
 
 DescribedTables::List& PreparedEntries::lay_out(std::span<const BagEntries* const> tables,

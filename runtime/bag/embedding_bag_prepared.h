@@ -2,6 +2,7 @@
 // generators/bag/embedding_bag_entries.h.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -81,6 +82,17 @@ struct BagLists {
   void find_owners(Worker& worker, Elements owners, Axis inner, Axis outer) const;
 };
 
+// What the checks have found, as in protocol/faults.h. Some later launch must relay it to the host.
+struct Findings {
+  Elements words;
+  std::int64_t blocks;
+
+  [[nodiscard]] KernelBuffer buffer() const {
+    constexpr int kWords = protocol::kFindingWords;
+    return {words, {{kWords, 1}, {std::max<std::int64_t>(blocks, 1), kWords}}};
+  }
+};
+
 class PreparedEntries : public BagLists {
  public:
   // The room that a table takes in the prepared array. That of a launch is at most kMaxEntries.
@@ -88,21 +100,30 @@ class PreparedEntries : public BagLists {
   static std::int64_t room_for_entries(const BagEntries& table);
   static void check_room(const BagEntries& table);
 
+  // A fault reaches the host by a launch of its own, or else the caller passes on findings().
+  enum class Relay : std::uint8_t { now, by_caller };
+
   // The tables have the same types of indices and of offsets. This fills in the part of each one's
   // lookup that is about its entries.
   PreparedEntries(Worker& worker, std::span<const BagEntries* const> tables,
-                  DescribedTables::List list, cuda::Culprit culprit);
+                  DescribedTables::List list, cuda::Culprit culprit, Relay relay = Relay::now);
 
   [[nodiscard]] const DescribedTables& lookups() const { return lookups_; }
+  [[nodiscard]] Findings findings() const { return {findings_, blocks()}; }
 
  private:
   // Fills in `list`, and this object's BagLists.
   DescribedTables::List& lay_out(std::span<const BagEntries* const> tables,
                                  DescribedTables::List& list);
 
+  [[nodiscard]] std::int64_t blocks() const {
+    return (first_entry_ + entries) / protocol::kCheckedInBlock;
+  }
+
   std::int64_t first_entry_;
   Lease prepared_;
   DescribedTables lookups_;
+  Lease findings_;
 };
 
 inline DType offsets_type(const BagEntries& table) {

@@ -51,6 +51,13 @@ Shape infer_output(Lookups lookups, Visit visit) {
   return out;
 }
 
+// Symbolic sizes are for shape functions alone. Making the Tensor throws the usual error for one.
+void check_widths_are_numbers(const std::vector<std::int64_t>& widths, Lookups lookups) {
+  for (std::int64_t i = 0; i < std::ssize(widths); ++i) {
+    if (!is_number(widths[i])) in_lookup(i, [&] { return Tensor("weight", lookups[i].weight); });
+  }
+}
+
 // A lookup's own columns of the result, or of its gradient.
 Tensor columns_of(const Tensor& whole, std::int64_t first, std::int64_t width) {
   Tensor own(whole.name, whole.elements() + first * whole.strides[1], {whole.sizes[0], width},
@@ -109,6 +116,7 @@ sylvite_status sylvite_embedding_bag_tables(sylvite_context* context,
     std::vector<std::int64_t> widths;
     const Shape expected =
         infer_output(given, [&](std::int64_t width) { widths.push_back(width); });
+    check_widths_are_numbers(widths, given);
     const Tensor whole("out", out);
     check_sizes(whole, expected.sizes);
 
@@ -150,6 +158,7 @@ sylvite_status sylvite_embedding_bag_tables_backward(
     const std::span wanted(&required("gradients", gradients), given.size());
     const Tensor whole("grad_out", grad_out);
     const std::vector<std::int64_t> widths = check_like_output(whole, given);
+    check_widths_are_numbers(widths, given);
 
     std::vector<BagGradients> problems;
     problems.reserve(given.size());

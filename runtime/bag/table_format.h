@@ -1,5 +1,5 @@
 // The sizes of quantised tables, as the checks and the shape functions need them.
-// docs/quantised_tables.md has the formats.
+// docs/bags.md has the formats.
 #pragma once
 
 #include <cstdint>

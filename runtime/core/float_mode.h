@@ -2,7 +2,7 @@
 // that the kernels were written for.
 #pragma once
 
-#include <xmmintrin.h>
+#include "runtime/core/processor.h"
 
 namespace sylvite::runtime {
 
@@ -10,19 +10,17 @@ namespace sylvite::runtime {
 // depends on that, and so does getting the same bits from every thread.
 class StandardFloatMode {
  public:
-  StandardFloatMode() : callers_(_mm_getcsr()) {
-    constexpr unsigned kStandard = 0x1f80;
-    constexpr unsigned kRaisedFlags = 0x3f;
-    if ((callers_ & ~kRaisedFlags) != kStandard) _mm_setcsr(kStandard);
+  StandardFloatMode() : callers_(float_state()) {
+    if (callers_.mode != kStandardFloatMode) set_float_state({kStandardFloatMode, 0});
   }
   StandardFloatMode(const StandardFloatMode&) = delete;
   StandardFloatMode& operator=(const StandardFloatMode&) = delete;
   ~StandardFloatMode() {
-    if (_mm_getcsr() != callers_) _mm_setcsr(callers_);
+    if (float_state() != callers_) set_float_state(callers_);
   }
 
  private:
-  unsigned callers_;
+  FloatState callers_;
 };
 
 }  // namespace sylvite::runtime

@@ -42,7 +42,7 @@ struct Fault {
 // look while a kernel is halfway. A kernel writes only if word 0 is clear.
 class FaultRecord {
  public:
-  static constexpr int kWords = 10;
+  static constexpr int kWords = protocol::kFaultWords;
 
   // Both need the device's context current.
   FaultRecord();
@@ -52,7 +52,9 @@ class FaultRecord {
 
   // As a kernel takes them.
   [[nodiscard]] KernelBuffer first_word() const { return {{on_device_, kWord}, {}}; }
-  [[nodiscard]] KernelBuffer whole() const { return {{on_device_, kWord}, {{kWords, 1}, {1, 0}}}; }
+  [[nodiscard]] KernelBuffer whole(std::int64_t writers = 1) const {
+    return {{on_device_, kWord}, {{kWords, 1}, {writers, 0}}};
+  }
 
   // Empties the record if it is complete.
   std::optional<Fault> take();

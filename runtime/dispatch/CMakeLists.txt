@@ -1,2 +1,6 @@
 # isa.cpp is compiled once for each archive.
-target_sources(sylvite_runtime PRIVATE cpu_features.cpp)
+if(SYLVITE_ON_ARM)
+  target_sources(sylvite_runtime PRIVATE arm_features.cpp)
+else()
+  target_sources(sylvite_runtime PRIVATE x86_features.cpp)
+endif()

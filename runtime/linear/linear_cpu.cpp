@@ -24,7 +24,7 @@ bool pays_to_pack(Call& call, const LinearPlan& plan) {
 const char* pack_and_multiply(Worker& leader, const LinearPlan& plan, const PlainWeight& weight) {
   constexpr std::int64_t kCachedBytes = 384 << 10;
   const DType type = weight.first.type;
-  const bool in_pairs = type == bf16 && leader.target.isa >= Isa::avx512_dot;
+  const bool in_pairs = type == bf16 && has_bf16_dots(leader.target.isa);
   const PackedWeight strip{in_pairs ? WeightFormat::bf16 : WeightFormat::floats, type,
                            kStripColumns, plan.depth.extent};
   const std::int64_t strips = ceil_div(plan.columns.extent, kStripColumns);

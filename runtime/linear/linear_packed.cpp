@@ -30,9 +30,9 @@ Elements zeros_as(DType type) { return {reinterpret_cast<std::byte*>(zeros.data(
 LinearForm form_for(WeightFormat format, Isa isa) {
   if (format == WeightFormat::floats) return LinearForm::plain;
   if (format == WeightFormat::bf16) {
-    return isa >= Isa::avx512_dot ? LinearForm::bf16_pairs : LinearForm::bf16_halves;
+    return has_bf16_dots(isa) ? LinearForm::bf16_pairs : LinearForm::bf16_halves;
   }
-  return isa >= Isa::avx512_vnni ? LinearForm::int8_quads : LinearForm::int8_halves;
+  return takes_int8_in_fours(isa) ? LinearForm::int8_quads : LinearForm::int8_halves;
 }
 
 // In which a kernel takes the input, and a member of the weight's words.

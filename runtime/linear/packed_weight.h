@@ -1,4 +1,4 @@
-// The stored format of linear's packed weights, which docs/linear.md sets out. A call reads the
+// The stored format of linear's packed weights, which docs/products.md sets out. A call reads the
 // header once, and from then on trusts only its own copy.
 #pragma once
 

@@ -42,8 +42,9 @@ double dot_cycles(const ProductKernelInfo& kernel, const MatmulView& v) {
 // For each step of k, to load the last of `n` columns.
 double ragged_load(const ProductKernelInfo& kernel, std::int64_t n) {
   if (n % kernel.tile_columns() == 0) return 0;
-  if (kernel.target.isa >= Isa::avx512) return 1.4;
-  if (kernel.input.bits < 32) return 1.4 * count(kernel.tile_columns());  // These have no masks.
+  if (has_avx512(kernel.target.isa)) return 1.4;
+  const bool has_masks = kernel.input.bits >= 32 && kernel.target.isa < Isa::neon;
+  if (!has_masks) return 1.4 * count(kernel.tile_columns());
   // On AMD's processors, a load of which every lane is masked off is very slow.
   const std::int64_t lanes = kernel.tile_columns() / kernel.tile_vectors;
   return 1.4 + 12 * (kernel.tile_vectors - count(n % kernel.tile_columns(), lanes));
@@ -55,7 +56,7 @@ double store_cycles(const ProductKernelInfo& kernel, const MatmulView& v, std::i
   const double whole =
       count(n, kernel.tile_columns()) * kernel.tile_vectors * (rounds ? 1.0 : 0.62);
   if (n % kernel.tile_columns() == 0) return whole;
-  const double masked = kernel.target.isa >= Isa::avx512 ? 2 : (rounds ? 7.5 : 11.0);
+  const double masked = has_avx512(kernel.target.isa) ? 2 : (rounds ? 7.5 : 11.0);
   return whole + masked * kernel.tile_vectors;
 }
 

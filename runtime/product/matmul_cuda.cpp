@@ -57,9 +57,8 @@ void matmul_cuda(Call& call, const MatmulPlan& plan) {
   for_each_block(worker, p, kLargestLaunch,
                  [&](Worker& /*same*/, const Operands& operands, const MatmulBlock& block) {
                    const auto& [left, right, result] = operands;
-                   KernelBuffer sums = buffer(result, block, kOut);
                    worker.run(kernel.run, buffer(left, block, kA), buffer(right, block, kB), depth,
-                              sums, /*has_addend=*/false, sums);
+                              buffer(result, block, kOut));
                  });
   if (out) out->write_back(worker);
 }

@@ -34,7 +34,7 @@ std::optional<MatmulMethod> batched_method(const MatmulPlan& plan, Isa isa,
                                            const MatmulKernel* tuned = nullptr) {
   constexpr std::int64_t kFewestMatrices = 16, kMostOperands = 256, kMostResults = 64;
   const DType type = plan.operands[kA].type;
-  if (isa < Isa::avx2 || type == i8 || plan.k.extent > kMostOperands || !plan.fits_kernel() ||
+  if (!has_fma(isa) || type == i8 || plan.k.extent > kMostOperands || !plan.fits_kernel() ||
       std::max({plan.m.extent, plan.n.extent, iterations(plan.batch)}) < kFewestMatrices) {
     return std::nullopt;
   }
@@ -106,6 +106,13 @@ std::optional<MatmulMethod> tuned_method(const MatmulPlan& plan, Isa isa) {
   return contest.has_winner() ? std::optional(contest.winner()) : std::nullopt;
 }
 
+// The dot-product instructions add kernels to the set before them, where other sets replace them.
+// On Arm they come with f16 casts, and so replace f16's kernels too.
+Isa oldest_that_competes(Isa isa, DType type) {
+  if (isa == Isa::neon_dot) return type == f16 ? isa : Isa::neon;
+  return has_avx512(isa) ? Isa::avx512 : isa;
+}
+
 }  // namespace
 
 MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
@@ -113,14 +120,12 @@ MatmulMethod choose_method(const MatmulPlan& plan, Isa isa) {
   Contest contest(plan);
   const DType type = plan.operands[kA].type;
   const bool may_be_widened = !contest.as_planned().fits;
-  // The dot-product instructions add kernels to AVX-512's, where other sets replace them.
-  const Isa oldest = std::min(isa, Isa::avx512);
   // A few columns may fill AVX2's narrower vectors, and then need no mask.
-  const bool is_narrow = isa > Isa::avx2 && std::max(plan.m.extent, plan.n.extent) <= 16;
+  const bool is_narrow = has_avx512(isa) && std::max(plan.m.extent, plan.n.extent) <= 16;
   for (const MatmulKernel& kernel : matmul_kernels) {
     if (kernel.input != type && !may_be_widened) continue;
     const Isa own = kernel.target.isa;
-    if (own == oldest || own == isa ||
+    if (own == isa || own == oldest_that_competes(isa, kernel.input) ||
         (is_narrow && own == Isa::avx2 && kernel.variant == ProductMethod::streaming)) {
       contest.consider(kernel);
     }

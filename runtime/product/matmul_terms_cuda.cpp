@@ -40,6 +40,12 @@ double bytes_for_long_sum(const MatmulPlan& p) {
          static_cast<double>(p.operands[kA].type.bytes());
 }
 
+LoopPointers<3> loops_of_output(MatmulPlan& p) {
+  LoopPointers<3> loops{&p.n, &p.m};
+  for (Loop<3>& loop : p.batch) loops.push_back(&loop);
+  return loops;
+}
+
 // Results of products, densely in scratch, in the order of the output.
 class Partials {
  public:
@@ -50,8 +56,7 @@ class Partials {
         results_(p.results()),
         terms_(iterations(p.sums)),
         storage_(worker.scratch, accumulator_for(out_.type), results_ * terms_) {
-    LoopPointers<3> loops{&p.n, &p.m};
-    for (Loop<3>& loop : p.batch) loops.push_back(&loop);
+    LoopPointers<3> loops = loops_of_output(p);
     std::ranges::sort(loops, {}, [](const Loop<3>* loop) { return std::abs(loop->strides[kOut]); });
     std::int64_t count = 1;
     for (Loop<3>* const loop : loops) {
@@ -169,9 +174,8 @@ void sum_terms_on_cuda(Call& call, MatmulPlan plan, bool allow_tf32) {
   // Between turns the sums pass through the output, so it must be wide.
   std::optional<StandIn> wide;
   if (takes_turns(plan) && plan.operands[kOut].type.bits == 16) {
-    LoopPointers<3> loops{&plan.n, &plan.m};
-    for (Loop<3>& loop : plan.batch) loops.push_back(&loop);
-    wide.emplace(call.worker(), StandIn::For::output, plan.operands[kOut], kOut, loops);
+    wide.emplace(call.worker(), StandIn::For::output, plan.operands[kOut], kOut,
+                 loops_of_output(plan));
   }
   add_terms(call, plan, false, allow_tf32);
   if (wide) wide->write_back(call.worker());

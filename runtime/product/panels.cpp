@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "runtime/core/processor.h"
 #include "tables/panels.h"
 
 namespace sylvite::runtime {
@@ -10,7 +11,7 @@ namespace {
 
 DType panel_type(const ProductKernelInfo& kernel) {
   if (kernel.form == Grouping::plain) return accumulator_for(kernel.input);
-  if (kernel.form == Grouping::quads) return u8;
+  if (kernel.form == Grouping::quads) return kOnArm ? i8 : u8;
   return kernel.input == i8 ? DType{SYLVITE_INT, 16} : kernel.input;
 }
 

@@ -56,7 +56,7 @@ inline KernelBuffer verdict_buffer(std::int32_t& verdict) {
   return {{reinterpret_cast<std::byte*>(&verdict), i32}, {}};
 }
 
-// Older processors have only the general kernels.
-inline bool has_quick_scans(Target target) { return target.isa >= Isa::avx2; }
+// x86-64 without AVX2 has only the general kernels.
+inline bool has_quick_scans(Target target) { return has_fma(target.isa); }
 
 }  // namespace sylvite::runtime

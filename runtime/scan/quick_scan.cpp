@@ -132,7 +132,7 @@ void scan_columns_quickly(Worker& leader, const QuickScanner& scanner, const Blo
                           const Loops<3>& rest) {
   // Narrow blocks are for few columns, which could not otherwise be shared out.
   constexpr std::int64_t kBlocksWanted = 8;
-  const std::int64_t width = scanner.width();
+  const std::int64_t width = std::max<std::int64_t>(scanner.width(), kFewestQuickLanes);
   const std::int64_t share = whole.lanes.extent * iterations(rest) / kBlocksWanted;
   const std::int64_t lanes =
       round_up(std::clamp<std::int64_t>(share, 1, scanner.most_columns()), width);

@@ -12,6 +12,7 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
   }
   if (from.type == f16 && to.type == f16) from.type = to.type = bf16;
 
+  if (std::ranges::any_of(loops, [](const Loop<2>& loop) { return loop.extent == 0; })) return;
   const Loop<2>* const too_long = std::ranges::find_if(
       loops, [](const Loop<2>& loop) { return loop.extent > kMaxTiledExtent; });
   if (too_long != loops.end()) {
@@ -27,7 +28,6 @@ void convert(Worker& worker, Elements from, Elements to, const Loops<2>& loops, 
 
   Loops<2> forward;
   for (Loop<2> loop : loops) {
-    if (loop.extent == 0) return;
     // The kernel's fast paths want strides of +1, and a copy may run either way.
     auto& [from_stride, to_stride] = loop.strides;
     if (from_stride == -1 || to_stride == -1) {

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <chrono>
 
+#include "runtime/core/processor.h"
+
 namespace sylvite::runtime {
 
 namespace {
@@ -29,7 +31,7 @@ int Caller::count_once_there_are(int expected) {
   using Clock = std::chrono::steady_clock;
   if (const int now = count(); now >= expected) return now;
   const auto deadline = Clock::now() + std::chrono::microseconds(2);
-  while (count() < expected && Clock::now() < deadline) __builtin_ia32_pause();
+  while (count() < expected && Clock::now() < deadline) pause_briefly();
   return count();
 }
 

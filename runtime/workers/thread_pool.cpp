@@ -7,6 +7,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "runtime/core/processor.h"
 #include "runtime/workers/lent_core.h"
 
 namespace sylvite::runtime {
@@ -24,7 +25,7 @@ bool spin_until(Condition done, std::chrono::microseconds longest) {
   while (!done()) {
     const auto waited = Clock::now() - start;
     if (waited > longest) return false;
-    waited > kMoment ? std::this_thread::yield() : __builtin_ia32_pause();
+    waited > kMoment ? std::this_thread::yield() : pause_briefly();
   }
   return true;
 }

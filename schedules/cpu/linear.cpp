@@ -6,6 +6,7 @@
 
 #include "protocol/linear.h"
 #include "schedules/passes/prefetch.h"
+#include "schedules/passes/unmasking.h"
 
 namespace sylvite::generators {
 
@@ -76,6 +77,8 @@ void schedule_cpu(LinearStages& s, int lanes) {
     s.activated.specialize(s.activation == which);
   }
 }
+
+void schedule_cpu_without_masks(Pipeline pipeline) { try_whole_vectors_first(pipeline); }
 
 // Memory then works all the while that arithmetic does. A tile as wide as a strip takes one panel
 // of the four, or two if there are too few tiles for that. Narrower tiles each take a stretch of

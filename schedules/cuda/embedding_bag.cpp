@@ -2,10 +2,11 @@
 // read by one coalesced load. A group's rows are all requested before any is added.
 #include "generators/bag/embedding_bag.h"
 
+#include "protocol/faults.h"
 #include "protocol/table_description.h"
 #include "schedules/passes/branches.h"
-#include "schedules/passes/cheap_indices.h"
-#include "schedules/passes/wide_access.h"
+#include "schedules/passes/cuda/cheap_indices.h"
+#include "schedules/passes/cuda/wide_access.h"
 
 namespace sylvite::generators {
 
@@ -15,7 +16,7 @@ void schedule_cuda(EmbeddingBag& s, Consumer out, const CudaBagSchedule& schedul
                    Pipeline pipeline) {
   // Threads share nothing, and small blocks spread a call of a few thousand bags over the whole
   // GPU.
-  constexpr int kThreads = 64;
+  constexpr int kThreads = protocol::kRelayThreads;
   const int lanes = schedule.lanes;
   const VarOrRVar lane = out.loops[0], vector = out.loops[1], bag = out.loops[2],
                   table = out.loops[3];

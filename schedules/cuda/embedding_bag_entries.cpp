@@ -3,7 +3,7 @@
 #include "protocol/table_description.h"
 #include "schedules/cuda/elementwise.h"
 #include "schedules/cuda/first_fault.h"
-#include "schedules/passes/cheap_indices.h"
+#include "schedules/passes/cuda/cheap_indices.h"
 
 namespace sylvite::generators {
 
@@ -22,14 +22,18 @@ void share_out(Stage stage, const Var& position) {
 
 }  // namespace
 
-void schedule_cuda(Least& s, Func checked, Func prepared, Func earliest, Pipeline pipeline) {
-  reduce_in_blocks(s, earliest, prepared);
+void schedule_cuda(Least& s, const Preparation& stages, Pipeline pipeline) {
+  auto [checked, prepared, described, findings] = stages;
+  const Var thread = reduce_in_blocks(s, findings, prepared), word = findings.args()[0];
+  findings.unroll(word);
+  described.compute_at(findings, thread).store_in(MemoryType::Register).unroll(word);
+  described.update().unroll(described.rvars().front());
   s.of_block.compute_at(prepared, s.block).gpu_threads(s.block);
   prepared.split(s.block, s.block, Var("one"), 1, TailStrategy::RoundUp)
       .gpu_blocks(s.block)
       .never_partition_all();
   share_out(prepared, prepared.args()[0]);
-  earliest.compute_with(prepared, s.block);
+  findings.compute_with(prepared, s.block);
   share_out(checked.compute_at(prepared, s.block), checked.args()[0]);
   use_cheap_indices(pipeline);
   keep_pages_wide(pipeline, protocol::kPageBits);

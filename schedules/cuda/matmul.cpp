@@ -2,7 +2,7 @@
 #include "generators/product/matmul.h"
 
 #include "schedules/cuda/elementwise.h"
-#include "schedules/passes/cheap_indices.h"
+#include "schedules/passes/cuda/cheap_indices.h"
 
 namespace sylvite::generators {
 

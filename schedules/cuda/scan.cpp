@@ -3,9 +3,9 @@
 #include "generators/scan/blocked_scan.h"
 #include "schedules/cuda/elementwise.h"
 #include "schedules/passes/branches.h"
-#include "schedules/passes/cheap_indices.h"
-#include "schedules/passes/hoisting.h"
-#include "schedules/passes/wide_access.h"
+#include "schedules/passes/cuda/cheap_indices.h"
+#include "schedules/passes/cuda/hoisting.h"
+#include "schedules/passes/cuda/wide_access.h"
 
 namespace sylvite::generators {
 

@@ -43,7 +43,12 @@ template <class T>
 inline constexpr bool is_f16 = false;
 template <class T>
 inline constexpr bool is_bf16 = false;
-#ifdef __FLT16_MAX__
+#ifdef __ARM_FP16_FORMAT_IEEE
+template <>
+inline constexpr bool is_f16<__fp16> = true;
+#endif
+// On Arm, GCC 12 has this type in C alone.
+#if defined(__FLT16_MAX__) && (!defined(__aarch64__) || defined(__clang__) || __GNUC__ >= 13)
 template <>
 inline constexpr bool is_f16<_Float16> = true;
 #endif

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
-#include <vector>
 
 #include "runtime/bag/entry_order.h"
 #include "runtime/bag/gradient/embedding_bag_gradients.h"
-#include "runtime/core/index_faults.h"
+#include "runtime/bag/table_sets.h"
 #include "tables/joint_groups.h"
 #include "tables/joint_keys.h"
 #include "tables/joint_rows.h"
@@ -18,7 +17,7 @@ namespace sylvite::runtime {
 namespace {
 
 using protocol::GradientDescription, protocol::kGradientWords, protocol::kMostLookups;
-using Tables = std::vector<const BagGradients*>;
+using Tables = TableSet<BagGradients>;
 
 const Tensor& values_of(const BagGradients& p) {
   return p.dense ? *p.dense : *p.sparse_values;  // NOLINT(bugprone-unchecked-optional-access)
@@ -69,29 +68,34 @@ class JointGradient {
  public:
   JointGradient(Worker& worker, const Tables& tables)
       : worker_(worker),
+        tables_(tables),
         first_(*tables.front()),
         count_(std::ssize(tables)),
-        described_(worker.scratch, i64, count_ * kGradientWords) {
-    SmallVector<const BagEntries*, kMostLookups> entries;
-    DescribedTables::List lookups;
-    source_stride_ = first_.grad_out.strides[0];
+        described_(worker.scratch, i64, count_ * kGradientWords),
+        source_stride_(first_.grad_out.strides[0]) {
     for (const BagGradients* const p : tables) {
-      entries.push_back(p);
-      lookups.push_back({});
       source_stride_ = std::gcd(source_stride_, distance(first_, *p));
       has_means_ |= p->mode == BagMode::mean;
       has_weights_ |= p->per_sample_weights.has_value();
     }
-    const PreparedEntries prepared(worker, {entries.begin(), entries.end()}, lookups,
-                                   cuda::Culprit::embedding_bag_tables_backward);
-    describe(tables);
-    const Lease storage(worker.scratch, i64, room_for_keys(prepared.entries));
-    const SortedKeys keys{storage, prepared.entries + 1, storage + (prepared.entries + 1)};
-    run(joint_keys_kernels.front(), prepared.rows_buffer(), keys.buffer());
-    kernel_ = add_up(prepared, sort_keys_on_cuda(worker, keys));
   }
 
-  [[nodiscard]] const char* kernel() const { return kernel_; }
+  // Returns the name of the kernel that adds up.
+  const char* compute() {
+    SmallVector<const BagEntries*, kMostLookups> entries;
+    DescribedTables::List lookups;
+    for (const BagGradients* const p : tables_) {
+      entries.push_back(p);
+      lookups.push_back({});
+    }
+    const PreparedEntries prepared(worker_, {entries.begin(), entries.end()}, lookups,
+                                   cuda::Culprit::embedding_bag_tables_backward);
+    describe();
+    const Lease storage(worker_.scratch, i64, room_for_keys(prepared.entries));
+    const SortedKeys keys{storage, prepared.entries + 1, storage + (prepared.entries + 1)};
+    run(joint_keys_kernels.front(), prepared.rows_buffer(), keys.buffer());
+    return add_up(prepared, sort_keys_on_cuda(worker_, keys));
+  }
 
  private:
   template <class Kernel, class... Arguments>
@@ -105,10 +109,10 @@ class JointGradient {
     return elements / std::max<std::int64_t>(source_stride_, 1);
   }
 
-  void describe(const Tables& tables) {
+  void describe() {
     SmallVector<GradientDescription, kMostLookups> list;
     std::int64_t entries = 0, rows = 0;
-    for (const BagGradients* const p : tables) {
+    for (const BagGradients* const p : tables_) {
       const Tensor& values = values_of(*p);
       const auto offset = [](const std::optional<Tensor>& tensor) {
         return tensor ? offset_in_memory(tensor->elements()) : 0;
@@ -187,49 +191,29 @@ class JointGradient {
   }
 
   Worker& worker_;
+  const Tables& tables_;
   const BagGradients& first_;
   std::int64_t count_;
   Lease described_;
   // All the tables see grad_out as one matrix, of this many rows, this far apart. They may overlap.
-  std::int64_t sources_ = 0, source_stride_ = 0;
+  std::int64_t sources_ = 0, source_stride_;
   std::int64_t groups_ = 0;
   bool has_means_ = false, has_weights_ = false;
-  const char* kernel_;
 };
 
 }  // namespace
 
 const char* compute_gradients_on_cuda(Worker& worker, std::span<const BagGradients> lookups) {
-  struct Gathered {
-    std::optional<Kind> kind;
-    Tables tables;
-    std::int64_t entries = 0, rows = 0;
+  // Rows are numbered through a set's tables, and so are the elements of grad_out.
+  const auto may_join = [](const Tables& set, const BagGradients& p) {
+    std::int64_t rows = p.rows;
+    for (const BagGradients* const earlier : set) rows += earlier->rows;
+    return rows < kMaxEntries && distance(*set.front(), p) < kMaxExtent / 2;
   };
-  std::vector<Gathered> sets;
-  for (const BagGradients& p : lookups) {
-    const std::optional<Kind> kind = kind_of(p);
-    const std::int64_t entries = PreparedEntries::room_for(p);
-    const auto found = std::ranges::find_if(sets, [&](const Gathered& set) {
-      return kind && set.kind == kind && set.tables.size() < kMostLookups &&
-             std::max(set.entries + entries, set.rows + p.rows) < kMaxEntries &&
-             distance(*set.tables.front(), p) < kMaxExtent / 2;
-    });
-    Gathered& set = found != sets.end() ? *found : sets.emplace_back(Gathered{kind});
-    set.tables.push_back(&p);
-    set.entries += entries;
-    set.rows += p.rows;
-  }
-
-  const char* kernel = "";
-  for (const Gathered& set : sets) {
-    const BagGradients& first = *set.tables.front();
-    const char* const name = in_lookup(first.number, [&] {
-      return set.tables.size() == 1 ? compute_gradients(worker, first)
-                                    : JointGradient(worker, set.tables).kernel();
-    });
-    if (*kernel == '\0') kernel = name;
-  }
-  return kernel;
+  return for_sets_of_tables(lookups, kind_of, may_join, [&](const Tables& set) {
+    return set.size() == 1 ? compute_gradients(worker, *set.front())
+                           : JointGradient(worker, set).compute();
+  });
 }
 
 }  // namespace sylvite::runtime

@@ -1,4 +1,4 @@
-#include "runtime/dispatch/cpu_features.h"
+#include "runtime/dispatch/x86_features.h"
 
 #include <cpuid.h>
 
@@ -25,7 +25,7 @@ bool has(std::uint32_t features, std::uint32_t wanted) { return (features & want
 
 }  // namespace
 
-CpuFeatures CpuFeatures::of_this_processor() {
+X86Features X86Features::of_this_processor() {
   const Registers first = cpuid(1);
   const Registers seventh = cpuid(7);
   return {.leaf_1_ecx = first.ecx,
@@ -38,7 +38,7 @@ CpuFeatures CpuFeatures::of_this_processor() {
 
 // Halide compiles each instruction set for a whole processor: Haswell, Skylake or Zen 4. So a
 // kernel may use any of that one's extensions, and a hypervisor may hide any one of them.
-Isa CpuFeatures::best_isa() const {
+Isa X86Features::best_isa() const {
   constexpr std::uint32_t kAvxState = 0x06, kAvx512State = 0xe0;
   const bool avx2 = has(saved_state, kAvxState) &&
                     has(leaf_1_ecx, bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT |
@@ -56,5 +56,7 @@ Isa CpuFeatures::best_isa() const {
   if (dot) return Isa::avx512_dot;
   return has(leaf_7_ecx, bit_AVX512VNNI) ? Isa::avx512_vnni : Isa::avx512;
 }
+
+Isa best_isa_of_processor() { return X86Features::of_this_processor().best_isa(); }
 
 }  // namespace sylvite::runtime

@@ -1,4 +1,4 @@
-#include "schedules/passes/cheap_indices.h"
+#include "schedules/passes/cuda/cheap_indices.h"
 
 #include <set>
 #include <string>

@@ -10,11 +10,11 @@
 namespace sylvite::runtime {
 
 // The registers of CPUID that hold the features in question, by leaf and subleaf.
-struct CpuFeatures {
+struct X86Features {
   std::uint32_t leaf_1_ecx, leaf_7_ebx, leaf_7_ecx, leaf_7_1_eax, extended_1_ecx;
   std::uint32_t saved_state;  // XCR0: the registers that the operating system keeps for a thread.
 
-  static CpuFeatures of_this_processor();
+  static X86Features of_this_processor();
   [[nodiscard]] Isa best_isa() const;
 };
 

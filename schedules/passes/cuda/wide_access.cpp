@@ -1,4 +1,4 @@
-#include "schedules/passes/wide_access.h"
+#include "schedules/passes/cuda/wide_access.h"
 
 #include <vector>
 

@@ -1,4 +1,4 @@
-#include "schedules/passes/hoisting.h"
+#include "schedules/passes/cuda/hoisting.h"
 
 #include <bit>
 #include <ranges>
