@@ -26,15 +26,19 @@ nanobind_add_module(
   core/updates.cpp)
 target_include_directories(sylvite_python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sylvite_python PRIVATE sylvite::sylvite)
+# Nothing else is exported, or the loader could join our copy of libstdc++ to another library's.
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__core; local: *; };\n")
+target_link_options(sylvite_python PRIVATE
+                    "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 set_target_properties(sylvite_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY sylvite)
 
 if(SKBUILD)
-  install(TARGETS sylvite_python LIBRARY DESTINATION sylvite)
+  install(TARGETS sylvite_python LIBRARY DESTINATION sylvite COMPONENT python)
   sylvite_copy_nanobind_licences("${CMAKE_CURRENT_BINARY_DIR}/licences")
   install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/licences/"
-          DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+          DESTINATION "${SKBUILD_METADATA_DIR}/licenses" COMPONENT python)
   install(FILES "${SYLVITE_KERNEL_DIR}/LICENSE.Halide" DESTINATION "${SKBUILD_METADATA_DIR}/licenses"
-          OPTIONAL)
+          COMPONENT python OPTIONAL)
   return()
 endif()
 

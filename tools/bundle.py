@@ -50,7 +50,7 @@ def pack_programs(binaries: list[Path], archive: Path) -> None:
             tar.add(binary, binary.name)
 
 
-def gather_python(folder: Path, python: Path) -> None:
+def build_package(folder: Path, python: Path) -> None:
     """From Python 3.12 on, the package's module keeps to the stable ABI."""
     announce(f"Building the package with {python}")
     settings = (
@@ -62,6 +62,12 @@ def gather_python(folder: Path, python: Path) -> None:
     if not (folder / "sylvite" / "_core.abi3.so").exists():
         announce("Only that version of Python can load it. With --python, name 3.12 or newer")
 
+
+def gather_python(folder: Path, python: Path, wheel: Path | None) -> None:
+    if wheel:
+        shutil.unpack_archive(wheel, folder, "zip")
+    else:
+        build_package(folder, python)
     (installed,) = PYTHON.parents[1].glob("lib/python*/site-packages")
     for name in CARRIED_MODULES.split():
         if (installed / name).is_dir():
@@ -70,7 +76,7 @@ def gather_python(folder: Path, python: Path) -> None:
             shutil.copy(installed / f"{name}.py", folder)
 
 
-def gather(root: Path, python: Path) -> None:
+def gather(root: Path, python: Path, wheel: Path | None) -> None:
     bench, binaries = ROOT / "bench", programs()
     folders = {
         ".": [bench / "compare_cuda.py", bench / "train_cuda.py", bench / "workloads.txt"],
@@ -85,16 +91,16 @@ def gather(root: Path, python: Path) -> None:
             shutil.copy(file, root / folder)
     pack_programs(binaries, root / "bin.tar.xz")
     shutil.copytree(ROOT / "tests" / "python", root / "tests", ignore=COMPILED)
-    gather_python(root / "python", python)
+    gather_python(root / "python", python, wheel)
     describe = ["git", "describe", "--always", "--dirty"]
     revision = subprocess.run(describe, cwd=ROOT, capture_output=True, text=True, check=False)
     (root / "revision.txt").write_text(revision.stdout or "revision unknown")
 
 
-def pack(archive: Path, python: Path) -> None:
+def pack(archive: Path, python: Path, wheel: Path | None) -> None:
     archive.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as root:
-        gather(Path(root), python)
+        gather(Path(root), python, wheel)
         zipapp.create_archive(
             root, archive, "/usr/bin/env python3", main="bundle.main:main", compressed=True
         )

@@ -1,19 +1,20 @@
 """Build, test and measure Sylvite. Each command sets up what it needs in .dev/, without root."""
 
 import argparse
-import os
 import re
+import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
+from tools import arm, packages
+from tools import dist as release
 from tools import lint as linters
-from tools import packages
 from tools.build import Part, build, build_sanitized, compile_commands
 from tools.bundle import pack
+from tools.kernel_coverage import reaching_every_kernel
 from tools.tuning.case import DTYPE_BYTES, EXAMPLES, ISAS, Case, parse_shapes
 from tools.tuning.run import SHIPPED, prepare_folder, search
 from tools.workspace import (
@@ -22,7 +23,6 @@ from tools.workspace import (
     PYTHON,
     ROOT,
     WORKSPACE,
-    announce,
     own_tuning_folder,
     run,
 )
@@ -38,8 +38,16 @@ def demo(_: Arguments) -> None:
 
 def test(arguments: Arguments) -> None:
     """Run the tests. Other options go to ctest, as in `-R matmul`, or to pytest."""
-    if arguments.torch and not arguments.python:
-        sys.exit("dev: --torch chooses the PyTorch of the Python tests, so it needs --python")
+    if arguments.torch and not (arguments.python or arguments.dist):
+        sys.exit("dev: --torch chooses the tests' PyTorch, so it needs --python or --dist")
+    if arguments.sample and not arguments.arm:
+        sys.exit("dev: --sample shortens the tests in emulation, so it needs --arm")
+    if arguments.arm:
+        arm.test(arguments.sample, arguments.others)
+        return
+    if arguments.dist:
+        test_release(arguments)
+        return
     if arguments.python:
         build("sylvite_python", "sylvite_minilm", parts=[Part.PYTHON, Part.TESTS])
         packages.install("peers", "minilm", "onnx", "python-test")
@@ -61,12 +69,25 @@ def test(arguments: Arguments) -> None:
         run(*ctest)
         return
     # Only a whole suite, or the whole of its CUDA part, has to run every kernel.
-    with tempfile.NamedTemporaryFile(prefix="kernels_", dir=BUILD) as log:
-        os.environ["SYLVITE_KERNEL_LOG"] = log.name
+    part = [*arguments.others[1:], *(["huge"] if arguments.huge else [])]
+    with reaching_every_kernel(BUILD, part):
         run(*ctest)
-        announce("Checking that every kernel ran")
-        part = [*arguments.others[1:], *(["huge"] if arguments.huge else [])]
-        run(BUILD / "tests" / "coverage" / "sylvite_check_coverage", log.name, *part)
+
+
+def test_release(arguments: Arguments) -> None:
+    build("sylvite", parts=[Part.TESTS])
+    folder = WORKSPACE / "dist"
+    shutil.rmtree(folder, ignore_errors=True)
+    release.make(folder)
+    options = [f"--dist={folder}", *([f"--torch={arguments.torch}"] if arguments.torch else [])]
+    pytest = PYTHON, "-m", "pytest", f"--rootdir={ROOT}", ROOT / "tests" / "dist"
+    run(*pytest, *options, *arguments.others)
+
+
+def dist(arguments: Arguments) -> None:
+    """Make a source archive, a wheel for any recent Linux, and an archive of the C library."""
+    build("sylvite")
+    release.make(arguments.output)
 
 
 def install(arguments: Arguments) -> None:
@@ -125,7 +146,7 @@ def bundle(arguments: Arguments) -> None:
         sys.exit("dev: CMake found no CUDA toolkit: install it, put nvcc on PATH, and delete .dev/")
     build("tests/all", "sylvite_cuda_example", "sylvite_cuda_bench", parts=parts)
     packages.install("python-test", "training")
-    pack(arguments.output, arguments.python.absolute())
+    pack(arguments.output, arguments.python.absolute(), arguments.wheel)
 
 
 def minilm(arguments: Arguments) -> None:
@@ -192,15 +213,21 @@ def make_parser() -> argparse.ArgumentParser:
     add(demo)
 
     tests = add(test)
-    version = "with --python: this PyTorch, such as 2.11, in place of the pinned one"
+    version = "with --python or --dist: this PyTorch, such as 2.11"
     tests.add_argument("--torch", type=release_number, metavar="VERSION", help=version)
+    tests.add_argument("--sample", action="store_true", help="with --arm: a few minutes' worth")
     option = tests.add_mutually_exclusive_group().add_argument
     option("--huge", action="store_true", help="run the huge-tensor tests in place of the others")
     option("--python", action="store_true", help="test the Python package; downloads PyTorch")
+    option("--arm", action="store_true", help="cross-compile for AArch64, and test in emulation")
+    option("--dist", action="store_true", help="make a release, and install each of its files")
     option("--sanitize", choices=["address", "thread"], help="the host tests, under a sanitizer")
 
     option = add(install).add_argument
     option("prefix", type=Path, metavar="PREFIX", help="the folder to install into")
+
+    option = add(dist).add_argument
+    option("--output", type=Path, default=ROOT / "dist", metavar="FOLDER", help="default: dist/")
 
     benchmarks = add(bench)
     option = benchmarks.add_mutually_exclusive_group().add_argument
@@ -220,6 +247,7 @@ def make_parser() -> argparse.ArgumentParser:
     option("--output", type=Path, default=archive, metavar="FILE", help="default: %(default)s")
     stable = "builds the package; 3.12 or newer serves every such Python"
     option("--python", type=existing_path, default=PYTHON, metavar="PROGRAM", help=stable)
+    option("--wheel", type=existing_path, metavar="FILE", help="the package, from ./dev dist")
 
     option = add(minilm).add_argument
     option("--text", type=existing_path, metavar="FILE", help="your own text, a sentence a line")

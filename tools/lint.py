@@ -6,13 +6,18 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tools import packages
 from tools.build import Part, build, compile_commands
-from tools.workspace import PROCESSORS, ROOT, WORKSPACE, announce, environment, run
+from tools.workspace import HALIDE, PROCESSORS, ROOT, WORKSPACE, announce, environment, run
 
 # Clang takes neither this flag nor GCC's precompiled headers.
 GCC_ONLY = re.compile(r' -fno-gnu-unique| -include ("[^"]*cmake_pch\.hxx"|\S*cmake_pch\.hxx)')
+LARGE_HEADERS = {
+    **dict.fromkeys(("generators", "schedules"), HALIDE / "halide" / "include" / "Halide.h"),
+    "tests": Path("/usr/include/gtest/gtest.h"),
+}
 
 
 def project_files(under: list[Path]) -> list[Path]:
@@ -33,6 +38,24 @@ def write_clang_commands() -> Path:
     return WORKSPACE
 
 
+def module_options(source: Path, folder: Path) -> list[str]:
+    """Parsing its one large header is half of a file's time, so that is kept as a module."""
+    room = source.relative_to(ROOT).parts
+    header = LARGE_HEADERS.get(room[0])
+    # The engines' tests have both headers, whose copies of the standard library would clash.
+    if source.suffix == ".c" or room[1] == "engines" or not (header and header.exists()):
+        return []
+    options = ["-fmodules", "-fno-implicit-module-maps", f"-fmodules-cache-path={folder}"]
+    options += [f"-fmodule-map-file={folder / header.stem}", f"-include{header}"]
+    return [f"--extra-arg={each}" for each in options]
+
+
+def write_module_maps(folder: Path) -> None:
+    for header in LARGE_HEADERS.values():
+        declaration = f'module {header.stem} [system] {{ header "{header}" export * }}'
+        (folder / header.stem).write_text(declaration)
+
+
 def lacking_toolkit(sources: list[Path]) -> list[Path]:
     """The sources that CMake left out, among cuda.cpp and those in a cuda/ folder."""
     built = compile_commands()
@@ -50,7 +73,14 @@ def clang_tidy(sources: list[Path]) -> None:
 
     def analyse(source: Path) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            ["clang-tidy", "--quiet", "-p", commands, source],
+            [
+                "clang-tidy",
+                "--quiet",
+                "-p",
+                commands,
+                *module_options(source, Path(folder)),
+                source,
+            ],
             env=environment(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -59,7 +89,8 @@ def clang_tidy(sources: list[Path]) -> None:
         )
 
     failures = 0
-    with ThreadPoolExecutor(PROCESSORS) as pool:
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(PROCESSORS) as pool:
+        write_module_maps(Path(folder))
         for done, result in enumerate(pool.map(analyse, sources)):
             print(f"[{done + 1}/{len(sources)}] {sources[done].relative_to(ROOT)}", flush=True)
             if result.returncode:

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <span>
@@ -92,12 +93,13 @@ Array Array::element(std::int64_t i) const {
 Array::operator const sylvite_tensor*() const { return tensor_ ? &*tensor_ : nullptr; }
 
 void prefer_huge_pages(const sylvite_tensor& tensor) {
-  constexpr std::uintptr_t kPage = 4096, kAlwaysMapped = 32 << 20;
+  constexpr std::uintptr_t kAlwaysMapped = 32 << 20;
+  const std::uintptr_t page_bytes = getpagesize();
   std::uintptr_t bytes = tensor.dtype.bits / 8;
   for (const std::int64_t size : std::span(tensor.shape, tensor.ndim)) bytes *= size;
   if (bytes < kAlwaysMapped || tensor.device.type != SYLVITE_DEVICE_CPU) return;
-  const std::uintptr_t to_page = -reinterpret_cast<std::uintptr_t>(tensor.data) % kPage;
-  madvise(static_cast<char*>(tensor.data) + to_page, (bytes - to_page) / kPage * kPage,
+  const std::uintptr_t to_page = -reinterpret_cast<std::uintptr_t>(tensor.data) % page_bytes;
+  madvise(static_cast<char*>(tensor.data) + to_page, (bytes - to_page) / page_bytes * page_bytes,
           MADV_HUGEPAGE);
 }
 

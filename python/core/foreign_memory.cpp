@@ -1,6 +1,7 @@
 #include "python/core/foreign_memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -109,14 +110,14 @@ Memory memory_in(const std::optional<Storage>& storage, const sylvite_tensor& t)
 // An unknown producer may be passing on such a tensor, so the system is asked whether the addresses
 // are mapped. For a device's, the most that can be told is that they are not near null.
 Memory memory_at_address(const sylvite_tensor& t) {
-  constexpr std::uintptr_t kPage = 4096;
+  const std::uintptr_t page_bytes = getpagesize();
   const Reach reach = reach_of(t);
   const double low = static_cast<double>(address_of(t)) + reach.low;
-  if (low < kPage || reach.high - reach.low > 0x1p56) return Memory::absent;
+  if (low < page_bytes || reach.high - reach.low > 0x1p56) return Memory::absent;
   if (t.device.type > SYLVITE_DEVICE_CPU) return Memory::present;
   const auto first = static_cast<std::uintptr_t>(low);
-  const auto bytes = static_cast<std::size_t>(reach.high - reach.low) + first % kPage;
-  void* const page = reinterpret_cast<void*>(first - first % kPage);
+  const auto bytes = static_cast<std::size_t>(reach.high - reach.low) + first % page_bytes;
+  void* const page = reinterpret_cast<void*>(first - first % page_bytes);
   // With MS_ASYNC, Linux writes nothing, and only looks at the mappings.
   return msync(page, bytes, MS_ASYNC) != 0 && errno == ENOMEM ? Memory::absent : Memory::present;
 }

@@ -46,7 +46,8 @@ class Call(Generic[Array]):
         elif package_of(array) != "torch" and self._like.is_cuda and self.runner is not None:
             order_before(array, torch_stream(self._like))
             # Its library knows nothing of that stream, and may use the memory once we return.
-            self.runner = _core.Waiting(self.runner)
+            if not isinstance(self.runner, _core.Waiting):
+                self.runner = _core.Waiting(self.runner)
         return borrowed
 
     def run(

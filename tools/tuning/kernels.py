@@ -13,7 +13,7 @@ from tools.tuning.recipe import Recipe
 
 # What an autoscheduler is given. Raise the revision when a tuned operator's algorithm changes, and
 # the build will tell users which of their kernels no run has seen.
-ALGORITHMS = "halide-21.0.0 revision-3"
+ALGORITHMS = "halide-21.0.0 revision-4"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from sylvite import _public
 from sylvite.torch import optim
-from sylvite.torch._accelerate import Acceleration, accelerate
+from sylvite.torch._accelerate import accelerate
 from sylvite.torch._fallback import set_fallback
 from sylvite.torch._functions import embedding_bag, logcumsumexp, matmul
 from sylvite.torch._modules import EmbeddingBag, EmbeddingBagTables
@@ -10,7 +10,6 @@ from sylvite.torch._recurrence import linear_recurrence
 from sylvite.torch._selective_scan import selective_scan
 
 __all__ = [
-    "Acceleration",
     "EmbeddingBag",
     "EmbeddingBagTables",
     "accelerate",

@@ -12,8 +12,18 @@ import sylvite
 from sylvite.torch._eager import eager_is_rising
 from sylvite.torch._private import after_backward, mark_if_coalesced, rows_and_values
 
+# Row tensors that we have made on a GPU, and so know to be sorted, as storage: (offset, length).
+# To check them would mean waiting for the GPU.
+_known_to_rise: weakref.WeakKeyDictionary[object, tuple[int, int]] = weakref.WeakKeyDictionary()
+
+
+def _is_slow_to_read(rows: Tensor) -> bool:
+    return rows.is_cuda and type(rows) is Tensor and not torch.compiler.is_compiling()
+
 
 def sparse_gradient(rows: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
+    if _is_slow_to_read(rows):
+        _known_to_rise[rows.untyped_storage()] = rows.storage_offset(), len(rows)
     return torch.sparse_coo_tensor(
         rows[None], values, shape, is_coalesced=True, check_invariants=False
     )
@@ -24,10 +34,16 @@ def _is_rising(rows: Tensor) -> bool:
     return bool((rows[1:] > rows[:-1]).all() if found is None else found)
 
 
+def _is_ours(rows: Tensor) -> bool:
+    return _known_to_rise.get(rows.untyped_storage()) == (rows.storage_offset(), len(rows))
+
+
 def _are_rising(rows: list[Tensor]) -> list[bool]:
-    """A GPU is waited for once, and not for each table."""
-    if all(each.is_cpu for each in rows):
+    """A GPU is waited for at most once, and only if other gradients have been added to ours."""
+    if not any(map(_is_slow_to_read, rows)):
         return [_is_rising(each) for each in rows]
+    if all(map(_is_ours, rows)):
+        return [True] * len(rows)
     verdicts = [(each[1:] > each[:-1]).all().to(rows[0].device) for each in rows]
     return list(torch.stack(verdicts).tolist())
 

@@ -1,4 +1,4 @@
-"""The sizes from which `accelerate` takes a product. docs/training.md has the measurements.
+"""The sizes from which `accelerate` takes a product. docs/performance.md has the measurements.
 
 The choice depends on the call and the processor alone, so that a run repeats bit for bit.
 """
