@@ -4,6 +4,7 @@
 #include "bag/embedding_bag_tester.h"
 #include "bag/small_tables.h"
 #include "harness/fixture.h"
+#include "harness/limits.h"
 #include "rows/quantised_table.h"
 
 namespace sylvite_test {
@@ -231,6 +232,20 @@ TEST(BagTablesArray, MustExistAndBeCounted) {
   sylvite_shape shape;
   EXPECT_TRUE(failed(sylvite_embedding_bag_tables_shape(&lookup, -1, &shape, nullptr),
                      SYLVITE_INVALID_ARGUMENT, {"count", "-1"}));
+}
+
+TEST(BagTablesArguments, ASymbolicWidthIsRefusedBeforeItIsUsed) {
+  const Claimed weight(f32, {3, -(std::int64_t{1} << 56)}), indices(i32, {1 << 16, 1});
+  const Claimed out(f32, {1 << 16, 4});
+  const sylvite_bag_lookup lookup{.weight = weight, .indices = indices};
+  const sylvite_embedding_bag_gradients wanted{.struct_size = sizeof wanted};
+  const auto* const gradients = &wanted;
+  const Words words = {"lookups[0]: weight has size", "dimension 1"};
+  EXPECT_TRUE(failed(sylvite_embedding_bag_tables(nullptr, &lookup, 1, out, nullptr),
+                     SYLVITE_INVALID_ARGUMENT, words));
+  EXPECT_TRUE(
+      failed(sylvite_embedding_bag_tables_backward(nullptr, out, &lookup, 1, &gradients, nullptr),
+             SYLVITE_INVALID_ARGUMENT, words));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Bags and tables past each limit are refused at once.
 #include "harness/limits.h"
+#include "harness/environment.h"
 #include "harness/failure.h"
 #include "harness/fixture.h"
 #include "rows/quantised_table.h"
@@ -64,6 +65,7 @@ TEST(Limit, OfIndicesThatAreSorted) {
 }
 
 TEST(Limit, OfMemoryForACallWithinTheOthers) {
+  if (is_emulated()) GTEST_SKIP() << "the emulator ignores a limit on memory";
   expect_under_caps([] {
     const Claimed weight(f32, {1, 1}), indices(i32, {kMostSize, 1 << 24}, {0, 0});
     require(failed(sylvite_embedding_bag(nullptr, weight, indices, nullptr,

@@ -1,4 +1,6 @@
 // Creating a context, and holding it to an instruction set.
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <array>
 
@@ -22,11 +24,18 @@ TEST(ContextCreate, TakesNullOptions) {
 TEST(ContextCreate, AcceptsJustTheInstructionSetsOfThisProcessor) {
   const auto status_if = [](bool present) { return present ? SYLVITE_OK : SYLVITE_UNSUPPORTED; };
   EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_BASELINE}).status, SYLVITE_OK);
+#ifdef __aarch64__
+  EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_AVX2}).status, status_if(false));
+  EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_NEON_DOT}).status,
+            status_if((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0));
+#else
+  EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_NEON_DOT}).status, status_if(false));
   EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_AVX2}).status,
             status_if(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")));
   EXPECT_EQ(try_to_create({.isa = SYLVITE_ISA_AVX512}).status,
             status_if(__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl")));
+#endif
 }
 
 TEST(ContextCreate, RefusesBadOptions) {
@@ -93,7 +102,9 @@ TEST_P(LastKernel, NamesTheForcedInstructionSet) {
           GetParam().isa == SYLVITE_ISA_AVX512 &&
           std::ranges::any_of(op.kernels_without_avx512,
                               [&](const auto& word) { return context_.last_kernel_has(word); });
-      EXPECT_TRUE(context_.last_kernel_has(shares_avx2 ? "avx2" : GetParam().name))
+      // Arm's later set adds no kernel for f32.
+      const char* const own = kOnArm ? kBaseline.name : GetParam().name;
+      EXPECT_TRUE(context_.last_kernel_has(shares_avx2 ? "avx2" : own))
           << context_.last_kernel() << " ran " << call->describe();
     }
   }

@@ -2,7 +2,7 @@
 # their archive, which has the same objects but notes each kernel that runs. After the whole suite,
 # ./dev test gives those notes to sylvite_check_coverage.
 set(kernels "")
-foreach(group baseline avx2 avx512 cuda)
+foreach(group ${SYLVITE_CPU_GROUPS} cuda)
   get_property(objects GLOBAL PROPERTY sylvite_objects_${group})
   list(APPEND kernels ${objects})
 endforeach()
@@ -55,6 +55,9 @@ target_include_directories(sylvite_check_coverage PRIVATE "${CMAKE_CURRENT_BINAR
 target_link_libraries(sylvite_check_coverage PRIVATE sylvite_test_support ${widest_archive})
 target_compile_options(sylvite_check_coverage PRIVATE -O0)
 
+if(SYLVITE_ON_ARM) # This names x86-64's kernels, and the check is the same program on both.
+  return()
+endif()
 add_test(NAME coverage.notices_a_kernel_that_did_not_run
          COMMAND "${CMAKE_COMMAND}" -DCHECK=$<TARGET_FILE:sylvite_check_coverage>
                  -DTESTS=$<TARGET_FILE:sylvite_tests> "-DLOG=${CMAKE_CURRENT_BINARY_DIR}/few_tests.log"

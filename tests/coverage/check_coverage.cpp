@@ -26,7 +26,7 @@ const std::vector<std::string_view> kKernels = {
 // A name ends with its target, but those that call the CPU's BLAS also need that library.
 const Backend& backend_of(std::string_view kernel) {
   if (kernel.find("_cblas_") != std::string_view::npos) return kCblas;
-  for (const Backend* backend : {&kAvx2, &kAvx512, &kAvx512Vnni, &kAvx512Dot, &kCuda}) {
+  for (const Backend* backend : {&kAvx2, &kAvx512, &kAvx512Vnni, &kAvx512Dot, &kNeonDot, &kCuda}) {
     if (kernel.ends_with(backend->name)) return *backend;
   }
   return kBaseline;
@@ -77,7 +77,7 @@ int main(int argc, char** argv) {
 
   bool complete = true;
   for (const Backend* backend :
-       {&kBaseline, &kAvx2, &kAvx512, &kAvx512Vnni, &kAvx512Dot, &kCblas, &kCuda}) {
+       {&kBaseline, &kAvx2, &kAvx512, &kAvx512Vnni, &kAvx512Dot, &kNeonDot, &kCblas, &kCuda}) {
     if (!only_cuda || backend == &kCuda) complete &= every_kernel_ran(*backend, huge, ran);
   }
   return complete ? 0 : 1;

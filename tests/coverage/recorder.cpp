@@ -8,12 +8,18 @@
 // A thunk leaves the registers and the stack alone, so the same one serves every signature. C++
 // cannot express that.
 // clang-format off
+#ifdef __aarch64__  // A call may always overwrite x16 and x17.
+#define SET_AND_JUMP(flag, to) \
+  "adrp x16, " #flag "\n mov w17, 1\n strb w17, [x16, :lo12:" #flag "]\n b " #to "\n"
+#else
+#define SET_AND_JUMP(flag, to) "movb $1, " #flag "(%rip)\n jmp " #to "@PLT\n"
+#endif
 #define THUNK(entry, flag)                \
   asm(".pushsection .text\n"              \
+      ".balign 4\n"                       \
       ".globl __wrap_" #entry "\n"        \
       "__wrap_" #entry ":\n"              \
-      "  movb $1, " #flag "(%rip)\n"      \
-      "  jmp __real_" #entry "@PLT\n"     \
+      SET_AND_JUMP(flag, __real_##entry)  \
       ".popsection");
 // clang-format on
 

@@ -56,7 +56,11 @@ TEST(CppView, TakesSizesOfAnyIntegerTypeAndTellsThem) {
 
 #ifdef __FLT16_MAX__
 TEST(CppView, TakesTheCompilersHalf) {
+#ifdef __aarch64__
+  const std::array<__fp16, 2> halves = {1.5, 2};
+#else
   const std::array<_Float16, 2> halves = {1.5, 2};
+#endif
   float square = 0;
   sylvite::matmul(halves, halves, {&square, {}});
   EXPECT_EQ(square, 6.25);

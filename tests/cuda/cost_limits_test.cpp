@@ -126,12 +126,12 @@ TEST_P(CudaCost, ABatchOfSmallProductsIsOneCublasCall) {
   EXPECT_EQ(report.launches_and_calls(), 1);
 }
 
-// They check the indices, report any fault, and pool.
-TEST_P(CudaCost, BagsThatCannotBeLongTakeThreeLaunchesAndFillTheCard) {
+// One checks the indices. The other pools, and relays any fault to the host.
+TEST_P(CudaCost, BagsThatCannotBeLongTakeTwoLaunchesAndFillTheCard) {
   auto tester = embedding_bag(Tensor(f16, {1000, 64}).fill(1),
                               random_.integers({i64, {2048, 100}}, 0, 999), std::nullopt);
   const std::vector<Event> launches = report_of(tester).events("launch");
-  ASSERT_EQ(launches.size(), 3U);
+  ASSERT_EQ(launches.size(), 2U);
   EXPECT_GE(launches.front().blocks(), 132);
   EXPECT_GE(launches.back().blocks(), 132);
 }

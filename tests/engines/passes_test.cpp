@@ -7,13 +7,15 @@
 
 #include "generators/common/kernel_generator.h"
 #include "schedules/passes/branches.h"
-#include "schedules/passes/cheap_indices.h"
+#include "schedules/passes/cuda/cheap_indices.h"
+#include "schedules/passes/cuda/hoisting.h"
+#include "schedules/passes/cuda/shared_launch.h"
+#include "schedules/passes/cuda/wide_access.h"
 #include "schedules/passes/fission.h"
-#include "schedules/passes/hoisting.h"
 #include "schedules/passes/intrinsics.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/transpose.h"
-#include "schedules/passes/wide_access.h"
+#include "schedules/passes/unmasking.h"
 
 namespace sylvite::generators {
 namespace {
@@ -70,10 +72,25 @@ TEST_F(Passes, FailIfTheyChangeNothing) {
       {"transpose_stores",
        [&](Pipeline& p) { transpose_stores(p, out_.output_buffer(), "absent", 8); }},
       {"trim_to_condition", [](Pipeline& p) { trim_to_condition(p, "absent"); }},
+      {"try_whole_vectors_first", try_whole_vectors_first},
       {"use_128_bit_accesses", use_128_bit_accesses},
       {"use_cheap_indices", use_cheap_indices}};
   for (const auto& [name, add] : passes)
     EXPECT_THAT(failure(add), HasSubstr(name + " changed nothing"));
+}
+
+TEST_F(Passes, ALaunchIsSharedOnlyWithOneBlockOfTheSameSize) {
+  const auto sharing = [&](int extent, int threads) {
+    Func guest("guest");
+    guest(x_) = x_;
+    guest.compute_root().bound(x_, 0, extent).gpu_tile(x_, Var(), Var(), threads);
+    out_ = Func();
+    out_(x_, y_) = guest(x_ % extent);
+    on_threads(x_);
+    return failure([&](Pipeline& p) { run_in_first_block(p, guest.name()); }, kCuda);
+  };
+  EXPECT_THAT(sharing(64, 32), HasSubstr("the guest is a single block"));
+  EXPECT_THAT(sharing(64, 64), HasSubstr("all blocks are of one size"));
 }
 
 TEST_F(Passes, TransposingGivesEachLoadItsOwnSquare) {

@@ -48,7 +48,7 @@ class Product {
         group_(method_ == "pairs" ? 2 : 1),
         a_(group_ > 1 ? Int(8) : Float(32), 4, "a"),
         b_(a_.type(), 4, "b"),
-        panels_(panel_type(a_.type(), group_), 6, "panels") {
+        panels_(panel_type(a_.type(), group_, get_host_target()), 6, "panels") {
     start_at_zero(a_, b_);
     allow_any_strides(b_);
     constrain_panels(panels_, kTile.columns(), group_);
@@ -57,7 +57,7 @@ class Product {
     whole_a_ = with_zeros_around(a_);
     whole_b_ = with_zeros_around(b_);
     if (method_ == "pairs") {
-      rows_ = in_groups(a_, nothing, group_);
+      rows_ = in_groups(a_, nothing, group_, get_host_target());
       stages = matmul_by_panels(rows_.a, read_panels(panels_, group_), kTile.columns(),
                                 rows_.addend, rows_.depth);
     } else if (method_ == "packed") {

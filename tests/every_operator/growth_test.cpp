@@ -88,6 +88,7 @@ class Shrinking {
 
 // Some calls have a bad index or sizes that do not fit together, and a few start threads.
 TEST(Growth, AMillionCallsOfMixedShapesLeaveMemoryFlat) {
+  if (is_emulated()) GTEST_SKIP() << "it would measure the emulator's memory";
   Random random(0);
   const Context context(kBest, {.threads = 2});
   const std::array<sylvite_context*, 2> contexts = {nullptr, context.get()};

@@ -2,6 +2,7 @@
 #include "bag/embedding_bag_backward_tester.h"
 #include "bag/embedding_bag_tester.h"
 #include "harness/fixture.h"
+#include "product/matmul_tester.h"
 #include "scan/logcumsumexp_tester.h"
 
 namespace sylvite_test {
@@ -60,6 +61,15 @@ testing::AssertionResult every_form_matches(const Context& context, Random& rand
 
 // On CUDA, the sums of a scan's tiles are scanned in tiles too, whose shape depends on their
 // number.
+TEST_P(Variants, ProductsOfOneRowInEveryType) {
+  for (const Dtype dtype : kFloatTypes) {
+    for (const std::int64_t columns : {8, 256}) {
+      EXPECT_TRUE(matmul(random_.reals({dtype, {1, 40}}), random_.reals({dtype, {40, columns}}))
+                      .matches_reference());
+    }
+  }
+}
+
 TEST_P(Variants, ScansOfAFewTilesAndOfSeveralTilesOfTiles) {
   for (const Dtype dtype : {f32, f64}) {
     EXPECT_TRUE(every_form_matches(context_, random_, dtype, {1300, 16}));

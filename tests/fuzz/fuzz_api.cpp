@@ -1,4 +1,5 @@
-// libFuzzer's bytes choose a backend, a thread count and one call of the C API.
+// libFuzzer's bytes choose a backend, a thread count and one call of the C API, which may be
+// with a damaged packed weight.
 #include <cstdlib>
 #include <iostream>
 #include <vector>
@@ -6,6 +7,7 @@
 #include "harness/calls/random_calls.h"
 #include "harness/calls/wild_calls.h"
 #include "harness/host_allocator.h"
+#include "linear/packed_calls.h"
 
 namespace sylvite_test {
 namespace {
@@ -26,6 +28,10 @@ testing::AssertionResult any_call(Random& random) {
   HostAllocator allocator(backend.device);
   sylvite_context_options options = allocator.options(random.pick(std::array{1, 2, 7, 64}));
   options.parallel_for = last_task_first;
+  if (!is_cuda(backend.device) && random.chance(0.15)) {
+    const auto check = random.chance(0.3) ? check_any_packed_linear : check_damaged_packed_linear;
+    return check(random, Context(backend, options));
+  }
   const double spoil_rate = random.pick({0, 0.02, 0.1});
   const bool far_strides = !is_cuda(backend.device);  // A device has to allocate the whole span.
   return RandomCall(random, spoil_rate, far_strides).check_any_operator(Context(backend, options));

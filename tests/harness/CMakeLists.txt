@@ -22,3 +22,5 @@ target_sources(
           tensors/random.cpp
           tensors/storage.cpp
           tensors/tensor.cpp)
+set_source_files_properties(environment.cpp TARGET_DIRECTORY sylvite_test_support PROPERTIES
+                            COMPILE_DEFINITIONS SYLVITE_EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}>)

@@ -22,12 +22,19 @@ struct Backend {
   const char* blas_library = nullptr;
 };
 
+#ifdef __aarch64__
+inline constexpr bool kOnArm = true;
+#else
+inline constexpr bool kOnArm = false;
+#endif
+
 inline constexpr Backend kBest = {"best"};
-inline constexpr Backend kBaseline = {"baseline", SYLVITE_ISA_BASELINE};
+inline constexpr Backend kBaseline = {kOnArm ? "neon" : "baseline", SYLVITE_ISA_BASELINE};
 inline constexpr Backend kAvx2 = {"avx2", SYLVITE_ISA_AVX2};
 inline constexpr Backend kAvx512 = {"avx512", SYLVITE_ISA_AVX512};
 inline constexpr Backend kAvx512Vnni = {"avx512_vnni", SYLVITE_ISA_AVX512_VNNI};
 inline constexpr Backend kAvx512Dot = {"avx512_dot", SYLVITE_ISA_AVX512_DOT};
+inline constexpr Backend kNeonDot = {"neon_dot", SYLVITE_ISA_NEON_DOT};
 inline constexpr Backend kCuda = {
     .name = "cuda", .device = cuda(0), .matmul = SYLVITE_MATMUL_KERNELS};
 inline constexpr Backend kCublas = {
@@ -35,12 +42,22 @@ inline constexpr Backend kCublas = {
 inline constexpr Backend kCblas = {
     .name = "cblas", .matmul = SYLVITE_MATMUL_BLAS, .blas_library = "libopenblas.so.0"};
 
+// Each list has the backends that differ for some kind of operator.
+#ifdef __aarch64__
+inline constexpr std::array kCpuBackends = {kBaseline, kNeonDot};
+inline constexpr std::array kKernelBackends = kCpuBackends, kFmaBackends = kCpuBackends,
+                            kCpuMatmulBackends = kCpuBackends, kPackedBackends = kCpuBackends;
+inline constexpr std::array kMatmulBackends = {kBaseline, kNeonDot, kCblas};
+#else
 inline constexpr std::array kCpuBackends = {kBaseline, kAvx2, kAvx512};
 inline constexpr std::array kKernelBackends = {kBaseline, kAvx2, kAvx512, kCuda};
+inline constexpr std::array kFmaBackends = {kAvx2, kAvx512};
+inline constexpr std::array kCpuMatmulBackends = {kBaseline, kAvx2, kAvx512, kAvx512Dot};
 inline constexpr std::array kPackedBackends = {kBaseline, kAvx2, kAvx512, kAvx512Vnni, kAvx512Dot};
-inline constexpr std::array kBlasBackends = {kCublas, kCblas};
 inline constexpr std::array kMatmulBackends = {kBaseline, kAvx2,   kAvx512, kAvx512Dot,
                                                kCuda,     kCublas, kCblas};
+#endif
+inline constexpr std::array kBlasBackends = {kCublas, kCblas};
 
 // The reason, if this machine cannot run the backend.
 std::optional<std::string> why_unavailable(const Backend& backend);

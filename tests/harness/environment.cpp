@@ -7,6 +7,8 @@
 
 namespace sylvite_test {
 
+bool is_emulated() { return SYLVITE_EMULATED; }
+
 ScopedVariable::ScopedVariable(const char* name, const std::string& value) : name_(name) {
   if (const char* before = std::getenv(name)) before_ = before;
   setenv(name, value.c_str(), 1);
@@ -27,7 +29,8 @@ ProcessBytes::ProcessBytes() {
 }
 
 void expect_in_a_new_process(const std::function<void()>& checks) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // An emulated program cannot start another, so it forks. CTest has given it only this test.
+  GTEST_FLAG_SET(death_test_style, is_emulated() ? "fast" : "threadsafe");
   EXPECT_EXIT((checks(), std::exit(testing::Test::HasFailure())), testing::ExitedWithCode(0), "");
 }
 

@@ -8,6 +8,9 @@
 
 namespace sylvite_test {
 
+// Whether the tests were cross-compiled, and so run under qemu-user.
+bool is_emulated();
+
 class ScopedVariable {
  public:
   ScopedVariable(const char* name, const std::string& value);

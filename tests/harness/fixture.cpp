@@ -1,5 +1,6 @@
 #include "harness/fixture.h"
 
+#include <cstdlib>
 #include <string>
 
 namespace sylvite_test {
@@ -11,9 +12,14 @@ std::string flag_for(int seed) { return "--gtest_random_seed=" + std::to_string(
 
 }  // namespace
 
+bool takes_a_sample(const Backend& backend) {
+  return (is_cuda(backend.device) && is_simulated()) ||
+         std::getenv("SYLVITE_TEST_SAMPLE") != nullptr;
+}
+
 void expect_for_seeds(const Backend& backend, int count,
                       const std::function<testing::AssertionResult(Random&)>& property) {
-  if (is_cuda(backend.device) && is_simulated()) count = (count + 9) / 10;
+  if (takes_a_sample(backend)) count = (count + 9) / 10;
   for (int seed = first_seed(); seed < first_seed() + count; ++seed) {
     Random random(seed);
     ASSERT_TRUE(property(random)) << "to start from this case, pass " << flag_for(seed);

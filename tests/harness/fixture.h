@@ -19,8 +19,11 @@ class EmbeddingBagTester;
 class LogcumsumexpTester;
 class MatmulTester;
 
-// Tries a property on consecutive seeds, and stops at the first that breaks it. A simulated device
-// is slow, and gets only the first few.
+// A simulated device is too slow for every case. So is an emulator, if SYLVITE_TEST_SAMPLE is set.
+bool takes_a_sample(const Backend& backend);
+
+// Tries a property on consecutive seeds, and stops at the first that breaks it. A sample is the
+// first tenth.
 void expect_for_seeds(const Backend& backend, int count,
                       const std::function<testing::AssertionResult(Random&)>& property);
 
@@ -39,9 +42,9 @@ class BackendTest : public testing::TestWithParam<Backend> {
   // As the function above, with random_ set to each seed.
   void expect_for_seeds(int count, const std::function<testing::AssertionResult()>& property);
 
-  // For the cases of an exhaustive sweep: all run, but on a simulated device only each `period`th.
+  // For the cases of an exhaustive sweep: all run, but in a sample only each `period`th.
   // A prime period meets every value of the sweep's inner loops.
-  bool is_sampled(int period) { return !on_simulated_device() || cases_++ % period == 0; }
+  bool is_sampled(int period) { return !takes_a_sample(GetParam()) || cases_++ % period == 0; }
 
   [[nodiscard]] static bool on_simulated_device();
 

@@ -2,7 +2,6 @@
 // tables that cannot be written.
 #include <pthread.h>
 #include <sys/mman.h>
-#include <xmmintrin.h>
 #include <sylvite/sylvite.hpp>
 
 #include <cfenv>
@@ -12,6 +11,8 @@
 #include "harness/calls/sample_calls.h"
 #include "harness/fixture.h"
 #include "harness/tensors/shape_only.h"
+#include "linear/linear_tester.h"
+#include "linear/packed_calls.h"
 #include "product/matmul_tester.h"
 #include "scan/logcumsumexp_tester.h"
 
@@ -19,7 +20,7 @@ namespace sylvite_test {
 namespace {
 
 using Caller = BackendTest;
-SYLVITE_ON_BACKENDS(Caller, (std::array{kBaseline, kAvx2, kAvx512, kAvx512Dot}));
+SYLVITE_ON_BACKENDS(Caller, kCpuMatmulBackends);
 
 void on_a_stack_of(std::size_t bytes, std::function<void()> body) {
   pthread_attr_t attributes;
@@ -42,10 +43,22 @@ TEST_P(Caller, StackOf128KilobytesIsEnoughForTheCallAndItsTasks) {
       EXPECT_TRUE(succeeded(call->on(context).run())) << call->describe();
     }
     expect_for_seeds(200, [&] { return RandomCall(random_, 0.02).check_any_operator(context); });
+    expect_for_seeds(30, [&] { return check_any_packed_linear(random_, context); });
   });
 }
 
-// Rounds up, flushes subnormals and traps on everything, in both SSE and x87.
+// The register that has the bits which flush subnormals. C has no way to those.
+#ifdef __aarch64__
+constexpr unsigned kFlushResultsAndOperands = 1 << 24;
+unsigned control_bits() { return __builtin_aarch64_get_fpcr(); }
+void set_control_bits(unsigned bits) { __builtin_aarch64_set_fpcr(bits); }
+#else
+constexpr unsigned kFlushResultsAndOperands = 0x8040;
+unsigned control_bits() { return __builtin_ia32_stmxcsr(); }
+void set_control_bits(unsigned bits) { __builtin_ia32_ldmxcsr(bits); }
+#endif
+
+// Rounds up, flushes subnormals, and traps on everything if the processor can.
 class StrangeFloatMode {
  public:
   StrangeFloatMode() {
@@ -53,12 +66,12 @@ class StrangeFloatMode {
     std::feclearexcept(FE_ALL_EXCEPT);
     std::fesetround(FE_UPWARD);
     feenableexcept(FE_ALL_EXCEPT);
-    constexpr unsigned kFlushResultsAndOperands = 0x8040;
-    _mm_setcsr(mode_ = _mm_getcsr() | kFlushResultsAndOperands);
+    traps_ = fegetexcept();
+    set_control_bits(mode_ = control_bits() | kFlushResultsAndOperands);
   }
   ~StrangeFloatMode() {
-    const bool unchanged = _mm_getcsr() == mode_ && std::fegetround() == FE_UPWARD &&
-                           fegetexcept() == FE_ALL_EXCEPT && std::fetestexcept(FE_ALL_EXCEPT) == 0;
+    const bool unchanged = control_bits() == mode_ && std::fegetround() == FE_UPWARD &&
+                           fegetexcept() == traps_ && std::fetestexcept(FE_ALL_EXCEPT) == 0;
     std::fesetenv(&before_);
     EXPECT_TRUE(unchanged);
   }
@@ -66,6 +79,7 @@ class StrangeFloatMode {
  private:
   std::fenv_t before_;
   unsigned mode_;
+  int traps_;
 };
 
 TEST_P(Caller, FloatModeChangesNoResultAndIsLeftAsItWas) {
@@ -73,6 +87,11 @@ TEST_P(Caller, FloatModeChangesNoResultAndIsLeftAsItWas) {
   const Tensor subnormals = Tensor(f32, {300, 300}).fill(smallest_normal(f32) / 1024);
   add(calls, matmul(subnormals, Tensor(f32, {300, 300}).fill(1)));
   add(calls, logcumsumexp(Tensor::vector(f32, {-kInf, kInf, kNaN})));
+  for (const std::int32_t format : kWeightFormats) {
+    add(calls,
+        LinearTester(context_, random_.reals({f32, {99, 300}}), random_.reals({f32, {99, 300}}))
+            .packed_as(format));
+  }
 
   // Its threads start in that mode too.
   const Context cold(GetParam(), {.threads = 3});

@@ -8,8 +8,8 @@
 
 namespace sylvite_test {
 
-inline constexpr std::array kWeightFormats = {SYLVITE_WEIGHT_FLOAT, SYLVITE_WEIGHT_BF16,
-                                              SYLVITE_WEIGHT_INT8};
+inline constexpr std::array<std::int32_t, 3> kWeightFormats = {
+    SYLVITE_WEIGHT_FLOAT, SYLVITE_WEIGHT_BF16, SYLVITE_WEIGHT_INT8};
 
 // Throws Failure if packing is refused.
 Tensor packed(const Context& context, const Tensor& weight, std::int32_t format,

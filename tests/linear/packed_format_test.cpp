@@ -15,7 +15,7 @@ void put(Bytes& bytes, T value) {
   bytes.insert(bytes.end(), parts.begin(), parts.end());
 }
 
-// Written from docs/linear.md.
+// Written from docs/products.md.
 Bytes by_the_manual(const Tensor& weight, std::int32_t format) {
   const std::int64_t n = weight.shape()[0], k = weight.shape()[1], padded = (n + 15) / 16 * 16;
   const Dtype input = format == SYLVITE_WEIGHT_FLOAT ? weight.dtype() : f32;

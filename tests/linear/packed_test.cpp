@@ -5,6 +5,7 @@
 #include "harness/fixture.h"
 #include "harness/host_allocator.h"
 #include "linear/linear_tester.h"
+#include "linear/packed_calls.h"
 
 namespace sylvite_test {
 namespace {
@@ -18,15 +19,11 @@ class PackedLinear : public BackendTest {
 SYLVITE_ON_BACKENDS(PackedLinear, kPackedBackends);
 
 TEST_P(PackedLinear, AnyCall) {
-  expect_for_seeds(600, [&] {
-    RandomCall any(random_);
-    const std::int32_t format = random_.pick(kWeightFormats);
-    const bool is_float = format == SYLVITE_WEIGHT_FLOAT;
-    const Dtype dtype = is_float ? random_.pick(kFloatTypes) : f32;
-    const Dtype stored = is_float ? dtype : random_.pick(std::array{f32, f32, f16, bf16});
-    LinearTester tester = any_linear(any, context_, dtype, stored).packed_as(format);
-    return any.into_any_output(tester, dtype)->matches_reference();
-  });
+  expect_for_seeds(600, [&] { return check_any_packed_linear(random_, context_); });
+}
+
+TEST_P(PackedLinear, AnyDamage) {
+  expect_for_seeds(2000, [&] { return check_damaged_packed_linear(random_, context_); });
 }
 
 TEST_P(PackedLinear, EveryHeightOfTileAndWidthOfStrip) {
@@ -167,7 +164,8 @@ TEST_P(PackedLinear, TakesTheDotProductsThatTheProcessorHas) {
   const std::int32_t isa = GetParam().isa;
   ASSERT_TRUE(layer(ones, ones, SYLVITE_WEIGHT_INT8).matches_reference());
   EXPECT_EQ(context_.last_kernel_has("quads"),
-            isa == SYLVITE_ISA_AVX512_VNNI || isa == SYLVITE_ISA_AVX512_DOT);
+            kOnArm || isa == SYLVITE_ISA_AVX512_VNNI || isa == SYLVITE_ISA_AVX512_DOT);
+  EXPECT_EQ(context_.last_kernel_has("neon_dot"), isa == SYLVITE_ISA_NEON_DOT);
   ASSERT_TRUE(layer(ones, ones, SYLVITE_WEIGHT_BF16).matches_reference());
   EXPECT_EQ(context_.last_kernel_has("pairs"), isa == SYLVITE_ISA_AVX512_DOT);
 }

@@ -69,7 +69,7 @@ def broken_links() -> Iterator[str]:
 
 
 def missing_files() -> Iterator[str]:
-    folders = [path for path in ROOT.glob("[!.]*") if path.name != "build"]
+    folders = [path for path in ROOT.glob("[!.]*") if path.name not in ("build", "dist")]
     paths = [*folders, *(path for folder in folders for path in folder.rglob("*"))]
     tree = [f"/{path.relative_to(ROOT)}{'/' if path.is_dir() else ''}" for path in paths]
     known = NOT_IN_THE_TREE | {block.path for block in blocks(*PAGES) if block.verb == "Create"}

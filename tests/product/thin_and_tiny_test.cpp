@@ -28,7 +28,7 @@ class ThinAndTiny : public BackendTest {
     return testing::AssertionSuccess();
   }
 };
-SYLVITE_ON_BACKENDS(ThinAndTiny, (std::array{kBaseline, kAvx2, kAvx512, kAvx512Dot}));
+SYLVITE_ON_BACKENDS(ThinAndTiny, kCpuMatmulBackends);
 
 TEST_P(ThinAndTiny, LongSumsInEveryTransposeAndType) {
   for (const Dtype dtype : kFloatTypes) {
@@ -76,7 +76,8 @@ TEST_P(ThinAndTiny, BatchesOfTinyMatricesInEveryLayoutAndType) {
     EXPECT_TRUE(product(dtype, {400, 3, 3}, {400, 3, 1})
                     .out_dtype(accumulator_of(dtype))
                     .matches_reference());
-    EXPECT_EQ(context_.last_kernel_has("batched"), GetParam().isa != SYLVITE_ISA_BASELINE);
+    EXPECT_EQ(context_.last_kernel_has("batched"),
+              kOnArm || GetParam().isa != SYLVITE_ISA_BASELINE);
   }
   auto tester = matmul(random_.reals({f32, {30011, 3, 3}}), random_.reals({f32, {30011, 3, 1}}));
   EXPECT_TRUE(has_the_same_bits_on_any_threads(tester));

@@ -96,9 +96,9 @@ SIGNATURES = {
         steps_taken=0, seed=0, context=None: ...,
     "update_rows_shape":
         lambda weight, indices, values, *, rule="sgd", squares=None, momentum=None: ...,
+    "use_huge_pages": lambda table: ...,
 
     "torch.accelerate": lambda *, cuda=False, force=False: ...,
-    "torch.Acceleration.undo": lambda self: ...,
     "torch.EmbeddingBag": torch.nn.EmbeddingBag,
     "torch.EmbeddingBag.forward": lambda self, input, offsets=None, per_sample_weights=None: ...,
     "torch.EmbeddingBagTables": lambda tables=None, *, feature_tables=None: ...,
@@ -196,6 +196,13 @@ DEV_COMMANDS = [
         for isa in ("best", "baseline", "avx2", "avx512", "cuda")
     ),
     "bundle --output file",
+    "bundle --python .",
+    "bundle --wheel .",
+    "bench --programs --torchrec",
+    "dist --output folder",
+    "test --arm",
+    "test --arm --sample",
+    "test --dist",
     "minilm --text .",
     "lint --fix . ..",
 ]

@@ -27,7 +27,7 @@ class ScanFastPath : public ScanTest {
     return values;
   }
 };
-SYLVITE_ON_BACKENDS(ScanFastPath, (std::array{kAvx2, kAvx512}));
+SYLVITE_ON_BACKENDS(ScanFastPath, kFmaBackends);
 
 TEST_P(ScanFastPath, TakesOrdinaryRowsAndColumnsOfEveryType) {
   for (const Dtype dtype : kFloatTypes) {

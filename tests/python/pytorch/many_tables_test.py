@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import sylvite
-from sylvite.torch import EmbeddingBagTables, embedding_bag
+from sylvite.torch import EmbeddingBagTables, _sparse, embedding_bag
 
 FEATURE_TABLES = 0, 1, 0, 2
 
@@ -127,3 +127,22 @@ def test_vmap_takes_all_samples_bags_and_gradients_in_one_call_each(mode, with_o
     each = [gradient(nn.functional.embedding_bag, table, sample) for sample in samples]
     assert_close(found, tuple(map(torch.stack, zip(*each, strict=True))))
     assert calls.count == 2
+
+
+def test_rows_on_a_gpu_are_read_again_only_if_others_were_added(monkeypatch):
+    """To read them is to wait for the GPU. Here the CPU stands in for one."""
+    monkeypatch.setattr(_sparse, "_is_slow_to_read", lambda _rows: True)
+    reads = []
+    monkeypatch.setattr(
+        torch, "stack", lambda each, stack=torch.stack: reads.append(1) or stack(each)
+    )
+    tables = EmbeddingBagTables([nn.EmbeddingBag(9, 4, sparse=True) for _ in range(3)])
+    tables([torch.tensor([[5, 2, 5]])] * 3).sum().backward()
+    assert [each.weight.grad.is_coalesced() for each in tables] == [True] * 3
+    assert reads == []
+
+    tables([torch.tensor([[5, 0]])] * 3).sum().backward()
+    assert reads == [1]
+    for each in tables:
+        rows = each.weight.grad._indices()[0].tolist()
+        assert each.weight.grad.is_coalesced() == (rows == [0, 2, 5])
