@@ -1,4 +1,4 @@
-"""Sequence models from PyPI with Sylvite's recurrences put in, as docs/recurrences.md shows."""
+"""Sequence models from PyPI with Sylvite's recurrences put in, as docs/scans.md shows."""
 
 import torch
 from mambapy.mamba import Mamba, MambaConfig
