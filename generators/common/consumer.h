@@ -14,7 +14,7 @@ namespace sylvite::generators {
 struct Consumer {
   Halide::Func func;
   Halide::Stage stage;  // The definition of `func` that reads the engine's results.
-  // Its loops, in the order of the engine's own dimensions. The first is a pure Var.
+  // Its loops, in the order of the engine's own dimensions.
   std::vector<Halide::VarOrRVar> loops;
 
   // For a function with the engine's own dimensions. No schedule stores an element twice, so the
@@ -24,7 +24,7 @@ struct Consumer {
     return {func, func, {at.begin(), at.end()}};
   }
 
-  // For a function's last update, no two of whose iterations store to the same element.
+  // For a function's last update, whose iterations never store different values to one element.
   static Consumer updating(Halide::Func func, std::vector<Halide::VarOrRVar> loops) {
     return {func, func.update(func.num_update_definitions() - 1).allow_race_conditions(),
             std::move(loops)};

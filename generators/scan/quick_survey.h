@@ -15,7 +15,7 @@ struct Survey {
   Halide::Expr exponent;     // Of the power of two by which every term is divided.
   Rounded start;             // The sum before the block, divided likewise.
   Halide::Expr empty_steps;  // How many come before the scan's first entry, and give -inf.
-  Halide::Expr exact_steps;  // How many come before its second. The others give just `floor`.
+  Halide::Expr exact_steps;  // How many come before its second. Unless empty, they give `floor`.
   Halide::Expr floor;        // The value before the block, or the first entry if there is none.
   Halide::Expr largest;      // Of the block and all before it.
 

@@ -20,7 +20,7 @@ namespace {
 using BagKernel = decltype(embedding_bag_cuda_kernels)::value_type;
 using Group = std::span<const BagProblem* const>;
 
-// How many columns a thread can take: 128 bits of floats, a word of codes, or else one at a time.
+// How many columns one load can take: 128 bits of floats, a word of codes, or else just one.
 int choose_lanes(const BagProblem& p) {
   const bool quantised = p.format.is_quantised();
   const auto lanes =

@@ -112,7 +112,7 @@ int Team::share() {
   if (!follows_processors_ || threads_ == 1) return threads_;
   if (share_ == 0) {
     last_callers_ = Caller::count_once_there_are(std::min(last_callers_, threads_));
-    share_ = backoff_.limit(std::max(threads_ / last_callers_, 1));
+    share_ = backoff_.limit(std::max(threads_ / last_callers_, 1), Backoff::Clock::now);
   }
   return share_;
 }
@@ -150,7 +150,9 @@ void Team::run(int count, ThreadPool::Task task, void* work) {
     if (follows_processors_) threads_ = available_processors();
     pool_ = std::make_unique<ThreadPool>();
   }
-  if (!pool_->run(std::min(count, threads_), task, work)) backoff_.note_shortage(count);
+  const auto start = Backoff::Clock::now();
+  const bool had_cores = pool_->run(std::min(count, threads_), task, work);
+  backoff_.note_job(start, Backoff::Clock::now(), count, had_cores);
 }
 
 void Team::abandon_pool_if_forked() {

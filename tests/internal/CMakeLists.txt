@@ -2,7 +2,7 @@
 # in again.
 set(runtime "${PROJECT_SOURCE_DIR}/runtime")
 add_executable(
-  sylvite_internal_tests matmul_plan_test.cpp processors_test.cpp scan_plan_test.cpp
+  sylvite_internal_tests backoff_test.cpp matmul_plan_test.cpp processors_test.cpp scan_plan_test.cpp
   "${runtime}/product/matmul_plan.cpp"
   "${runtime}/workers/processors.cpp")
 target_link_libraries(sylvite_internal_tests PRIVATE sylvite_runtime_headers GTest::gtest_main)
