@@ -14,6 +14,7 @@ import torch
 import sylvite.torch
 from peers.figures import column_heads, duration, figure, line
 from peers.timing import Call, median_seconds
+from training import accelerated, huge_pages
 
 STOCK = SimpleNamespace(
     matmul=torch.matmul,
@@ -138,6 +139,11 @@ def main() -> None:
         ours, theirs = (each / count for each in median_seconds(calls, arguments.rounds).values())
         cells = [name, duration(ours), duration(theirs), f"{figure(theirs / ours)}x"]
         print(line(WIDTHS, cells), flush=True)
+    if arguments.filter.search("accelerate"):
+        accelerated.print_ratios(arguments.rounds)
+        accelerated.print_costs_of_going_back(arguments.rounds)
+    if arguments.filter.search("huge pages"):
+        huge_pages.print_gains(arguments.rounds)
 
 
 if __name__ == "__main__":
