@@ -29,11 +29,11 @@ GROUPS = [
         {
             "train/mambapy": "Mamba, with our scan",
             "train/minGRU-recurrence": "minGRU, with our recurrence",
-            "train/minGRU-pytorch": "minGRU, one line added",
+            "train/minGRU-pytorch": "minGRU, with accelerate() alone",
             "train/dlrm/multi-hot": "Recommender, many ids a feature",
             "train/dlrm/one-hot": "Recommender, one id a feature",
-            "train/model2vec": "Text classifier, one line added",
-            "train/torchsurv": "Survival model, one line added",
+            "train/model2vec": "Text classifier, with accelerate() alone",
+            "train/torchsurv": "Survival model, with accelerate() alone",
         },
     ),
     (
