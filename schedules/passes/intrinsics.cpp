@@ -43,6 +43,11 @@ Expr read_directly(const ImageParam& buffer, const std::vector<Expr>& at) {
 }
 
 Expr emulated_f16_to_f32(const Expr& value) { return float16_to_float32(value); }
-Expr emulated_f32_to_f16(const Expr& value) { return float32_to_float16(value); }
+
+// Halide's emulation copies its argument several times, which takes seconds for a large one.
+Expr emulated_f32_to_f16(const Expr& value) {
+  const std::string name = "f32_to_round";
+  return graph_substitute(name, value, float32_to_float16(Variable::make(value.type(), name)));
+}
 
 }  // namespace sylvite::generators

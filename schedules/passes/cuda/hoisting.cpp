@@ -1,6 +1,7 @@
 #include "schedules/passes/cuda/hoisting.h"
 
 #include <bit>
+#include <map>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -44,9 +45,14 @@ class KeepInside : public IRMutator {
 
     Stmt body = loop->body;
     for (const auto& [name, value] : lets_ | std::views::reverse) {
-      // Written out, an address is one that use_cheap_indices can shorten.
-      body = is_address(value) ? substitute(name, value, body) : LetStmt::make(name, value, body);
+      if (!is_address(value)) body = LetStmt::make(name, value, body);
     }
+    // Written out, an address is one that use_cheap_indices can shorten.
+    std::map<std::string, Expr> addresses;
+    for (const auto& [name, value] : lets_) {
+      if (is_address(value)) addresses[name] = substitute(addresses, value);
+    }
+    body = substitute(addresses, body);
     const auto threads = as_const_int(threads_);
     assume(threads.has_value(), "a block's size is fixed", threads_);
     // This is the thread again, since no loop runs 2^30 times. A compiler can see only its range.
